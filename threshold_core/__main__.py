@@ -1,0 +1,3 @@
+from threshold_core.cli.main import main
+
+main()

@@ -1,0 +1,34 @@
+"""Failures that a user can act on. Each message says what is wrong and how to go on."""
+
+
+class ThresholdError(Exception):
+    """Running again will not help until a person has changed something."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, *, without_data: str | None = None) -> None:
+        """Where `message` quotes a cell, `without_data` is its form for task logs and alerts."""
+        super().__init__(message)
+        self.without_data = without_data or message
+
+
+class BadInput(ThresholdError):
+    """A file, option or request cannot be used as given."""
+
+    exit_code = 2
+
+
+class Refused(ThresholdError):
+    """No decision is in force, or tonight breaks its limits."""
+
+    exit_code = 3
+
+
+class CheckFailed(ThresholdError):
+    """The data cannot support tonight's scores."""
+
+    exit_code = 4
+
+
+class Unavailable(ThresholdError):
+    """The database could not be reached. This is the one failure that is worth retrying."""

@@ -1,0 +1,56 @@
+"""The home folder and its `threshold.toml`."""
+
+import os
+import tomllib
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+import platformdirs
+import tzlocal
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from threshold_core.errors import BadInput
+
+
+class Settings(BaseModel):
+    """Holds no secret. A night stores those that can change its scores."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    time_zone: ZoneInfo = Field(default_factory=lambda: ZoneInfo(tzlocal.get_localzone_name() or "UTC"))
+    schedule: str = "0 2 * * *"
+    port: Annotated[int, Field(ge=1, le=65535)] = 8080
+    public_url: Annotated[str, Field(pattern=r"^https://[^/@\s]+$")] | None = None
+    alert_emails: tuple[str, ...] = ()
+    keep_days: Annotated[int, Field(ge=1, le=36_500)] = 400
+    first_day: Annotated[int, Field(ge=0, le=365)] = 7
+    mark_delay_days: Annotated[int, Field(ge=0, le=365)] = 14
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    def today(self) -> date:
+        return datetime.now(self.time_zone).date()
+
+
+def home() -> Path:
+    return Path(os.environ.get("THRESHOLD_HOME") or platformdirs.user_data_dir("threshold")).expanduser().resolve()
+
+
+def read_settings() -> Settings:
+    path = home() / "threshold.toml"
+    if not path.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        raise BadInput(f"{path}: {problems(error)}.") from None
+    except (ValueError, OSError) as error:
+        raise BadInput(f"{path}: {error}.") from None
+
+
+def problems(error: ValidationError) -> str:
+    """Pydantic's findings on one line, without the offending values."""
+    return "; ".join(
+        ": ".join([*map(str, found["loc"][:1]), found["msg"].removeprefix("Value error, ")]) for found in error.errors()
+    )

@@ -1,0 +1,1 @@
+"""Files to checked tables: one reading path, and one reader per format."""

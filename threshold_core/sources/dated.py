@@ -1,0 +1,194 @@
+"""Checks and joins the five dated tables, whichever format they came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.display import count
+from threshold_core.errors import BadInput
+from threshold_core.sources import values
+from threshold_core.sources.columns import read_attributes, read_contacts
+from threshold_core.sources.outcomes import read_outcomes
+from threshold_core.sources.sheet import Sheet, key_of
+from threshold_core.sources.source import Source
+from threshold_core.tables import Dataset, Events, Floats, Ints
+
+MAX_RUN_DAYS = 3_660
+
+# Reads a date column as day numbers, given the day on which each row's course run starts.
+ReadDates = Callable[[Sheet, str, Floats], Floats]
+
+
+@dataclass(frozen=True)
+class DatedSheets:
+    """A table that the source lacks is a sheet with no rows."""
+
+    courses: Sheet
+    enrolments: Sheet
+    activity: Sheet
+    assessments: Sheet
+    submissions: Sheet
+
+
+def _calendar_dates(sheet: Sheet, key: str, _starts: Floats) -> Floats:
+    return values.dates(sheet, key)
+
+
+def _places(sheet: Sheet, key: str, among: "pd.Index[str]") -> Ints:
+    """Where each row's text stands in `among`, or -1."""
+    return sheet.spread(key, among.get_indexer(pd.Index(sheet.distinct(key))).astype(np.int32))
+
+
+def _run_of(sheet: Sheet, runs: pd.DataFrame) -> Ints:
+    """Each row's course run, or -1."""
+    grid = np.full((len(sheet.distinct("course")), len(sheet.distinct("term"))), -1, np.int32)
+    course = pd.Index(sheet.distinct("course")).get_indexer(pd.Index(runs["course"]))
+    term = pd.Index(sheet.distinct("term")).get_indexer(pd.Index(runs["term"]))
+    named = (course >= 0) & (term >= 0)
+    grid[course[named], term[named]] = np.flatnonzero(named)
+    return grid[sheet.codes("course"), sheet.codes("term")]
+
+
+def _known_run_of(sheet: Sheet, runs: pd.DataFrame, courses: Sheet) -> Ints:
+    sheet.require("course", "term")
+    run = _run_of(sheet, runs)
+    sheet.refuse_rows(
+        run < 0,
+        "term",
+        lambda at: (
+            f"{sheet.text('term')[at]!r} of course {sheet.text('course')[at]!r} is not in {courses.name}. "
+            "Add that course run there, or correct the row."
+        ),
+    )
+    return run
+
+
+def _read_runs(sheet: Sheet) -> pd.DataFrame:
+    sheet.require("course", "term")
+    sheet.require_unique("course", "term")
+    days = {key: values.dates(sheet, key) for key in ("starts_on", "ends_on")}
+    for key, day in days.items():
+        sheet.refuse_rows(np.isnan(day), key, "which is not a date.")
+    length = days["ends_on"] - days["starts_on"]
+    sheet.refuse_rows(length < 0, "ends_on", "which is before the run starts.")
+    sheet.refuse_rows(length > MAX_RUN_DAYS, "ends_on", f"which makes the run longer than {MAX_RUN_DAYS:,} days.")
+    return pd.DataFrame({"course": sheet.text("course"), "term": sheet.text("term"), **days})
+
+
+def _not_negative(sheet: Sheet, key: str) -> Floats:
+    numbers = values.distinct_numbers(sheet, key)
+    sheet.refuse_texts(numbers < 0, key, "which is below zero.")
+    return numbers
+
+
+def _by_run(run: Ints, runs: int) -> list[Ints]:
+    """The rows of each course run. Rows of no run (-1) are in none."""
+    order = np.argsort(run.astype(np.min_scalar_type(-runs - 1)), kind="stable")
+    return list(np.split(order, np.cumsum(np.bincount(run + 1, minlength=runs + 1))[:-1])[1:])
+
+
+class _Roster:
+    """Finds the enrolment that a row of events belongs to, and counts the rows that belong to none."""
+
+    def __init__(self, enrolments: pd.DataFrame, runs: int) -> None:
+        self.learner, self.ids = pd.factorize(enrolments["learner_id"])
+        self.rows = _by_run(enrolments["run"].to_numpy(), runs)
+        self.notes: list[str] = []
+
+    def match(self, sheet: Sheet, run: Ints) -> list[tuple[Ints, Ints]]:
+        """For each course run, its rows of the sheet and their enrolments."""
+        sheet.require("learner_id")
+        learner = _places(sheet, "learner_id", self.ids)
+        matches: list[tuple[Ints, Ints]] = []
+        for rows, enrolled in zip(_by_run(run, len(self.rows)), self.rows, strict=True):
+            found = pd.Index(self.learner[enrolled]).get_indexer(pd.Index(learner[rows]))
+            matches.append((rows[found >= 0].astype(np.int32), enrolled[found[found >= 0]].astype(np.int32)))
+        strays = len(sheet) - sum(len(rows) for rows, _ in matches)
+        if strays and strays == len(sheet):
+            sheet.refuse(
+                0, "learner_id", "matches no enrolment, and nor does any other row. Ids are text: 007 is not 7."
+            )
+        if strays:
+            self.notes.append(f"{sheet.name}: left out {count(strays, 'row')} with no matching enrolment.")
+        return matches
+
+
+def _activity(sheet: Sheet, runs: pd.DataFrame, roster: _Roster, read_dates: ReadDates) -> list[pd.DataFrame]:
+    sheet.require("course", "term")
+    run = _run_of(sheet, runs)
+    day = read_dates(sheet, "date", runs["starts_on"].to_numpy(np.float32)[run])
+    sheet.refuse_rows(np.isnan(day), "date", "which is not a date.")
+    amounts = np.nan_to_num(_not_negative(sheet, "count"), nan=1)
+    kind_codes, kinds = pd.factorize(values.fold(sheet.distinct("kind")).fillna(""), sort=True)
+    kind, amount = sheet.codes("kind"), sheet.codes("count")
+    tables = []
+    for rows, enrolment in roster.match(sheet, run):
+        events = {
+            "enrolment_key": enrolment,
+            "date": day[rows].astype(np.int32),
+            "kind": pd.Categorical.from_codes(kind_codes[kind[rows]], kinds),
+            "count": amounts[amount[rows]],
+        }
+        summed = pd.DataFrame(events).groupby(["enrolment_key", "date", "kind"], observed=True, as_index=False).sum()
+        tables.append(summed[summed["count"] > 0])
+    return tables
+
+
+def _assessed_work(
+    sheets: DatedSheets, runs: pd.DataFrame, roster: _Roster, read_dates: ReadDates
+) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    starts = runs["starts_on"].to_numpy()
+    sheet = sheets.assessments
+    sheet.require("assessment_id")
+    sheet.require_unique("assessment_id")
+    run = _known_run_of(sheet, runs, sheets.courses)
+    assessments = pd.DataFrame(
+        {
+            "assessment_id": sheet.text("assessment_id"),
+            "due_on": read_dates(sheet, "due_on", starts[run]),
+            "weight": sheet.spread("weight", _not_negative(sheet, "weight")),
+            "kind": values.categories(sheet, "kind"),
+        }
+    )
+    sheet = sheets.submissions
+    assessment = _places(sheet, "assessment_id", pd.Index(assessments["assessment_id"]))
+    sheet.refuse_rows(assessment < 0, "assessment_id", f"which is not in {sheets.assessments.name}.")
+    submitted_in = run[assessment]
+    submissions = pd.DataFrame(
+        {
+            "assessment_id": sheet.text("assessment_id"),
+            "submitted_on": read_dates(sheet, "submitted_on", starts[submitted_in]),
+            "score": values.numbers(sheet, "score"),
+            "graded_on": read_dates(sheet, "graded_on", starts[submitted_in]),
+            "graded_is_given": "graded_on" in sheet,
+        }
+    )
+    if undated := int(submissions["submitted_on"].isna().sum()):
+        roster.notes.append(f"{sheet.name}: took {count(undated, 'row')} with no date as not submitted.")
+    return [
+        (assessments.iloc[set_in], submissions.iloc[rows].assign(enrolment_key=enrolment).dropna(subset="submitted_on"))
+        for set_in, (rows, enrolment) in zip(_by_run(run, len(runs)), roster.match(sheet, submitted_in), strict=True)
+    ]
+
+
+def join_dated(sheets: DatedSheets, source: Source, read_dates: ReadDates = _calendar_dates) -> Dataset:
+    runs = _read_runs(sheets.courses)
+    sheet = sheets.enrolments
+    if not len(sheet):
+        raise BadInput(f"{sheet.name} has a header and no rows.")
+    sheet.require("learner_id")
+    run = _known_run_of(sheet, runs, sheets.courses)
+    sheet.require_unique("learner_id", "course", "term")
+    at_risk, outcomes = read_outcomes(sheet, key_of(source.outcome), source)
+    days = {key: read_dates(sheet, key, runs["starts_on"].to_numpy()[run]) for key in ("enrolled_on", "withdrawn_on")}
+    enrolments = read_contacts(sheet).assign(learner_id=sheet.text("learner_id"), run=run, at_risk=at_risk, **days)
+    reserved = ("learner_id", "course", "term", key_of(source.outcome), *days)
+    columns, attributes = read_attributes(sheet, reserved, source, dated=True)
+
+    roster = _Roster(enrolments, len(runs))
+    activity = _activity(sheets.activity, runs, roster, read_dates)
+    work = _assessed_work(sheets, runs, roster, read_dates)
+    events = {place: Events(activity[place], *work[place]) for place in np.unique(run).tolist()}
+    return Dataset(runs, enrolments, attributes, columns, events, outcomes, roster.notes)

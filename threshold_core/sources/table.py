@@ -1,0 +1,55 @@
+"""The `table` format: one row per learner."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.errors import BadInput
+from threshold_core.sources.columns import read_attributes, read_contacts
+from threshold_core.sources.files import read_sheet
+from threshold_core.sources.outcomes import read_outcomes
+from threshold_core.sources.sheet import Sheet, key_of
+from threshold_core.sources.source import Source
+from threshold_core.tables import Dataset, fingerprint
+
+ID_NAMES = ("learnerid", "studentid", "idstudent", "userid", "id")
+
+
+def _id_key(sheet: Sheet, source: Source) -> str:
+    if source.id:
+        return key_of(source.id)
+    found = [key for key in sheet.headers if key.replace("_", "") in ID_NAMES]
+    if "learner_id" in found or len(found) == 1:
+        return "learner_id" if "learner_id" in found else found[0]
+    problem = f"more than one id column ({', '.join(found)})" if found else "no id column"
+    raise BadInput(f"{sheet.name} has {problem}. Name the learners' with --id, or number the rows with --row-ids.")
+
+
+def read_table(source: Source) -> Dataset:
+    sheet = read_sheet(Path(source.path), [source.outcome, *filter(None, [source.id])], source.spelling)
+    if not len(sheet):
+        raise BadInput(f"{sheet.name} has a header and no rows.")
+    outcome = key_of(source.outcome)
+    if source.row_ids:
+        reserved, ids = [outcome], pd.Series(np.arange(1, len(sheet) + 1)).astype("str")
+        id_scope = fingerprint(sheet.cells[sorted(sheet.headers)])
+    else:
+        id_key = _id_key(sheet, source)
+        sheet.require(id_key)
+        sheet.require_unique(id_key)
+        reserved, ids, id_scope = [outcome, id_key], sheet.text(id_key), ""
+    at_risk, outcomes = read_outcomes(sheet, outcome, source)
+    columns, attributes = read_attributes(sheet, reserved, source, dated=False)
+    return Dataset(
+        runs=pd.DataFrame({"course": [""], "term": "", "starts_on": np.nan, "ends_on": np.nan}),
+        enrolments=read_contacts(sheet).assign(
+            learner_id=ids, run=0, at_risk=at_risk, enrolled_on=np.nan, withdrawn_on=np.nan
+        ),
+        attributes=attributes,
+        columns=columns,
+        events={},
+        outcomes=outcomes,
+        notes=[],
+        id_scope=id_scope,
+    )

@@ -1,0 +1,43 @@
+"""Frames into and out of PostgreSQL: as rows through COPY, or as one Parquet value."""
+
+import io
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from psycopg2 import sql
+
+from threshold_core.store.database import Database
+
+
+def copy_in(db: Database, table: str, frame: pd.DataFrame) -> None:
+    buffer = io.BytesIO()
+    rows = pa.Table.from_pandas(frame, preserve_index=False)
+    pyarrow.csv.write_csv(rows, buffer, pyarrow.csv.WriteOptions(include_header=False))
+    buffer.seek(0)
+    columns = sql.SQL(", ").join(map(sql.Identifier, frame.columns))
+    with db.connection.cursor() as cursor:
+        statement = sql.SQL("copy {} ({}) from stdin (format csv)").format(sql.Identifier(table), columns)
+        cursor.copy_expert(statement, buffer, size=1 << 20)
+
+
+def copy_out(db: Database, query: str, /, **values: object) -> pd.DataFrame:
+    """For queries that return numbers only."""
+    buffer = io.BytesIO()
+    with db.connection.cursor() as cursor:
+        cursor.copy_expert(b"copy (%b) to stdout (format csv, header)" % cursor.mogrify(query, values), buffer)
+    frame: pd.DataFrame = pyarrow.csv.read_csv(pa.py_buffer(buffer.getbuffer())).to_pandas()
+    return frame
+
+
+def pack(frame: pd.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    rows = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata().combine_chunks()
+    pyarrow.parquet.write_table(rows, buffer, compression="zstd", compression_level=1, write_statistics=False)
+    return buffer.getvalue()
+
+
+def unpack(value: memoryview | bytes) -> pd.DataFrame:
+    frame: pd.DataFrame = pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read().to_pandas()
+    return frame

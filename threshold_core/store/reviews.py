@@ -1,0 +1,45 @@
+"""Reviews, and the lists that people take away."""
+
+from datetime import date
+from typing import Any
+
+from threshold_core.store.database import Database, Row
+
+_EXPORTS = {
+    "scores": """
+        select learner_id, course, term, score, as_of, model_id
+        from (
+            select * from published_nights
+            where as_of = %(as_of)s or %(as_of)s is null and not replay and population > 0
+            order by publication_id desc limit 1
+        ) night
+        join scores using (sweep_id) join enrolments using (enrolment_key)
+        join learners using (learner_key) join course_runs using (run_key)""",
+    "flags": "select * from review_queue",
+    "contacts": "select * from contact_list",
+}
+
+
+def add(
+    db: Database, flag_id: int, action: str, *, by: str, note: str | None, until: date | None, corrects: bool
+) -> Row:
+    """The database refuses a review that the flag's state does not allow."""
+    db.run(
+        """insert into reviews (flag_id, action, reviewer, note, snoozed_until, corrects)
+        values (%(flag_id)s, %(action)s, %(by)s, %(note)s, %(until)s, %(corrects)s)""",
+        flag_id=flag_id,
+        action=action,
+        by=by,
+        note=note,
+        until=until,
+        corrects=corrects,
+    )
+    [flag] = db.rows("select flag_id, status, snoozed_until from flags where flag_id = %(it)s", it=flag_id)
+    return flag
+
+
+def export(db: Database, what: str, as_of: date | None = None) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The column names and the rows, highest score first."""
+    with db.connection.cursor() as cursor:
+        cursor.execute(_EXPORTS[what] + " order by score desc, learner_id, course, term", {"as_of": as_of})
+        return [column.name for column in cursor.description or ()], cursor.fetchall()
