@@ -1,0 +1,74 @@
+"""Simpler ways to pick learners, which the model has to beat to be worth having."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.evaluation.comparison import auc_gap, roc_auc
+from threshold_core.evaluation.sweep import SweepRow, sweep
+from threshold_core.tables import Cells, Examples, Floats
+
+TRAINING_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    roc_auc: float | None
+    figures: SweepRow  # at the cut that flags as nearly as possible as many as the model
+    verdict: str  # on the model
+
+
+def _rule(cells: Cells, labels: "pd.Series[float]") -> Callable[[Cells], Floats]:
+    """Ranks by one feature: a number in its better direction, a category by its share at risk."""
+    if cells.dtype.kind != "f":
+        rates = (labels.groupby(cells).sum() + labels.mean()) / (cells.value_counts() + 1)
+        return lambda new: new.map(rates).astype(float).fillna(labels.mean()).to_numpy()
+    middle = cells.median() if cells.notna().any() else 0
+    sign = 1 if (roc_auc(cells.fillna(middle).to_numpy(), labels.to_numpy()) or 0.5) >= 0.5 else -1
+    return lambda new: sign * new.fillna(middle).to_numpy()
+
+
+def _regression(past: pd.DataFrame, labels: "pd.Series[float]", holdout: pd.DataFrame) -> Floats:
+    from sklearn import compose, impute, linear_model, pipeline, preprocessing
+
+    numbers = [name for name in past if past[name].dtype.kind == "f"]
+    filled = impute.SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    prepare = compose.make_column_transformer(
+        (pipeline.make_pipeline(filled, preprocessing.StandardScaler()), numbers),
+        remainder=preprocessing.OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False),
+    )
+    model = pipeline.make_pipeline(prepare, linear_model.LogisticRegression(solver="newton-cholesky"))
+    wide = dict.fromkeys(numbers, float)
+    return np.asarray(model.fit(past.astype(wide), labels).decision_function(holdout.astype(wide)))
+
+
+def rivals(
+    past: Examples, holdout: Examples, scores: Floats, threshold: float, in_words: Callable[[str], str]
+) -> list[Rival]:
+    """The model first. The others learn from `past`, which shares no learner with the holdout."""
+    past = past.where(np.arange(len(past)) % (1 + len(past) // TRAINING_ROWS) == 0)
+    taught, labels = past.rows["label"], holdout.rows["label"].to_numpy()
+    if len(set(labels)) < 2 or taught.nunique() < 2:
+        return []
+    rules = {str(name): _rule(cells, taught) for name, cells in past.features.items()}
+    fits = {name: roc_auc(rule(past.features[name]), taught.to_numpy()) or 0 for name, rule in rules.items()}
+    best = max(fits, key=fits.__getitem__)
+    others = {
+        "Flagging everyone": np.ones(len(labels)),
+        f"One feature: {in_words(best)}": rules[best](holdout.features[best]),
+        "Logistic regression": _regression(past.features, taught, holdout.features),
+    }
+    rows = holdout.rows.assign(course="", term="")
+    [own] = sweep(rows.assign(score=scores), [threshold])
+    found = [Rival("This model", roc_auc(scores, labels), own, "")]
+    for name, theirs in others.items():
+        ranks = pd.Series(theirs).rank(method="min", pct=True).to_numpy()
+        cuts, sizes = np.unique(ranks, return_counts=True)
+        cut = cuts[np.abs(sizes[::-1].cumsum()[::-1] - own.flagged).argmin()]
+        gap, error = auc_gap(scores, theirs, labels)
+        verdict = "beats it" if gap > 1.96 * error else "does not clearly beat it" if gap > 0 else "does not beat it"
+        found.append(Rival(name, roc_auc(theirs, labels), sweep(rows.assign(score=ranks), [cut])[0], verdict))
+    return found

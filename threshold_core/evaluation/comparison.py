@@ -1,0 +1,39 @@
+"""Compares scores on one holdout."""
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.tables import Bools, Floats
+
+MATERIAL = 0.05  # of the Brier score
+
+
+def materially_worse(new: pd.DataFrame, earlier: pd.DataFrame) -> bool:
+    """By Brier score, which suffers from poor calibration too, since that changes what a threshold means.
+
+    The gap must be large enough to matter, and more than two standard errors.
+    """
+    new_loss, earlier_loss = (((holdout["score"] - holdout["label"]) ** 2).to_numpy() for holdout in (new, earlier))
+    gaps = new_loss - earlier_loss
+    return len(gaps) > 1 and bool(gaps.mean() > max(MATERIAL * earlier_loss.mean(), 2 * gaps.std() / len(gaps) ** 0.5))
+
+
+def roc_auc(scores: Floats, labels: Floats) -> float | None:
+    """The chance that an at-risk learner scores above one who is not, with ties counting half."""
+    at_risk = labels == 1
+    bad, good = int(at_risk.sum()), int((~at_risk).sum())
+    if not bad or not good:
+        return None
+    return float((np.sum(pd.Series(scores).rank().to_numpy()[at_risk]) - bad * (bad + 1) / 2) / (bad * good))
+
+
+def auc_gap(ours: Floats, theirs: Floats, labels: Floats) -> tuple[float, float]:
+    """The difference in ROC-AUC on the same learners, and its standard error by DeLong's method."""
+    at_risk = labels == 1
+
+    def placements(scores: Floats, group: Bools) -> Floats:
+        below = pd.Series(scores).rank().to_numpy()[group] - pd.Series(scores[group]).rank().to_numpy()
+        return np.asarray(below / (~group).sum())
+
+    gaps = [placements(ours, group) - placements(theirs, group) for group in (at_risk, ~at_risk)]
+    return float(gaps[0].mean()), float(np.sqrt(sum(gap.var() / len(gap) for gap in gaps)))

@@ -1,0 +1,95 @@
+"""Thresholds that answer a person's question. None is offered unasked."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.display import count, percent
+from threshold_core.errors import BadInput
+from threshold_core.evaluation.counts import counts, flagged
+from threshold_core.evaluation.ranges import ranges
+from threshold_core.tables import Floats
+
+CANDIDATES = 2_000
+ONE_OUTCOME = "the holdout needs learners of both outcomes"
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    question: str
+    threshold: float | None  # None: the target cannot be reached
+    answer: str
+
+
+def _tidy(cut: float, scores: Floats) -> float:
+    """The threshold with the fewest digits that flags the same scores as `cut`."""
+    below = scores[scores < cut].max(initial=-1)
+    rounded = (math.floor(cut * 10**places) / 10**places for places in range(2, 16))
+    return next((threshold for threshold in rounded if below < threshold <= cut), float(cut))
+
+
+def for_recall(holdout: pd.DataFrame, target: float) -> Suggestion:
+    """The highest threshold whose whole range for recall reaches the target."""
+    if not 0 < target <= 1:
+        raise BadInput(f"A recall target is above 0 and at most 1, as in 0.8, and {target} is not.")
+    question = f"Recall of {100 * target:g}%"
+    if holdout["label"].nunique() < 2:
+        return Suggestion(question, None, ONE_OUTCOME)
+    at_risk = holdout["score"][holdout["label"] == 1].to_numpy()
+    cuts = np.unique(np.quantile(at_risk, np.linspace(0, 1, CANDIDATES), method="lower"))
+    enough = np.logical_and.accumulate(ranges(holdout, cuts).recall[:, 0] >= target)
+    if not enough.any():
+        shown = count(len(at_risk), "at-risk learner")
+        return Suggestion(question, None, f"with {shown} in the holdout, no threshold shows it with 95% confidence")
+    threshold = _tidy(cuts[enough][-1], holdout["score"].to_numpy())
+    shown = percent(float(np.mean(at_risk >= threshold)))
+    return Suggestion(question, threshold, f"meets it with 95% confidence; the holdout shows {shown}")
+
+
+def for_capacity(scores: Floats, capacity: int, among: str) -> Suggestion:
+    """The lowest threshold that flags no more than the capacity. A tie is never split."""
+    if capacity < 1:
+        raise BadInput(f"A capacity is a number of flags, at least 1, and {capacity} is not.")
+    question = f"At most {count(capacity, 'flag')}"
+    if not len(scores):
+        return Suggestion(question, None, f"there are no scores {among}")
+    cuts = np.unique(scores)
+    sizes = flagged(scores, cuts)
+    if sizes[-1] > capacity:
+        return Suggestion(question, None, f"{sizes[-1]:,} learners share the highest score {among}")
+    place = np.argmax(sizes <= capacity)
+    return Suggestion(question, _tidy(cuts[place], scores), f"flags {sizes[place]:,} {among}")
+
+
+def for_cost(holdout: pd.DataFrame, ratio: float) -> Suggestion:
+    """The threshold with the least cost on the holdout; of equals, the one that troubles fewest learners."""
+    if not 0 < ratio < math.inf:
+        raise BadInput(f"A cost ratio is a number above 0, and {ratio} is not.")
+    question = f"A miss costs {ratio:g} false alarms"
+    if holdout["label"].nunique() < 2:
+        return Suggestion(question, None, ONE_OUTCOME)
+    scores = holdout["score"].to_numpy()
+    cuts = np.unique(np.append(scores, 1.0))[::-1]
+    found = counts(holdout, cuts)
+    best = np.argmin(ratio * (found.at_risk - found.tp) + found.fp)
+    missed, alarms = found.at_risk - found.tp[best], count(int(found.fp[best]), "false alarm")
+    answer = f"costs least on the holdout: {missed:,} missed, {alarms}"
+    return Suggestion(question, _tidy(cuts[best], scores), answer)
+
+
+def suggest(
+    holdout: pd.DataFrame,
+    tonight: Floats | None,
+    *,
+    recall: float | None,
+    capacity: int | None,
+    cost_ratio: float | None,
+) -> list[Suggestion]:
+    """An answer to each question that was asked."""
+    found = [] if recall is None else [for_recall(holdout, recall)]
+    if capacity is not None:
+        scores, among = (holdout["score"].to_numpy(), "in the file") if tonight is None else (tonight, "tonight")
+        found.append(for_capacity(scores, capacity, among))
+    return found + ([] if cost_ratio is None else [for_cost(holdout, cost_ratio)])

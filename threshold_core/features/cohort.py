@@ -1,0 +1,55 @@
+"""A course run's enrolments on several course days at once. Arrays here are shaped (days, enrolments)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.tables import Block, Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Cohort:
+    start: int
+    days: Ints  # a column, so that it broadcasts over enrolments
+    keys: "pd.Index[int]"
+    joined: Floats  # each enrolment's course day of enrolling; -inf where not given
+    active: Bools  # enrolled before the day, and not withdrawn before it
+
+    @staticmethod
+    def of(block: Block, days: Ints) -> "Cohort":
+        assert block.starts_on is not None
+        day = np.asarray(days)[:, None]
+        joined = (block.roster["enrolled_on"] - block.starts_on).fillna(-np.inf).to_numpy()
+        left = (block.roster["withdrawn_on"] - block.starts_on).to_numpy()
+        keys = pd.Index(block.roster["enrolment_key"])
+        return Cohort(block.starts_on, day, keys, joined, (joined < day) & ~(left < day))
+
+    def own(self, events: pd.DataFrame, dated: str) -> tuple[pd.DataFrame, Ints, Ints]:
+        """The roster's events before the last of the days, with each one's enrolment and course day."""
+        who = self.keys.get_indexer(pd.Index(events["enrolment_key"]))
+        day = events[dated].to_numpy().astype(np.int64) - self.start
+        keep = (who >= 0) & (day < self.days.max())
+        return events[keep], who[keep], day[keep]
+
+    def zeros(self) -> Floats:
+        return np.zeros(self.active.shape)
+
+    def rank(self, values: Floats) -> Floats:
+        """Each value's percentile among that day's active enrolments."""
+        return percentiles(np.where(self.active, values, np.nan))
+
+
+def percentiles(values: Floats) -> Floats:
+    """Mid-ranks along each row, between 0 and 1. NaN stays NaN and is not counted."""
+    result = np.full(values.shape, np.nan)
+    for row, ranked in zip(values, result, strict=True):
+        known = ~np.isnan(row)
+        _, place, ties = np.unique(row[known], return_inverse=True, return_counts=True)
+        ranked[known] = ((np.cumsum(ties) - ties / 2) / max(len(place), 1))[place]
+    return result
+
+
+def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))

@@ -1,0 +1,1 @@
+"""Trains, calibrates and runs the classifier. The only importer of torch; it knows no database."""
