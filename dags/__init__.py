@@ -1,0 +1,1 @@
+"""The Airflow DAG folder, installed as `threshold_dags`."""

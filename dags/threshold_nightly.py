@@ -1,0 +1,111 @@
+"""
+### Threshold's night
+
+Retrains the model, sweeps thresholds on the holdout, scores every current learner, and writes flags for people to
+review. Nothing is sent to any learner.
+
+- **`apply_threshold` fails until a person has approved a threshold.** The earlier tasks still succeed, so that there
+  is evidence to decide on: read the log of `sweep_thresholds`, then run `threshold approve --record FILE --by NAME`.
+  Marking the task as a success writes no flags.
+- **`as_of`** runs the night for an earlier date. A date before the latest published night leaves the queue alone.
+- **Any task can be cleared and run again.** Only a database that cannot be reached is retried by itself.
+- The database is the Airflow Connection `threshold`, else `THRESHOLD_DATABASE_URL`, else the private server that
+  already exists in `THRESHOLD_HOME`.
+"""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+
+from airflow.sdk import CronTriggerTimetable, Param, dag, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException
+from threshold_plugins.connection import database_url
+
+from threshold_core.errors import ThresholdError, Unavailable
+from threshold_core.night import steps
+from threshold_core.settings import read_settings
+from threshold_core.store.database import Database, connect
+
+log = logging.getLogger(__name__)
+settings = read_settings()
+
+
+@contextmanager
+def database() -> Iterator[Database]:
+    """Lets Airflow retry an unreachable database, and nothing else."""
+    try:
+        with connect(database_url()) as db:
+            yield db
+    except Unavailable:
+        raise
+    except ThresholdError as error:
+        log.error("%s", error.without_data)
+        raise AirflowFailException(error.without_data) from None
+    except Exception as error:
+        raise AirflowFailException(f"Unexpected {type(error).__name__}.") from error
+
+
+@task
+def refresh_sources() -> int:
+    context = get_current_context()
+    asked = context["params"]["as_of"]
+    # A manual run has no logical date, so the night's date comes from when the run was due.
+    due = context["dag_run"].run_after.astimezone(settings.time_zone).date()
+    with database() as db:
+        return steps.refresh_sources(db, settings, date.fromisoformat(asked) if asked else due)
+
+
+@task
+def check_data(night_id: int) -> int:
+    with database() as db:
+        steps.check_data(db, night_id)
+    return night_id
+
+
+@task(queue=os.environ.get("THRESHOLD_TRAINING_QUEUE") or "default")
+def retrain(night_id: int) -> int:
+    with database() as db:
+        steps.retrain(db, night_id)
+    return night_id
+
+
+@task
+def sweep_thresholds(night_id: int) -> list[list[int]]:
+    with database() as db:
+        log.info("On the holdout:\n%s", steps.sweep_text(db, steps.sweep_thresholds(db, night_id)))
+        return steps.plan_shards(db, night_id)
+
+
+@task
+def score(night_id: int, shard: list[int]) -> None:
+    with database() as db:
+        steps.score(db, night_id, shard)
+
+
+@task
+def apply_threshold(night_id: int) -> None:
+    with database() as db:
+        log.info("%s", steps.summary(steps.apply_threshold(db, night_id)))
+
+
+@dag(
+    schedule=CronTriggerTimetable(settings.schedule, timezone=str(settings.time_zone)),
+    start_date=datetime(2000, 1, 1, tzinfo=UTC),
+    catchup=False,
+    max_active_runs=1,
+    params={
+        "as_of": Param(None, type=["null", "string"], format="date", description="The night's date. Blank is today.")
+    },
+    default_args={"retries": 3, "retry_delay": timedelta(minutes=2), "execution_timeout": timedelta(hours=3)},
+    doc_md=__doc__,
+    tags=["threshold"],
+)
+def threshold_nightly() -> None:
+    night_id = refresh_sources()
+    shards = sweep_thresholds(retrain(check_data(night_id)))  # type: ignore[arg-type]
+    score.partial(night_id=night_id).expand(shard=shards) >> apply_threshold(night_id)  # type: ignore[arg-type]
+
+
+nightly = threshold_nightly()

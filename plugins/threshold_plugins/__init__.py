@@ -1,0 +1,1 @@
+"""What ties Threshold into Airflow besides the DAG."""

@@ -1,0 +1,101 @@
+"""Every test gets a fresh home and a fresh database, on one real PostgreSQL server per worker."""
+
+import itertools
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+import psycopg2
+import pytest
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+from support import TODAY, Threshold, learners_table
+
+from threshold_core.demo.simulate import simulate
+from threshold_core.store import server
+from threshold_core.store.database import connect
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck), database=None
+)
+settings.load_profile("seeded")
+numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def new_database(tmp_path_factory):
+    home = tmp_path_factory.mktemp("pg")
+    server.ensure_database(home, "migrated")
+    with connect(server.url(home, "migrated")):
+        pass
+    admin = psycopg2.connect(server.url(home))
+    admin.autocommit = True
+
+    def create(template="migrated"):
+        name = f"test_{next(numbers)}"
+        admin.cursor().execute(f"create database {name} template {template}")
+        return server.url(home, name)
+
+    yield create
+    admin.close()
+    server.stop(home)
+    shutil.rmtree(home)
+
+
+@pytest.fixture(scope="session")
+def fresh(new_database, tmp_path_factory):
+    """Makes the product's command line in a new home with an empty database."""
+    return lambda: Threshold(tmp_path_factory.mktemp("home"), new_database())
+
+
+@pytest.fixture
+def threshold(fresh):
+    return fresh()
+
+
+@pytest.fixture
+def private(tmp_path):
+    """A home with a private server of its own."""
+    product = Threshold(tmp_path / "home", None)
+    yield product
+    product("down")
+
+
+@pytest.fixture
+def flagged(threshold):
+    """A small table, taken as far as its first flags."""
+    threshold.load_table(learners_table())
+    threshold.decide()
+    threshold("run")
+    return threshold
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    """Three whole terms, the last of which is on day 35 on TODAY. Copy a table before changing it."""
+    return simulate(TODAY, learners=120, terms=3)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("THRESHOLD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no real data in {folder}: set THRESHOLD_TEST_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def uci(real_data):
+    return real_data / "uci-dropout" / "data.csv"
+
+
+@pytest.fixture(scope="session")
+def oulad(real_data, tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with FileLock(shared / "oulad.lock"):
+        if not (shared / "oulad").exists():
+            with tarfile.open(real_data / "oulad.tar.xz") as archive:
+                archive.extractall(shared, filter="data")
+    return shared / "oulad"

@@ -1,0 +1,96 @@
+"""The sweep counts exactly."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import confusion_matrix, roc_auc_score
+from support import Threshold
+
+from threshold_core import display
+from threshold_core.evaluation.comparison import auc_gap, roc_auc
+from threshold_core.evaluation.mistakes import breakdown
+from threshold_core.evaluation.sweep import GRID, sweep
+
+shares = st.one_of(st.floats(0, 1), st.sampled_from(GRID))
+labelled = st.lists(st.tuples(shares, st.integers(0, 1)), min_size=1, max_size=40)
+
+
+def holdout(pairs):
+    return pd.DataFrame(pairs, columns=["score", "label"]).assign(course="", term="")
+
+
+@pytest.fixture
+def sweep_file(tmp_path):
+    """`sweep --scores`, with a database URL that leads nowhere: it must not need one."""
+    threshold = Threshold(tmp_path / "home", f"postgresql:///none?host={tmp_path}")
+
+    def run(rows, *options, code=0):
+        (tmp_path / "scores.csv").write_text("score,outcome\n" + rows)
+        arguments = ("sweep", "--scores", tmp_path / "scores.csv", *options)
+        return threshold(*arguments, code=code).err if code else threshold.json(*arguments)
+
+    return run
+
+
+@given(labelled, st.lists(shares, min_size=1, max_size=5))
+def test_the_sweep_equals_scikit_learn(pairs, thresholds):
+    scores, labels = map(np.array, zip(*pairs, strict=True))
+    for row in sweep(holdout(pairs), thresholds, scores):
+        expected = confusion_matrix(labels, scores >= row.threshold, labels=[0, 1]).ravel()
+        assert [row.tn, row.fp, row.fn, row.tp] == expected.tolist()
+        assert row.flagged == row.flagged_tonight == row.tp + row.fp
+        for rate, bounds in ((row.recall, row.recall_range), (row.precision, row.precision_range)):
+            assert (rate is None and bounds is None) or 0 <= bounds[0] <= rate <= bounds[1] <= 1
+
+
+@given(labelled)
+def test_roc_auc_equals_scikit_learn(pairs):
+    scores, labels = map(np.array, zip(*pairs, (0.2, 0), (0.4, 1), strict=True))
+    assert roc_auc(scores, labels) == pytest.approx(roc_auc_score(labels, scores))
+    assert auc_gap(scores, 0 * scores, labels)[0] == pytest.approx(roc_auc_score(labels, scores) - 0.5)
+
+
+def test_with_nobody_at_risk_ratios_are_null_and_nothing_is_suggested(sweep_file):
+    result = sweep_file("0.1,0\n0.2,0\n", "--at", 0.5, "--recall", 0.8, "--cost-ratio", 2)
+    [row] = result["rows"]
+    assert (row["tn"], row["recall"], row["precision"], row["recall_range"]) == (2, None, None, None)
+    assert [found["threshold"] for found in result["suggestions"]] == [None, None]
+
+
+def test_a_tie_is_never_split(sweep_file):
+    result = sweep_file("0.5,1\n0.5,0\n", "--at", 0.5, "--capacity", 1)
+    assert (result["rows"][0]["tp"], result["rows"][0]["fp"]) == (1, 1)
+    assert result["suggestions"][0]["threshold"] is None
+
+
+def test_with_nobody_flagged_precision_and_its_gaps_are_null(sweep_file):
+    [row] = sweep_file("0.8,1\n", "--at", 0.9)["rows"]
+    assert (row["recall"], row["precision"]) == (0, None)
+    found = breakdown(holdout([(0.8, 1)] * 20), "group", pd.Series(["a", "b"] * 10), 0.9)
+    assert (found.recall_gap, found.precision_gap) == (0, None)
+
+
+def test_the_grid_holds_the_exact_decimals(sweep_file):
+    rows = {row["threshold"]: row for row in sweep_file("0.7,1\n0.1,0\n")["rows"]}
+    assert rows[0.7]["tp"] == 1
+    assert {0.3, 0.5} < set(rows)
+
+
+@pytest.mark.parametrize("threshold", ["nan", "-0.1", "1.01", "inf"])
+def test_a_threshold_outside_0_to_1_is_refused(sweep_file, threshold):
+    assert "from 0 to 1" in sweep_file("0.7,1\n", f"--at={threshold}", code=2)
+
+
+@pytest.mark.parametrize("row", ["NaN,1", ",1", "1.2,1", "high,1", "0.5,", "0.5,2"])
+def test_a_bad_score_or_outcome_is_refused_by_row(sweep_file, row):
+    assert "scores.csv, row 3: " in sweep_file(f"0.7,1\n{row}\n", code=2)
+
+
+@given(st.floats(0, 1), st.floats(-0.01, 0.01))
+def test_a_shown_score_never_contradicts_its_flag(threshold, gap):
+    score = min(max(threshold + gap, 0), 1)
+    assert (float(display.score_beside(score, threshold)) >= float(display.threshold(threshold))) == (
+        score >= threshold
+    )

@@ -1,0 +1,79 @@
+"""The classifier by itself."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.torch
+import torch
+from sklearn.metrics import roc_auc_score
+
+from threshold_core.model import classifier, network
+from threshold_core.tables import Examples
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+
+
+def simulated(size, seed):
+    """Examples, and each one's true chance of being at risk."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=(2, size))
+    mode = rng.choice(["day", "evening", "online"], size)
+    missing = rng.random(size) < 0.1
+    chance = 1 / (1 + np.exp(1.5 - np.where(missing, 1, a) - np.abs(b) - (mode == "online")))
+    rows = pd.DataFrame({"lot": rng.random(size), "label": (rng.random(size) < chance) * 1.0})
+    features = pd.DataFrame({"a": np.where(missing, np.nan, a), "b": b, "mode": mode})
+    return Examples(rows, features, features[[]]), chance
+
+
+@pytest.mark.parametrize(("size", "error"), [(300, 0.12), (20_000, 0.025)])
+def test_scores_are_close_to_the_true_chances(size, error):
+    model, _ = classifier.train(simulated(size, 0)[0], seed=0, device="cpu")
+    fresh, chance = simulated(5_000, 1)
+    assert np.abs(classifier.score(model, fresh) - chance).mean() < error
+
+
+def test_unseen_categories_missing_columns_and_wild_values_are_scored():
+    examples, _ = simulated(300, 0)
+    model, _ = classifier.train(examples, seed=0)
+    odd = Examples(
+        examples.rows, examples.features.assign(mode="by post", b=1e30).drop(columns="a"), examples.protected
+    )
+    scores = classifier.score(model, odd)
+    assert ((scores > 0) & (scores < 1)).all()
+
+
+def test_log_odds_of_17_and_18_stay_distinct_and_in_order():
+    examples, _ = simulated(100, 0)
+    model, _ = classifier.train(examples, seed=0)
+    silent = {name: 0 * tensor for name, tensor in safetensors.torch.load(model.weights).items()}
+    fixed = (
+        classifier.Model(model.encoding, safetensors.torch.save(silent | {"intercept": torch.tensor(odds)}))
+        for odds in (17.0, 18.0)
+    )
+    low, high = (classifier.score(each, examples)[0] for each in fixed)
+    assert low < high < 1
+
+
+def test_a_device_out_of_memory_falls_back_to_the_cpu(monkeypatch, caplog):
+    fit = network.fit
+
+    def fit_on_cpu_only(inputs, *rest):
+        if inputs.device.type != "cpu":
+            raise torch.OutOfMemoryError
+        return fit(inputs, *rest)
+
+    monkeypatch.setattr(network, "fit", fit_on_cpu_only)
+    examples, _ = simulated(100, 0)
+    assert classifier.train(examples, seed=0, device="meta") == classifier.train(examples, seed=0, device="cpu")
+    assert "out of memory" in caplog.text
+
+
+@needs_cuda
+def test_a_model_trained_on_the_gpu_is_repeatable_and_scores_as_well_on_the_cpu():
+    examples, fresh = simulated(200_000, 0)[0], simulated(20_000, 1)[0]
+    on_gpu, device = classifier.train(examples, seed=0)
+    assert device == "cuda"
+    assert classifier.train(examples, seed=0)[0] == on_gpu
+    on_cpu, _ = classifier.train(examples, seed=0, device="cpu")
+    gpu, cpu = (roc_auc_score(fresh.rows["label"], classifier.score(model, fresh)) for model in (on_gpu, on_cpu))
+    assert gpu == pytest.approx(cpu, abs=0.003)

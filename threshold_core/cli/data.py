@@ -1,0 +1,91 @@
+"""`load`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from threshold_core.cli.shared import AsJson, Dates, Decimal, Encoding, database, given, show
+from threshold_core.display import count, table
+
+app = typer.Typer()
+
+
+def _repeatable(metavar: str, does: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{does} Repeatable.")
+
+
+def _listing(title: str, names: list[str]) -> str:
+    return textwrap.fill(f"{title}: {', '.join(names) or 'none'}.", 110, subsequent_indent="  ")
+
+
+def _text(read: dict[str, Any]) -> str:
+    columns = read["columns"]
+    built = ["features of activity, assessed work and earlier enrolments"] if read["terms"] else []
+    parts = [
+        f"Read {count(read['enrolments'], 'enrolment')} of {count(read['learners'], 'learner')}.",
+        table(
+            ["outcome", "class", "rows"],
+            [[o["value"], o["class"], o["count"]] for o in read["outcomes"]],
+            text_columns=2,
+        ),
+    ]
+    if read["terms"]:
+        header = ["term", "course runs", "with activity", "from", "to", "activity", "submissions"]
+        terms = [
+            [
+                t["term"],
+                t["course_runs"],
+                t["with_activity"],
+                t["first"] or "-",
+                t["last"] or "-",
+                round(t["activity"]),
+                t["submissions"],
+            ]
+            for t in read["terms"]
+        ]
+        parts.append(table(header, terms, text_columns=1))
+    lines = [
+        _listing("Feeds the model", built + [c["name"] for c in columns if c["feeds"]]),
+        _listing("Protected, for audits only", [c["name"] for c in columns if c["why_not"] == "protected"]),
+        _listing("Left out", [f"{c['name']} ({c['why_not']})" for c in columns if not c["kind"]]),
+    ]
+    if fed := [c["name"] for c in columns if c["feeds"] and c["protected"]]:
+        lines.append(_listing("Protected, and fed because --feature names them", fed))
+    return "\n\n".join([*parts, "\n".join(lines + read["notes"])])
+
+
+@app.command()
+def load(
+    path: Annotated[Path, typer.Argument(help="One table, or a folder of dated tables.")],
+    format: Annotated[Literal["table", "folder", "oulad"] | None, typer.Option(help="[default: from the path]")] = None,
+    id: Annotated[str | None, typer.Option(metavar="COL", help="One table: the column of learner ids.")] = None,
+    row_ids: Annotated[bool, typer.Option("--row-ids", help="One table with no ids: number its rows from 1.")] = False,
+    outcome: Annotated[str | None, typer.Option(metavar="COL", help="[default: outcome]")] = None,
+    at_risk: Annotated[list[str] | None, _repeatable("VALUE", "An outcome that means at risk.")] = None,
+    unknown: Annotated[list[str] | None, _repeatable("VALUE", "An outcome that means not known yet.")] = None,
+    ignore: Annotated[list[str] | None, _repeatable("COL", "Leave a column out.")] = None,
+    protected: Annotated[list[str] | None, _repeatable("COL", "Use a column for audits only.")] = None,
+    feature: Annotated[list[str] | None, _repeatable("COL", "Feed a column that would be left out or stopped.")] = None,
+    category: Annotated[list[str] | None, _repeatable("COL", "Read a column of numbers as codes.")] = None,
+    encoding: Encoding = None,
+    dates: Dates = None,
+    decimal: Decimal = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Start the source history afresh.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Later nights do not read the path again.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check and store data, and remember the source for later nights."""
+    from threshold_core.night import loading
+    from threshold_core.sources.read import format_of
+    from threshold_core.sources.source import Source
+
+    options = given(
+        id=id, row_ids=row_ids, outcome=outcome, at_risk=at_risk, unknown=unknown, ignore=ignore, protected=protected,
+        feature=feature, category=category, once=once, spelling=given(encoding=encoding, dates=dates, decimal=decimal),
+    )  # fmt: skip
+    source = Source.model_validate({"path": str(path.absolute()), "format": format or format_of(path), **options})
+    with database() as db:
+        read = loading.load(db, source, replace=replace)
+    show(read, _text(read), as_json)

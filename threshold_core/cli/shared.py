@@ -1,0 +1,55 @@
+"""Options and output that several commands have in common."""
+
+import dataclasses
+import json
+from contextlib import AbstractContextManager
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from threshold_core.settings import Settings
+    from threshold_core.store.database import Database
+
+
+def iso_date(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date like 2026-03-24.") from None
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+AsOf = Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="The night's date. [default: today]")]
+At = Annotated[list[float] | None, typer.Option(metavar="T", help="Show this threshold. Repeatable.")]
+By = Annotated[str, typer.Option(metavar="NAME", help="Who is doing this.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as windows-1252.")]
+Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="Settles dates like 03/04/2026.")]
+Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="Settles numbers like 1,234.")]
+
+
+def database() -> "AbstractContextManager[Database]":
+    from threshold_core.store.database import connect
+
+    return connect()
+
+
+def settings() -> "Settings":
+    from threshold_core.settings import read_settings
+
+    return read_settings()
+
+
+def given(**options: object) -> dict[str, object]:
+    return {name: value for name, value in options.items() if value}
+
+
+def _plain(value: object) -> object:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def show(result: object, text: str, as_json: bool) -> None:
+    print(json.dumps(result, default=_plain, indent=2, allow_nan=False) if as_json else text)

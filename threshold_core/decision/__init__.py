@@ -1,0 +1,1 @@
+"""The decision record, and the gate that no flag passes without it."""

@@ -1,0 +1,1 @@
+"""The steps of a night: the one place that joins the other parts."""

@@ -1,0 +1,81 @@
+"""What must hold of the data before anything is trained or scored."""
+
+import pandas as pd
+
+from threshold_core.display import percent
+from threshold_core.errors import CheckFailed
+from threshold_core.evaluation import evidence
+from threshold_core.features import calendar
+from threshold_core.features.examples import ATTRIBUTE
+from threshold_core.night.material import Night
+from threshold_core.store import nights
+from threshold_core.tables import Block, Column, Examples
+
+NEEDED = 20  # of each outcome
+SAMPLE = 20_000
+
+
+def awaiting_results(night: Night) -> list[Block]:
+    ended = (block for block in night.blocks if calendar.has_ended(block, night.today))
+    return [block for block in ended if not calendar.gives_labels(block, night.today)]
+
+
+def check_labels(night: Night) -> None:
+    bad, good = (sum(int(block.roster["at_risk"].eq(label).sum()) for block in night.past) for label in (1, 0))
+    if min(bad, good) < NEEDED:
+        where = f" in course runs that ended before {night.as_of} and have their results" if night.dated else ""
+        raise CheckFailed(
+            f"Training needs at least {NEEDED} learners who were at risk and {NEEDED} who were not. "
+            f"The data has {bad:,} and {good:,}{where}. Load more history, or check --at-risk and --unknown."
+        )
+
+
+def _lost(night: Night) -> dict[str, str]:
+    """Columns that fed the last model, and have since gone or emptied. A table without most of them is new."""
+    used = (Column(**column) for column in nights.columns_last_used(night.db, night.load["era"]))
+    before = [column for column in used if column.feeds]
+    now = {column.key: column for column in night.columns}
+    gone = [was.name for was in before if was.key not in now]
+    findings = dict.fromkeys(gone if len(gone) <= max(1, len(before) / 2) else (), "fed the last model and is missing")
+    for was, column in ((was, now[was.key]) for was in before if was.key in now):
+        answered = column.named and not was.named
+        emptied = (column.feeds or column.why_not == "empty") and column.filled < evidence.MOSTLY_EMPTY * was.filled
+        if emptied and not answered:
+            findings[column.name] = (
+                f"was {percent(was.filled)} filled for the last model, and is now {percent(column.filled)}"
+            )
+    return findings
+
+
+def _sample(night: Night, blocks: list[Block], *, tonight: bool) -> Examples:
+    step = 1 + sum(len(block.roster) for block in blocks) // SAMPLE
+
+    def of(block: Block) -> Examples:
+        wanted = night.to_score(block) if tonight else block.roster["at_risk"].notna().to_numpy()
+        return night.columns_alone(block).where(wanted & (block.roster.index % step == 0))
+
+    return Examples.join(of(block) for block in blocks)
+
+
+def check_columns(night: Night) -> None:
+    """A column named with --feature is the user's own judgement, and is stopped only if it turns empty."""
+    findings = _lost(night)
+    past = _sample(night, night.past, tonight=False)
+    tonight = _sample(night, night.current, tonight=True).features if night.current else pd.DataFrame()
+    for column in night.columns:
+        if not column.feeds or column.named:
+            continue
+        before = past.features[ATTRIBUTE + column.key]
+        finding = evidence.gives_outcome_away(before, past.rows["label"].to_numpy())
+        if len(tonight):
+            now = tonight[ATTRIBUTE + column.key]
+            finding = finding or evidence.empty_tonight(before, now) or evidence.differs_grossly(before, now)
+        if finding:
+            findings[column.name] = finding
+    if findings:
+        listing = "".join(f"\n  {name} {finding}." for name, finding in findings.items())
+        raise CheckFailed(
+            f"The night stopped, because past evidence would not apply to tonight's learners:{listing}\n"
+            "Mend the export, or load it again with --ignore COLUMN to leave a column out "
+            "or --feature COLUMN to use it all the same."
+        )

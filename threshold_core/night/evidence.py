@@ -1,0 +1,87 @@
+"""Gathers the evidence about a night's model at one threshold: what `errors` prints and `report` lays out."""
+
+from datetime import date
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from threshold_core.errors import CheckFailed
+from threshold_core.evaluation import baselines, mistakes
+from threshold_core.evaluation.ranges import what_ranges_cover
+from threshold_core.evaluation.sweep import GRID, sweep
+from threshold_core.features import calendar, glossary
+from threshold_core.features.examples import ATTRIBUTE
+from threshold_core.night import material, models, steps
+from threshold_core.settings import Settings
+from threshold_core.store import decisions, nights
+from threshold_core.store.database import Database, Row
+from threshold_core.tables import Examples, in_holdout
+
+WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])
+ILLUSTRATION = 0.5
+
+
+def _by_week(night: material.Night, model: Row, threshold: float) -> mistakes.Breakdown:
+    days = np.unique(np.maximum(7 * WEEKS, night.settings.first_day))
+    runs = ((block, days[days <= calendar.length(block)]) for block in night.past)
+    kinds = model["facts"]["kinds"]
+    weekly = material.holdout_of(
+        night.examples(block, some if len(some) else np.array([calendar.length(block)]), kinds) for block, some in runs
+    )
+    rows = weekly.rows.assign(score=models.score_with(model, weekly))
+    return mistakes.breakdown(rows, "week of the course", rows["day"] // 7, threshold)
+
+
+def gather(db: Database, settings: Settings, as_of: date | None, at: float | None) -> dict[str, Any]:
+    """By default, for the night last swept and at the decision's threshold."""
+    shown = nights.sweep_on_show(db)
+    night_id, sweep_id = steps.up_to_scores(
+        db, settings, as_of or (nights.sweep(db, shown)["as_of"] if shown else None)
+    )
+    swept, tonight, decision = nights.sweep(db, sweep_id), nights.scores(db, sweep_id), decisions.latest(db)
+    holdout, model = swept["holdout"], nights.model(db, swept["model_id"])
+    if holdout.empty:
+        raise CheckFailed("No learner with a known outcome falls in the holdout, so there is nothing to analyse.")
+    chosen = decision["chosen_threshold"] if decision and decision["state"] == "in force" else None
+    threshold = next(value for value in (at, chosen, ILLUSTRATION) if value is not None)
+    [figures] = sweep(holdout, [threshold], tonight)
+
+    with material.reading(db, night_id) as night:
+        past = Examples.join(material.past_examples(night, model["facts"]["kinds"], swept["days"]))
+        by_week = [_by_week(night, model, threshold)] if night.dated else []
+    held = past.where(in_holdout(past.rows))
+    by_course = [mistakes.breakdown(holdout, "course", holdout["course"], threshold)] if night.dated else []
+    in_words = partial(glossary.in_words, columns=night.columns)
+    facts = {
+        in_words(str(name)): cells.to_numpy()
+        for name, cells in held.features.items()
+        if cells.dtype.kind == "f" and (name in glossary.READABLE or str(name).startswith(ATTRIBUTE))
+    }
+    return {
+        "as_of": night.as_of,
+        "threshold": threshold,
+        "is_chosen": threshold == chosen,
+        "figures": figures,
+        "rows": sweep(holdout, [*GRID, threshold], tonight),
+        "ranges": what_ranges_cover(holdout),
+        "by_setting": by_course + by_week,
+        "by_protected": [
+            mistakes.breakdown(holdout, str(name), cells, threshold) for name, cells in held.protected.items()
+        ],
+        "missed": mistakes.what_the_missed_share(holdout, facts, threshold),
+        "calibration": mistakes.calibration(holdout),
+        "rivals": baselines.rivals(
+            past.where(~in_holdout(past.rows)), held, holdout["score"].to_numpy(), threshold, in_words
+        ),
+        "model": {"model_id": model["model_id"], "trained_at": model["trained_at"], **model["facts"]},
+        "data": {
+            "dated": night.dated,
+            "holdout": len(holdout),
+            "days": sorted(set(swept["days"])),
+            "tonight": swept["population"],
+            "at_risk_means": night.load["at_risk_means"],
+            "columns": night.columns,
+        },
+        "decision": decision,
+    }

@@ -1,0 +1,191 @@
+"""The steps, in order. The DAG and `threshold run` call these same functions, and pass only ids between them.
+
+Each step reuses what is still current, so any of them can be run again.
+"""
+
+import logging
+from collections.abc import Sequence
+from datetime import date
+
+from threshold_core.decision import gate
+from threshold_core.display import count
+from threshold_core.errors import BadInput, Refused, ThresholdError
+from threshold_core.evaluation.sweep import sweep, sweep_table
+from threshold_core.features.examples import VERSION
+from threshold_core.night import checks, loading, material, models
+from threshold_core.progress import track
+from threshold_core.review.actions import MATERIAL_RISE, REST_DAYS
+from threshold_core.settings import Settings
+from threshold_core.sources.read import stamp
+from threshold_core.sources.source import Source
+from threshold_core.store import nights, publishing
+from threshold_core.store.database import Database, Row
+from threshold_core.tables import fingerprint
+
+log = logging.getLogger(__name__)
+
+
+def latest_load(db: Database) -> Row:
+    if not (load := nights.latest_load(db)):
+        raise BadInput("No data has been loaded. Start with `threshold load PATH`.")
+    return load
+
+
+def refresh_sources(db: Database, settings: Settings, as_of: date | None = None) -> int:
+    """Read the source again if it has changed, and return the night's id. No later step reads sources or settings."""
+    as_of = as_of or settings.today()
+    if as_of > settings.today():
+        raise BadInput(f"{as_of} is in the future. A night sees only the past, so the latest is {settings.today()}.")
+    load = latest_load(db)
+    source = Source(**load["source"])
+    if source.once or stamp(source) == load["stamp"]:
+        log.info("Night of %s, on the data loaded at %s.", as_of, f"{load['loaded_at']:%F %R %Z}")
+    else:
+        read = loading.load(db, source, after=load["load_id"])
+        load = latest_load(db)
+        log.info("Night of %s. The source had changed: read %s.", as_of, count(read["enrolments"], "enrolment"))
+        for note in read["notes"]:
+            log.info("%s", note)
+    stored = settings.model_dump(mode="json", include={"first_day", "mark_delay_days", "seed"})
+    return nights.start_night(db, fingerprint(VERSION, as_of, load["load_id"], stored), as_of, load["load_id"], stored)
+
+
+def check_data(db: Database, night_id: int) -> None:
+    with material.reading(db, night_id) as night:
+        for block in checks.awaiting_results(night):
+            log.warning("%s %s has ended, but gives no labels until its results are posted.", block.course, block.term)
+        if nights.night(db, night_id)["population"] is None:
+            checks.check_labels(night)
+            checks.check_columns(night)
+        population = sum(int(night.to_score(block).sum()) for block in night.current)
+    nights.record_check(db, night_id, population)
+    log.info(
+        "The data passed its checks. %s.",
+        f"{count(population, 'enrolment')} to score" if population else "There is nobody to score",
+    )
+
+
+def _night_after(db: Database, night_id: int, needs: str, step: str) -> Row:
+    """Marking an Airflow task as done skips its work, and the next step must not go on without it."""
+    night = nights.night(db, night_id)
+    if night[needs] is None:
+        raise ThresholdError(f"The step {step} has not run for this night. Run the night again.")
+    return night
+
+
+def retrain(db: Database, night_id: int) -> int:
+    _night_after(db, night_id, "population", "check_data")
+    model_id = models.trained(db, night_id)
+    nights.record_model(db, night_id, model_id)
+    return model_id
+
+
+def sweep_thresholds(db: Database, night_id: int) -> int:
+    """Return the sweep of the model that scores."""
+    _night_after(db, night_id, "model_id", "retrain")
+    choice = models.choose(db, night_id, gate.in_force(db))
+    warnings = [choice.warning] if choice.warning else []
+    nights.record_sweep(db, night_id, choice.sweep["sweep_id"], passed=choice.passed, warnings=warnings)
+    for warning in warnings:
+        log.warning("%s", warning)
+    log.info(
+        "Swept model %d on a holdout of %s.", choice.sweep["model_id"], count(len(choice.sweep["holdout"]), "enrolment")
+    )
+    return int(choice.sweep["sweep_id"])
+
+
+def plan_shards(db: Database, night_id: int, size: int = 50_000) -> list[list[int]]:
+    """Groups of blocks with about `size` enrolments each. There is always a shard, so that no task is skipped."""
+    shards: list[list[int]] = [[]]
+    filled = 0
+    with material.reading(db, night_id) as night:
+        for block in night.current:
+            if filled >= size:
+                shards.append([])
+                filled = 0
+            shards[-1].append(block.block_key)
+            filled += len(block.roster)
+    return shards
+
+
+def score(db: Database, night_id: int, shard: Sequence[int] | None = None) -> None:
+    """Store unpublished scores for a shard's blocks, or for all."""
+    sweep_id = _night_after(db, night_id, "sweep_id", "sweep_thresholds")["sweep_id"]
+    model = nights.model(db, nights.sweep(db, sweep_id)["model_id"])
+    done = nights.scored_blocks(db, sweep_id)
+    scored = {}
+    with material.reading(db, night_id) as night:
+        mine = [block for block in night.current if shard is None or block.block_key in shard]
+        for block in track([block for block in mine if block.digest not in done], "Scoring"):
+            examples = material.tonights_examples(night, block, model["facts"]["kinds"])
+            scored[block.digest] = examples.rows[["enrolment_key"]].assign(score=models.score_with(model, examples))
+    for digest, scores in scored.items():
+        nights.save_scores(db, sweep_id, digest, scores)
+    fresh = sum(map(len, scored.values()))
+    log.info("%s", f"Scored {count(fresh, 'enrolment')}." if fresh or not mine else "The stored scores are current.")
+
+
+def apply_threshold(db: Database, night_id: int) -> Row:
+    """Publish the night, whole or not at all."""
+    decision = gate.require(db)
+    swept = nights.sweep(db, _night_after(db, night_id, "sweep_id", "sweep_thresholds")["sweep_id"])
+    if problem := models.shortfall(db, night_id, swept["model_id"], decision):
+        raise Refused(
+            f"No model meets the record: model {swept['model_id']} {problem}. "
+            f"No flags were written. {gate.HOW_TO_DECIDE}"
+        )
+    with db.exclusive():
+        if gate.require(db)["decision_id"] != decision["decision_id"]:
+            raise ThresholdError("Another decision was approved while this night ran. Run it again.")
+        if not nights.night(db, night_id)["is_current"]:
+            raise ThresholdError(material.CHANGED)
+        if not swept["is_scored"]:
+            raise ThresholdError("Some of the night's scores are missing, so it was not published. Run it again.")
+        latest = publishing.latest_night(db)
+        replay = latest is not None and swept["as_of"] < latest["as_of"]
+        earlier = publishing.already_published(db, swept["sweep_id"], decision["decision_id"], replay=replay)
+        night = earlier or publishing.publish(
+            db, swept, decision, replay=replay, rest_days=REST_DAYS, rise=MATERIAL_RISE
+        )
+        if not earlier and decision["max_flagged"] is not None and night["opened"] > decision["max_flagged"]:
+            raise Refused(
+                f"Tonight has {count(night['opened'], 'new flag')}, over the record's max_flagged of "
+                f"{decision['max_flagged']:,}. No flags were written. {gate.HOW_TO_DECIDE}"
+            )
+    if warning := gate.expiry_warning(decision):
+        log.warning("%s", warning)
+    return night | {"changed": not earlier, "replay": replay, "threshold": decision["chosen_threshold"]}
+
+
+def summary(night: Row) -> str:
+    """What `apply_threshold` did, in a sentence or two."""
+    if not night["changed"]:
+        return f"The night of {night['as_of']} was already published. Nothing changed."
+    scored = f"{count(night['population'], 'enrolment')} scored" if night["population"] else "nobody to score"
+    if night["replay"]:
+        return f"Replayed {night['as_of']}: {scored}. The queue stands at a later night, and was left alone."
+    return (
+        f"Published {night['as_of']}: {scored}. At threshold {night['threshold']} (decision {night['decision_id']}): "
+        f"{count(night['opened'], 'new flag')}, {night['kept']:,} still open, {night['closed']:,} closed."
+    )
+
+
+def sweep_text(db: Database, sweep_id: int) -> str:
+    return sweep_table(sweep(nights.sweep(db, sweep_id)["holdout"]))
+
+
+def up_to_training(db: Database, settings: Settings, as_of: date | None) -> tuple[int, int]:
+    night_id = refresh_sources(db, settings, as_of)
+    check_data(db, night_id)
+    return night_id, retrain(db, night_id)
+
+
+def up_to_scores(db: Database, settings: Settings, as_of: date | None) -> tuple[int, int]:
+    night_id, _ = up_to_training(db, settings, as_of)
+    sweep_id = sweep_thresholds(db, night_id)
+    score(db, night_id)
+    return night_id, sweep_id
+
+
+def whole_night(db: Database, settings: Settings, as_of: date | None) -> Row:
+    return apply_threshold(db, up_to_scores(db, settings, as_of)[0])

@@ -1,0 +1,1 @@
+"""A flag's life: raised by a night, reviewed by a person, and only then a contact."""

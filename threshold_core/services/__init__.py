@@ -1,0 +1,1 @@
+"""Airflow and its components as processes of this machine."""
