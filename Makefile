@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test drills bench lint
 
 install: .venv/installed
 
@@ -16,6 +16,18 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+drills: install
+	$(BIN)/pytest tests/drills
+
+bench: install
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# The secrets that docker-compose.yaml needs.
+.env:
+	umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD API_SECRET JWT_SECRET FERNET_KEY; do \
+		echo $$name=$$($(PYTHON) -c 'import os, base64; print(base64.urlsafe_b64encode(os.urandom(32)).decode())'); \
+	done > $@
 
 lint: install
 	$(BIN)/ruff check .

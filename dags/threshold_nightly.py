@@ -9,22 +9,25 @@ review. Nothing is sent to any learner.
   Marking the task as a success writes no flags.
 - **`as_of`** runs the night for an earlier date. A date before the latest published night leaves the queue alone.
 - **Any task can be cleared and run again.** Only a database that cannot be reached is retried by itself.
+- **Alerts** go to `alert_emails` in `threshold.toml`, and to the HTTP Connection `threshold_webhook` if there is one.
 - The database is the Airflow Connection `threshold`, else `THRESHOLD_DATABASE_URL`, else the private server that
   already exists in `THRESHOLD_HOME`.
 """
 
 import logging
 import os
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 
 from airflow.sdk import CronTriggerTimetable, Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
+from threshold_plugins import alerts
 from threshold_plugins.connection import database_url
 
 from threshold_core.errors import ThresholdError, Unavailable
-from threshold_core.night import steps
+from threshold_core.night import publication, steps
 from threshold_core.settings import read_settings
 from threshold_core.store.database import Database, connect
 
@@ -36,15 +39,19 @@ settings = read_settings()
 def database() -> Iterator[Database]:
     """Lets Airflow retry an unreachable database, and nothing else."""
     try:
-        with connect(database_url()) as db:
+        with connect(database_url()) as db, steps.watched(db):
             yield db
     except Unavailable:
         raise
     except ThresholdError as error:
-        log.error("%s", error.without_data)
-        raise AirflowFailException(error.without_data) from None
-    except Exception as error:
-        raise AirflowFailException(f"Unexpected {type(error).__name__}.") from error
+        problem = error.without_data
+    except Exception as error:  # where it happened, but not its message, which might quote data
+        problem = f"Unexpected {type(error).__name__}. `threshold run` shows more."
+        log.error("%s", "".join(traceback.format_tb(error.__traceback__)))
+    else:
+        return
+    log.error("%s", problem)
+    raise AirflowFailException(problem) from None
 
 
 @task
@@ -87,7 +94,10 @@ def score(night_id: int, shard: list[int]) -> None:
 @task
 def apply_threshold(night_id: int) -> None:
     with database() as db:
-        log.info("%s", steps.summary(steps.apply_threshold(db, night_id)))
+        night = steps.apply_threshold(db, night_id)
+    if night["changed"] and night["warnings"]:
+        alerts.send(get_current_context(), f"The night of {night['as_of']} needs attention", night["warnings"])
+    log.info("%s", publication.summary(night))
 
 
 @dag(
@@ -98,7 +108,12 @@ def apply_threshold(night_id: int) -> None:
     params={
         "as_of": Param(None, type=["null", "string"], format="date", description="The night's date. Blank is today.")
     },
-    default_args={"retries": 3, "retry_delay": timedelta(minutes=2), "execution_timeout": timedelta(hours=3)},
+    default_args={
+        "retries": 3,
+        "retry_delay": timedelta(minutes=2),
+        "execution_timeout": timedelta(hours=3),
+        "on_failure_callback": alerts.on_failure,
+    },
     doc_md=__doc__,
     tags=["threshold"],
 )

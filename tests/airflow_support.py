@@ -7,6 +7,8 @@ import time
 import uuid
 from unittest import mock
 
+import httpx
+import psutil
 import psycopg2
 
 from threshold_core.services import airflow
@@ -61,3 +63,18 @@ def trigger(threshold, **conf):
         for path in threshold.home.glob(f"airflow/logs/*/run_id={run_id}/**/*.log")
     }
     return state, tasks, logs
+
+
+def log_in(threshold, name, password):
+    """An HTTP client with the cookie that Airflow's login gives, or with none."""
+    client = httpx.Client(base_url=threshold.started["airflow"], timeout=60, trust_env=False)
+    if name:
+        token = client.post("auth/token", json={"username": name, "password": password}).json()["access_token"]
+        client.cookies.set("_token", token)
+    return client
+
+
+def processes_of(threshold):
+    """Every live process that works in the home, PostgreSQL's included."""
+    found = psutil.process_iter(["cwd", "status"])
+    return [p for p in found if str(p.info["cwd"]).startswith(str(threshold.home)) and p.info["status"] != "zombie"]

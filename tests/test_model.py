@@ -1,5 +1,7 @@
 """The classifier by itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,7 +24,7 @@ def simulated(size, seed):
     chance = 1 / (1 + np.exp(1.5 - np.where(missing, 1, a) - np.abs(b) - (mode == "online")))
     rows = pd.DataFrame({"lot": rng.random(size), "label": (rng.random(size) < chance) * 1.0})
     features = pd.DataFrame({"a": np.where(missing, np.nan, a), "b": b, "mode": mode})
-    return Examples(rows, features, features[[]]), chance
+    return Examples(rows, features, features[[]], features[[]]), chance
 
 
 @pytest.mark.parametrize(("size", "error"), [(300, 0.12), (20_000, 0.025)])
@@ -35,9 +37,7 @@ def test_scores_are_close_to_the_true_chances(size, error):
 def test_unseen_categories_missing_columns_and_wild_values_are_scored():
     examples, _ = simulated(300, 0)
     model, _ = classifier.train(examples, seed=0)
-    odd = Examples(
-        examples.rows, examples.features.assign(mode="by post", b=1e30).drop(columns="a"), examples.protected
-    )
+    odd = replace(examples, features=examples.features.assign(mode="by post", b=1e30).drop(columns="a"))
     scores = classifier.score(model, odd)
     assert ((scores > 0) & (scores < 1)).all()
 

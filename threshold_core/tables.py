@@ -109,6 +109,7 @@ class Block:
     """The unit of storage, feature building and sharding: a course run, or a slice of one table."""
 
     block_key: int
+    run_key: int
     course: str
     term: str
     starts_on: int | None
@@ -124,6 +125,7 @@ class Examples:
     rows: pd.DataFrame  # enrolment_key, lot, course, term, day (NaN if undated), label (NaN if unknown)
     features: pd.DataFrame  # row for row
     protected: pd.DataFrame  # row for row; for audits only
+    facts: pd.DataFrame  # row for row; real values, for reasons only
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -132,7 +134,7 @@ class Examples:
         return Examples(*(frame.loc[keep].reset_index(drop=True) for frame in self.frames()))
 
     def frames(self) -> tuple[pd.DataFrame, ...]:
-        return self.rows, self.features, self.protected
+        return self.rows, self.features, self.protected, self.facts
 
     @staticmethod
     def join(parts: Iterable["Examples"]) -> "Examples":

@@ -52,6 +52,7 @@ def sweep(
         with database() as db:
             _, sweep_id = steps.up_to_scores(db, settings(), as_of)
             about, tonight = nights.sweep(db, sweep_id), nights.scores(db, sweep_id)
+        del about["profile"]
         holdout, about["days"] = about.pop("holdout"), sorted(set(about["days"]))
         title = f"Night of {about['as_of']}, model {about['model_id']}, {about['population']:,} to score"
 

@@ -2,11 +2,12 @@
 
 import sys
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from threshold_core.cli.shared import AsJson, By, database, iso_date, settings, show
+from threshold_core.display import score_beside, threshold
 from threshold_core.errors import BadInput
 
 app = typer.Typer()
@@ -51,3 +52,44 @@ def export(
         show({"rows": [dict(zip(header, row, strict=True)) for row in rows]}, "", as_json)
     else:
         write_csv(sys.stdout, header, rows)
+
+
+def _audit_text(flag: dict[str, Any]) -> str:
+    where = f" in {flag['course']} {flag['term']}" if flag["course"] else ""
+    score = score_beside(flag["score"], flag["threshold"])
+    lines = [
+        f"Flag {flag['flag_id']}{where}, opened on {flag['opened_on']}: {flag['status']}"
+        + (f", because {flag['closed_because']}" if flag["closed_because"] else ""),
+        f"On {flag['as_of']} model {flag['model_id']} gave {score}, against a threshold of "
+        f"{threshold(flag['threshold'])}:",
+        *(f"  - {reason}" for reason in flag["reasons"] or ()),
+        f"Decision {flag['decision_id']}, by {flag['approved_by']} on {flag['approved_at']:%F}: {flag['why']}",
+        f"Must not be used for: {'; '.join(flag['must_not_be_used_for'])}",
+        *(
+            f"{each['reviewed_at']:%F %R %Z} {each['reviewer']}: {each['action']}"
+            + (f" ({each['note']})" if each["note"] else "")
+            for each in flag["reviews"]
+        ),
+    ]
+    return "\n  ".join(lines)
+
+
+@app.command()
+def audit(learner_id: str, as_json: AsJson = False) -> None:
+    """Answer a learner's "why was I contacted?"."""
+    from threshold_core.review import rights
+
+    with database() as db:
+        flags = rights.audit(db, learner_id)
+    text = "\n\n".join(map(_audit_text, flags)) or "This learner has never been flagged."
+    show({"learner_id": learner_id, "flags": flags}, text, as_json)
+
+
+@app.command()
+def erase(learner_id: str, by: By, as_json: AsJson = False) -> None:
+    """Remove a learner from every table and from future training, for good."""
+    from threshold_core.review import rights
+
+    with database() as db:
+        rights.erase(db, learner_id, by=by)
+    show({"erased": True}, "Erased. Later loads leave this learner out. Earlier backups still hold them.", as_json)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from threshold_core.cli import data, decide, desk, evidence, night, operate
+from threshold_core.cli import data, decide, desk, evidence, night, operate, staff, status
 from threshold_core.errors import ThresholdError
 
 app = typer.Typer(
@@ -15,8 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (data, night, decide, evidence, desk, operate):
+for commands in (data, night, decide, evidence, desk, status, operate):
     app.add_typer(commands.app)
+app.add_typer(staff.app, name="user")
 
 
 def main() -> None:

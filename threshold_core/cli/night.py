@@ -8,11 +8,11 @@ app = typer.Typer()
 
 
 def run(as_of: AsOf = None, as_json: AsJson = False) -> None:
-    from threshold_core.night import steps
+    from threshold_core.night import publication, steps
 
     with database() as db:
         night = steps.whole_night(db, settings(), as_of)
-    show(night, steps.summary(night), as_json)
+    show(night, publication.summary(night), as_json)
 
 
 def train(as_of: AsOf = None, as_json: AsJson = False) -> None:

@@ -1,46 +1,12 @@
 """What operators do."""
 
-from typing import Any
+from pathlib import Path
 
 import typer
 
 from threshold_core.cli.shared import AsJson, database, settings, show
-from threshold_core.display import count, threshold
 
 app = typer.Typer()
-
-
-def _status_text(now: dict[str, Any]) -> str:
-    data, night, decision, flags = now["data"], now["published_night"], now["decision"], now["flags"]
-    lines = {
-        "Home": now["home"],
-        "Database": now["database_url"],
-        "Data": data
-        and f"{count(data['enrolments'], 'enrolment')} from {data['path']}, read {data['loaded_at']:%F %R %Z}",
-        "Published": night
-        and f"night of {night['as_of']}: {night['population']:,} scored by model {night['model_id']}",
-        "Decision": decision
-        and f"{decision['decision_id']}, {decision['state']}: threshold {threshold(decision['chosen_threshold'])}, "
-        f"by {decision['approved_by']}, to be reviewed by {decision['review_by']}",
-        "Must not": decision and "be used for " + "; ".join(decision["must_not_be_used_for"]),
-        "Flags": f"{flags['waiting']:,} waiting for review, {flags['to_contact']:,} to contact",
-    }
-    if now["awaiting_results"]:
-        lines["No results"] = (
-            ", ".join(now["awaiting_results"]) + " (ended, and give no labels until results are posted)"
-        )
-    advice = now["warnings"] if data else ["Start with `threshold load PATH`, or try `threshold demo`."]
-    return "\n".join([*(f"{title:<11}{text or 'none yet'}" for title, text in lines.items()), *advice])
-
-
-@app.command()
-def status(as_json: AsJson = False) -> None:
-    """Show the data, the latest night, the decision and the queue."""
-    from threshold_core.night.status import current_status
-
-    with database() as db:
-        now = current_status(db, settings())
-    show(now, _status_text(now), as_json)
 
 
 @app.command()
@@ -54,14 +20,23 @@ def demo() -> None:
 @app.command()
 def up(as_json: AsJson = False) -> None:
     """Start PostgreSQL, Airflow and the pages on this machine."""
-    from threshold_core.services import airflow, components
+    from threshold_core.services import airflow, components, logins
 
     chosen = settings()
     with database():
         components.up(chosen)
     url = chosen.public_url or airflow.local_url(chosen)
-    text = f"Airflow is at {url}/ and the pages are at {url}/threshold/."
-    show({"airflow": f"{url}/", "pages": f"{url}/threshold/"}, text, as_json)
+    kept = logins.password_file(logins.FIRST)
+    first = f"\nThe first login is {logins.FIRST}; its password is in {kept}." if kept.exists() else ""
+    text = (
+        f"Airflow is at {url}/ and the pages are at {url}/threshold/.{first}\nAdd reviewers and "
+        "approvers with `threshold user add`."
+    )
+    show(
+        {"airflow": f"{url}/", "pages": f"{url}/threshold/", "first_login": logins.FIRST, "password_file": kept},
+        text,
+        as_json,
+    )
 
 
 @app.command()
@@ -71,3 +46,46 @@ def down(as_json: AsJson = False) -> None:
 
     stopped = components.down()
     show({"stopped": stopped}, "Stopped." if stopped else "Nothing was running.", as_json)
+
+
+@app.command()
+def accept_rosters(as_json: AsJson = False) -> None:
+    """Confirm that the learners missing from a held course's roster have really gone."""
+    from threshold_core.store import nights
+
+    with database() as db:
+        nights.accept_rosters(db)
+    show({"accepted": True}, "The next night takes the rosters as they stand.", as_json)
+
+
+@app.command()
+def backup(file: Path, as_json: AsJson = False) -> None:
+    """Write everything that Threshold has stored to one file."""
+    from threshold_core.store import backups
+
+    with database() as db:
+        backups.backup(db, file)
+    show({"path": file.resolve()}, f"Wrote {file}. It holds learners' data.", as_json)
+
+
+@app.command()
+def restore(file: Path, as_json: AsJson = False) -> None:
+    """Read a backup into a new home or an empty database."""
+    from threshold_core.store import backups
+
+    with database() as db:
+        backups.restore(db, file)
+    with database():  # which migrates an older backup, and refuses a newer one
+        show(
+            {"restored": True}, "Restored. Logins are Airflow's own: add them again with `threshold user add`.", as_json
+        )
+
+
+@app.command()
+def grant_reading(role: str, as_json: AsJson = False) -> None:
+    """Let a PostgreSQL role read the flags, the decisions and the two views, for BI tools."""
+    from threshold_core.store import backups
+
+    with database() as db:
+        backups.grant_reading(db, role)
+    show({"role": role, "tables": backups.PUBLIC}, f"{role} can read {', '.join(backups.PUBLIC)}.", as_json)

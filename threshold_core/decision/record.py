@@ -3,7 +3,7 @@
 import json
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
@@ -40,7 +40,7 @@ def read_record(path: Path) -> Record:
         raise BadInput(f"{path} cannot be read as JSON: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def draft(threshold: float | None) -> dict[str, object]:
+def draft(threshold: float | None) -> dict[str, Any]:
     """A record to fill in. It cannot be approved until a person has said why."""
     return {
         "chosen_threshold": threshold,

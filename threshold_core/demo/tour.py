@@ -17,10 +17,10 @@ from threshold_core.demo.simulate import known_before, simulate, write_folder
 from threshold_core.errors import ThresholdError
 from threshold_core.evaluation.sweep import sweep, sweep_table
 from threshold_core.night import loading
-from threshold_core.services import airflow, components
+from threshold_core.services import airflow, components, logins
 from threshold_core.settings import Settings
 from threshold_core.sources.source import Source
-from threshold_core.store import nights, reviews
+from threshold_core.store import caseloads, nights, reviews
 from threshold_core.store.database import Database, connect
 
 SAMPLE_RECORD = draft(0.5) | {"why": "A sample, for simulated learners: the team can review this many flags."}
@@ -55,13 +55,19 @@ def _results(db: Database) -> str:
     header, cells = reviews.export(db, "flags")
     flags = [dict(zip(header, row, strict=True)) for row in cells]
     first = [
-        [flag["flag_id"], flag["learner_id"], flag["course"], display.score_beside(flag["score"], flag["threshold"])]
+        [
+            str(flag["flag_id"]),
+            flag["learner_id"],
+            flag["course"],
+            display.score_beside(flag["score"], flag["threshold"]),
+            flag["reasons"][0],
+        ]
         for flag in flags[:5]
     ]
     return (
         f"What each threshold would do, on simulated learners:\n\n{sweep_table(rows)}\n\n"
         f"The first of {len(flags)} flags. Nobody is contacted until a reviewer confirms one:\n\n"
-        + display.table(["flag", "learner", "course", "score"], first, text_columns=4)
+        + display.table(["flag", "learner", "course", "score", "first reason"], first, text_columns=5)
     )
 
 
@@ -83,6 +89,8 @@ def run_demo() -> None:
             print(f"3. Approved a sample record, with threshold {decision['chosen_threshold']}.", flush=True)
             _run_dag(settings, refused=False)
             print(f"4. The DAG ran again, and wrote flags.\n\n{_results(db)}\n")
+            kept = logins.add(settings, "demo", operator=True)
+            caseloads.save_member(db, "demo", is_approver=True, courses=["*"], reviewers=[])
     finally:
         components.down()
     command = shlex.quote(str(Path(sys.executable).with_name("threshold")))
@@ -91,5 +99,7 @@ def run_demo() -> None:
         "  threshold load learners.csv --id student_id --outcome result --at-risk Fail --at-risk Withdrawn\n"
         "  threshold sweep\n"
         "  threshold approve --record decision.json --by 'Your Name'\n"
-        "  threshold run"
+        "  threshold run\n\n"
+        f"To open the demo's pages, as the user demo with the password in {kept}:\n\n"
+        f"  THRESHOLD_DATABASE_URL= THRESHOLD_HOME={shlex.quote(str(path))} {command} up"
     )

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from threshold_core.features.cohort import Cohort, ratio
+from threshold_core.features.cohort import FACT, Cohort, ratio
 from threshold_core.tables import Floats, Ints
 
 WINDOWS = (3, 7, 14, 28, 56)
@@ -44,9 +44,12 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
     def before_edges(cells: Ints, amounts: Floats | None) -> Floats:
         return np.bincount(cells, amounts, len(edges) * size).reshape(-1, size).cumsum(axis=0, dtype=float)
 
+    def between(totals: Floats, since: Ints, until: Ints) -> Floats:
+        return np.asarray(totals[np.searchsorted(edges, until)] - totals[np.searchsorted(edges, since)])
+
     def per_open_day(totals: Floats, since: Ints, until: Ints) -> Floats:
         open_days = (is_open & (calendar >= since[:, None]) & (calendar < until[:, None])).sum(axis=1, keepdims=True)
-        return ratio(totals[np.searchsorted(edges, until)] - totals[np.searchsorted(edges, since)], open_days)
+        return ratio(between(totals, since, until), open_days)
 
     amount = events["count"].to_numpy()
     counts, active_days = before_edges(cell, amount), before_edges(cell[first_of_day], None)
@@ -64,7 +67,7 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
     np.maximum.at(latest, cell, day.astype(float))
     last_day = np.maximum.accumulate(latest.reshape(-1, size), axis=0)[np.searchsorted(edges, days)]
     first_open = np.where(is_open, calendar, np.inf).min(axis=1, keepdims=True)
-    silent = cohort.days - np.where(np.isinf(last_day), first_open - 1, last_day)
+    silent = cohort.days - np.where(np.isinf(last_day), np.maximum(first_open - 1, cohort.joined), last_day)
     features["days_silent"] = np.where(np.isnan(features["activity_14"]), np.nan, silent)
 
     features |= {f"{name}_rank": cohort.rank(values) for name, values in features.items()}
@@ -76,4 +79,5 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
         totals = before_edges(cell[of_kind], amount[of_kind])
         for span_name in ("all", "28"):
             features[f"kind_{span_name}:{name}"] = cohort.rank(per_open_day(totals, *spans[span_name]))
-    return features
+    recent = {"activity": counts, "days_active": active_days}
+    return features | {FACT + name: between(totals, *spans["28"]) for name, totals in recent.items()}

@@ -7,6 +7,8 @@ import pandas as pd
 
 from threshold_core.tables import Block, Bools, Floats, Ints
 
+FACT = "fact:"  # before the name of a value that is kept for reasons, and does not feed the model
+
 
 @dataclass(frozen=True)
 class Cohort:

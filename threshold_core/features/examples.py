@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.features.activity import activity_features
-from threshold_core.features.cohort import Cohort
+from threshold_core.features.cohort import FACT, Cohort
 from threshold_core.features.history import history_features, other_enrolments
 from threshold_core.features.work import work_features
 from threshold_core.tables import Block, Cells, Column, Events, Examples, Ints
@@ -40,6 +40,7 @@ def undated_examples(block: Block, attributes: pd.DataFrame, recipe: Recipe) -> 
         ),
         pd.DataFrame({ATTRIBUTE + column.key: cells[column] for column in cells if column.feeds}, index=roster.index),
         pd.DataFrame({column.title: cells[column] for column in cells if column.protected}, index=roster.index),
+        pd.DataFrame(index=roster.index),
     )
 
 
@@ -56,9 +57,10 @@ def dated_examples(
         **history_features(cohort, block.course, other_enrolments(block, everyone)),
     }
     day, who = np.nonzero(cohort.active)
-    rows, features, protected = (
+    rows, features, protected, _ = (
         frame.take(who).reset_index(drop=True) for frame in undated_examples(block, attributes, recipe).frames()
     )
+    facts = {name.removeprefix(FACT): built.pop(name)[cohort.active] for name in list(built) if name.startswith(FACT)}
     matrix = np.array([values[cohort.active] for values in built.values()], np.float32)
     features = pd.DataFrame(matrix.T, columns=list(built), copy=False).join(features.assign(course=block.course))
-    return Examples(rows.assign(day=days[day].astype(float)), features, protected)
+    return Examples(rows.assign(day=days[day].astype(float)), features, protected, pd.DataFrame(facts, rows.index))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import pandas as pd
+
 from threshold_core.features.examples import ATTRIBUTE
 from threshold_core.tables import Column
 
@@ -43,8 +45,7 @@ _NAMES = {
 }
 _SPANS = {"all": "so far", "early": "before the start"}
 
-# Those whose values mean something to a reader as they stand.
-READABLE = (
+_READABLE = (
     "days_silent",
     "days_active_28",
     "activity_28",
@@ -55,6 +56,12 @@ READABLE = (
     "repeating",
     "other_courses",
 )
+
+
+def readable(features: pd.DataFrame) -> pd.DataFrame:
+    """The numbers whose values mean something to a reader as they stand."""
+    numbers = (str(name) for name, cells in features.items() if cells.dtype.kind == "f")
+    return features[[name for name in numbers if name in _READABLE or name.startswith(ATTRIBUTE)]]
 
 
 def in_words(feature: str, columns: Sequence[Column]) -> str:

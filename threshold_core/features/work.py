@@ -10,7 +10,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from threshold_core.features.cohort import Cohort, percentiles, ratio
+from threshold_core.features.cohort import FACT, Cohort, percentiles, ratio
 from threshold_core.tables import Floats, Ints
 
 RANKED = ("behind_class", "days_early", "mark_mean", "weighted_marks", "points")
@@ -38,6 +38,7 @@ def work_features(
     total: defaultdict[str, Floats] = defaultdict(cohort.zeros)
     nothing = cohort.zeros() + np.nan
     lowest, last_mark, last_marked_on, last_handed_on = nothing, nothing, cohort.zeros() - np.inf, nothing
+    last_score, last_average = nothing, nothing
     missed_last, last_due_on = nothing, np.full(days.shape, -np.inf)
 
     for assessment_id, due_date, stated_weight in assessments[["assessment_id", "due_on", "weight"]].to_numpy():
@@ -56,7 +57,8 @@ def work_features(
         marked = ~np.isnan(marks)
         given = marked.sum(axis=1, keepdims=True)
         place = percentiles(marks)
-        gap = marks - ratio(np.nansum(marks, axis=1, keepdims=True), given)
+        average = ratio(np.nansum(marks, axis=1, keepdims=True), given)
+        gap = marks - average
         z_score = np.clip(ratio(gap, np.sqrt(ratio(np.nansum(gap**2, axis=1, keepdims=True), given)) + 1e-9), -4, 4)
         of_best = ratio(marks, np.fmax.reduce(marks, axis=1, keepdims=True))
         timed = handed & due
@@ -85,6 +87,7 @@ def work_features(
         lowest = np.fmin(lowest, place)
         newer = marked & (handed_on >= last_marked_on)
         last_mark, last_marked_on = np.where(newer, place, last_mark), np.where(newer, handed_on, last_marked_on)
+        last_score, last_average = np.where(newer, marks, last_score), np.where(newer, average, last_average)
         last_handed_on = np.fmax(last_handed_on, np.where(handed, handed_on, np.nan))
         newest = due & (due_on >= last_due_on) & (class_share > 0.25)
         missed_last, last_due_on = np.where(newest, ~handed, missed_last), np.where(newest, due_on, last_due_on)
@@ -107,6 +110,9 @@ def work_features(
             total["weight_missed"] + total["weight_marked"] - total["weighted_of_best"], total["weight_due"]
         ),
         "points": ratio(total["points"], total["weight_due"]),
+        FACT + "last_score": last_score,
+        FACT + "last_average": last_average,
+        FACT + "late": total["late"],
     }
     features = {name: np.where(total["covered"] > 0, values, np.nan) for name, values in features.items()}
     return features | {f"{name}_rank": cohort.rank(features[name]) for name in RANKED}

@@ -11,7 +11,6 @@ from threshold_core.evaluation import baselines, mistakes
 from threshold_core.evaluation.ranges import what_ranges_cover
 from threshold_core.evaluation.sweep import GRID, sweep
 from threshold_core.features import calendar, glossary
-from threshold_core.features.examples import ATTRIBUTE
 from threshold_core.night import material, models, steps
 from threshold_core.settings import Settings
 from threshold_core.store import decisions, nights
@@ -53,11 +52,7 @@ def gather(db: Database, settings: Settings, as_of: date | None, at: float | Non
     held = past.where(in_holdout(past.rows))
     by_course = [mistakes.breakdown(holdout, "course", holdout["course"], threshold)] if night.dated else []
     in_words = partial(glossary.in_words, columns=night.columns)
-    facts = {
-        in_words(str(name)): cells.to_numpy()
-        for name, cells in held.features.items()
-        if cells.dtype.kind == "f" and (name in glossary.READABLE or str(name).startswith(ATTRIBUTE))
-    }
+    facts = {in_words(str(name)): cells.to_numpy() for name, cells in glossary.readable(held.features).items()}
     return {
         "as_of": night.as_of,
         "threshold": threshold,

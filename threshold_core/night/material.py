@@ -30,6 +30,7 @@ class Night:
     as_of: date
     settings: Settings
     blocks: list[Block]
+    held: frozenset[int] = frozenset()  # course runs that tonight leaves as they are
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -51,7 +52,7 @@ class Night:
     @cached_property
     def current(self) -> list[Block]:
         """The blocks with somebody to score."""
-        return [block for block in self.blocks if self.to_score(block).any()]
+        return [block for block in self.blocks if block.run_key not in self.held and self.to_score(block).any()]
 
     @cached_property
     def everyone(self) -> pd.DataFrame:
@@ -93,7 +94,8 @@ def reading(db: Database, night_id: int) -> Iterator[Night]:
         row, load = nights.night(db, night_id), nights.latest_load(db)
         if not load or load["load_id"] != row["load_id"]:
             raise ThresholdError(CHANGED)
-        yield Night(db, load, row["as_of"], Settings(**row["settings"]), blocks.all_blocks(db))
+        held = frozenset(run["run_key"] for run in row["held"])
+        yield Night(db, load, row["as_of"], Settings(**row["settings"]), blocks.all_blocks(db), held)
 
 
 def training_fingerprint(night: Night) -> str:

@@ -7,13 +7,17 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from threshold_core.display import count, percent
+from threshold_core.evaluation import drift
 from threshold_core.evaluation.comparison import materially_worse
 from threshold_core.evaluation.sweep import sweep
+from threshold_core.features import glossary
 from threshold_core.night import material
 from threshold_core.store import nights
 from threshold_core.store.database import Database, Row
-from threshold_core.tables import Examples, Floats
+from threshold_core.tables import Bools, Examples, Floats
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +61,12 @@ def score_with(model: Row, examples: Examples) -> Floats:
     return classifier.score(classifier.Model(model["encoding"], bytes(model["weights"])), examples)
 
 
+def attributions(model: Row, examples: Examples, wanted: Bools) -> pd.DataFrame:
+    from threshold_core.model import classifier, explain
+
+    return explain.attributions(classifier.Model(model["encoding"], bytes(model["weights"])), examples, wanted)
+
+
 def swept(db: Database, night_id: int, model_id: int, days: Sequence[int]) -> Row:
     """A model's scores for the night's holdout on some course days, made now unless they exist."""
     if not (sweep_id := nights.sweep_with(db, night_id, model_id, days)):
@@ -64,7 +74,9 @@ def swept(db: Database, night_id: int, model_id: int, days: Sequence[int]) -> Ro
         with material.reading(db, night_id) as night:
             examples = material.holdout_of(material.past_examples(night, model["facts"]["kinds"], days))
         holdout = examples.rows.drop(columns="lot").assign(score=score_with(model, examples))
-        sweep_id = nights.save_sweep(db, night_id, model_id, days, holdout)
+        sweep_id = nights.save_sweep(
+            db, night_id, model_id, days, holdout, drift.profile(glossary.readable(examples.features))
+        )
     return nights.sweep(db, sweep_id)
 
 

@@ -1,26 +1,48 @@
 """Where things stand, for people and for monitors."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from threshold_core.decision import gate
 from threshold_core.settings import Settings, home
-from threshold_core.store import decisions, publishing, status
-from threshold_core.store.database import Database, printable_url
+from threshold_core.store import decisions, status
+from threshold_core.store.database import Database, Row, printable_url
+
+
+def standing(db: Database) -> Row:
+    """The decision, the queue's date, and anything that staff should know before they trust it."""
+    decision, health = decisions.latest(db), status.health(db)
+    lapse = gate.lapse(decision)
+    warnings = [
+        health["failure"] and f"The night failed at {health['failed_at']:%F %R %Z}: {health['failure']}",
+        *(run["message"] for run in health["held"]),
+        *health["warnings"],
+        f"{lapse}, so no flags are written or shown. {gate.HOW_TO_DECIDE}" if lapse else None,
+        decision and gate.expiry_warning(decision),
+    ]
+    return {
+        "decision": decision,
+        "published_night": status.latest_night(db),
+        "last_good_night_at": health["last_good_night_at"],
+        "held": health["held"],
+        "drift": health["drift"],
+        "warnings": [warning for warning in warnings if warning],
+    }
 
 
 def current_status(db: Database, settings: Settings) -> dict[str, Any]:
     with db.snapshot():
-        decision, last = decisions.latest(db), status.last_night(db)
-        lapse = gate.lapse(decision)
-        warnings = [f"{lapse}. {gate.HOW_TO_DECIDE}" if lapse else decision and gate.expiry_warning(decision)]
         return {
             "home": str(home()),
             "database_url": printable_url(),
             "data": status.data(db),
             "awaiting_results": status.awaiting_results(db, settings.today()),
-            "last_night": last,
-            "published_night": publishing.latest_night(db),
-            "decision": decision,
             "flags": status.queue(db),
-            "warnings": [warning for warning in warnings + (last["warnings"] if last else []) if warning],
+            "outcomes": status.outcomes(db, settings.today()),
+            **standing(db),
         }
+
+
+def is_overdue(now: dict[str, Any], hours: float) -> bool:
+    last = now["last_good_night_at"]
+    return last is None or (datetime.now(UTC) - last) / timedelta(hours=1) > hours

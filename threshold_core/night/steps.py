@@ -4,21 +4,22 @@ Each step reuses what is still current, so any of them can be run again.
 """
 
 import logging
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date, timedelta
 
 from threshold_core.decision import gate
 from threshold_core.display import count
 from threshold_core.errors import BadInput, Refused, ThresholdError
 from threshold_core.evaluation.sweep import sweep, sweep_table
 from threshold_core.features.examples import VERSION
-from threshold_core.night import checks, loading, material, models
+from threshold_core.night import checks, holds, loading, material, models, publication
 from threshold_core.progress import track
-from threshold_core.review.actions import MATERIAL_RISE, REST_DAYS
 from threshold_core.settings import Settings
 from threshold_core.sources.read import stamp
 from threshold_core.sources.source import Source
-from threshold_core.store import nights, publishing
+from threshold_core.store import nights, retention, status
 from threshold_core.store.database import Database, Row
 from threshold_core.tables import fingerprint
 
@@ -31,11 +32,15 @@ def latest_load(db: Database) -> Row:
     return load
 
 
+def _check_date(settings: Settings, as_of: date | None) -> None:
+    if as_of and as_of > settings.today():
+        raise BadInput(f"{as_of} is in the future. A night sees only the past, so the latest is {settings.today()}.")
+
+
 def refresh_sources(db: Database, settings: Settings, as_of: date | None = None) -> int:
     """Read the source again if it has changed, and return the night's id. No later step reads sources or settings."""
+    _check_date(settings, as_of)
     as_of = as_of or settings.today()
-    if as_of > settings.today():
-        raise BadInput(f"{as_of} is in the future. A night sees only the past, so the latest is {settings.today()}.")
     load = latest_load(db)
     source = Source(**load["source"])
     if source.once or stamp(source) == load["stamp"]:
@@ -46,7 +51,7 @@ def refresh_sources(db: Database, settings: Settings, as_of: date | None = None)
         log.info("Night of %s. The source had changed: read %s.", as_of, count(read["enrolments"], "enrolment"))
         for note in read["notes"]:
             log.info("%s", note)
-    stored = settings.model_dump(mode="json", include={"first_day", "mark_delay_days", "seed"})
+    stored = settings.model_dump(mode="json", include={"first_day", "mark_delay_days", "seed", "keep_days"})
     return nights.start_night(db, fingerprint(VERSION, as_of, load["load_id"], stored), as_of, load["load_id"], stored)
 
 
@@ -54,15 +59,18 @@ def check_data(db: Database, night_id: int) -> None:
     with material.reading(db, night_id) as night:
         for block in checks.awaiting_results(night):
             log.warning("%s %s has ended, but gives no labels until its results are posted.", block.course, block.term)
-        if nights.night(db, night_id)["population"] is None:
+        checked = nights.night(db, night_id)
+        population, held = checked["population"], checked["held"]
+        if population is None:
+            held = holds.runs_to_hold(night)
+            night = replace(night, held=frozenset(run["run_key"] for run in held))
             checks.check_labels(night)
             checks.check_columns(night)
-        population = sum(int(night.to_score(block).sum()) for block in night.current)
-    nights.record_check(db, night_id, population)
-    log.info(
-        "The data passed its checks. %s.",
-        f"{count(population, 'enrolment')} to score" if population else "There is nobody to score",
-    )
+            population = sum(int(night.to_score(block).sum()) for block in night.current)
+    nights.record_check(db, night_id, population, held)
+    for run in held:
+        log.warning("%s", run["message"])
+    log.info("Checked the data. %s.", f"{count(population, 'enrolment')} to score" if population else "Nobody to score")
 
 
 def _night_after(db: Database, night_id: int, needs: str, step: str) -> Row:
@@ -128,46 +136,35 @@ def score(db: Database, night_id: int, shard: Sequence[int] | None = None) -> No
 def apply_threshold(db: Database, night_id: int) -> Row:
     """Publish the night, whole or not at all."""
     decision = gate.require(db)
-    swept = nights.sweep(db, _night_after(db, night_id, "sweep_id", "sweep_thresholds")["sweep_id"])
+    night = _night_after(db, night_id, "sweep_id", "sweep_thresholds")
+    swept = nights.sweep(db, night["sweep_id"])
+    if not swept["is_scored"]:
+        raise ThresholdError("Some of the night's scores are missing, so it was not published. Run it again.")
     if problem := models.shortfall(db, night_id, swept["model_id"], decision):
         raise Refused(
-            f"No model meets the record: model {swept['model_id']} {problem}. "
-            f"No flags were written. {gate.HOW_TO_DECIDE}"
+            f"No model meets the record: model {swept['model_id']} {problem}. No flags were "
+            f"written. {gate.HOW_TO_DECIDE}"
         )
-    with db.exclusive():
-        if gate.require(db)["decision_id"] != decision["decision_id"]:
-            raise ThresholdError("Another decision was approved while this night ran. Run it again.")
-        if not nights.night(db, night_id)["is_current"]:
-            raise ThresholdError(material.CHANGED)
-        if not swept["is_scored"]:
-            raise ThresholdError("Some of the night's scores are missing, so it was not published. Run it again.")
-        latest = publishing.latest_night(db)
-        replay = latest is not None and swept["as_of"] < latest["as_of"]
-        earlier = publishing.already_published(db, swept["sweep_id"], decision["decision_id"], replay=replay)
-        night = earlier or publishing.publish(
-            db, swept, decision, replay=replay, rest_days=REST_DAYS, rise=MATERIAL_RISE
-        )
-        if not earlier and decision["max_flagged"] is not None and night["opened"] > decision["max_flagged"]:
-            raise Refused(
-                f"Tonight has {count(night['opened'], 'new flag')}, over the record's max_flagged of "
-                f"{decision['max_flagged']:,}. No flags were written. {gate.HOW_TO_DECIDE}"
-            )
-    if warning := gate.expiry_warning(decision):
-        log.warning("%s", warning)
-    return night | {"changed": not earlier, "replay": replay, "threshold": decision["chosen_threshold"]}
+    published = publication.publish(db, swept, decision)
+    if published["changed"] and not published["replay"]:
+        retention.prune(db, swept["as_of"] - timedelta(night["settings"]["keep_days"]))
+    status.clear_failures(db)
+    if expiry := gate.expiry_warning(decision):
+        log.warning("%s", expiry)
+    warnings = [*(run["message"] for run in swept["held"]), *night["warnings"], *filter(None, [expiry])]
+    return published | {"warnings": warnings}
 
 
-def summary(night: Row) -> str:
-    """What `apply_threshold` did, in a sentence or two."""
-    if not night["changed"]:
-        return f"The night of {night['as_of']} was already published. Nothing changed."
-    scored = f"{count(night['population'], 'enrolment')} scored" if night["population"] else "nobody to score"
-    if night["replay"]:
-        return f"Replayed {night['as_of']}: {scored}. The queue stands at a later night, and was left alone."
-    return (
-        f"Published {night['as_of']}: {scored}. At threshold {night['threshold']} (decision {night['decision_id']}): "
-        f"{count(night['opened'], 'new flag')}, {night['kept']:,} still open, {night['closed']:,} closed."
-    )
+@contextmanager
+def watched(db: Database) -> Iterator[None]:
+    """Keeps the reason why a night failed, for `status` and the pages."""
+    try:
+        yield
+    except Exception as error:
+        message = error.without_data if isinstance(error, ThresholdError) else f"Unexpected {type(error).__name__}."
+        if not db.connection.closed:
+            status.record_failure(db, message)
+        raise
 
 
 def sweep_text(db: Database, sweep_id: int) -> str:
@@ -188,4 +185,6 @@ def up_to_scores(db: Database, settings: Settings, as_of: date | None) -> tuple[
 
 
 def whole_night(db: Database, settings: Settings, as_of: date | None) -> Row:
-    return apply_threshold(db, up_to_scores(db, settings, as_of)[0])
+    _check_date(settings, as_of)
+    with watched(db):
+        return apply_threshold(db, up_to_scores(db, settings, as_of)[0])

@@ -77,13 +77,13 @@ def environment(settings: Settings) -> dict[str, str]:
 
 
 def run(
-    settings: Settings, *arguments: str, module: str = "airflow", given: str = ""
+    settings: Settings | None, *arguments: str, module: str = "airflow", given: str = ""
 ) -> "subprocess.CompletedProcess[str]":
-    """Run a module in this Airflow, with `given` as its input. Its `stdout` holds all that it printed."""
+    """Run a module in the home's Airflow or, with no `settings`, in the one that the environment points at."""
     return subprocess.run(
         [sys.executable, "-m", module, *arguments],
-        env=environment(settings),
-        cwd=folder(),
+        env=environment(settings) if settings else None,
+        cwd=folder() if settings else None,
         input=given,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -92,11 +92,19 @@ def run(
     )
 
 
+def _migrated() -> Path:
+    return home() / "postgres" / "airflow_migrated"  # inside the data folder, so that the two go together
+
+
+def is_prepared() -> bool:
+    return _migrated().exists()
+
+
 def prepare(settings: Settings) -> None:
     """Start PostgreSQL, and bring Airflow's metadata in it up to the installed versions."""
     server.ensure_database(home(), "airflow")
     versions = " ".join(importlib.metadata.version(name) for name in ("apache-airflow", "apache-airflow-providers-fab"))
-    done = home() / "postgres" / "airflow_migrated"  # inside the data folder, so that the two go together
+    done = _migrated()
     with FileLock(folder() / "migrate.lock"):
         if not done.exists() or done.read_text() != versions:
             log.info("Setting up Airflow.")

@@ -14,7 +14,7 @@ import psutil
 from filelock import FileLock
 
 from threshold_core.errors import ThresholdError
-from threshold_core.services import airflow
+from threshold_core.services import airflow, logins
 from threshold_core.settings import Settings, home
 from threshold_core.store import server
 
@@ -106,6 +106,7 @@ def up(settings: Settings) -> None:
     """Start whatever is not running, and wait until the DAG can run."""
     with _lock():
         airflow.prepare(settings)
+        logins.ensure_first(settings)
         if not _is_running("api-server"):
             _stop(["api-server"])
             try:

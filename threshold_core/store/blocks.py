@@ -1,15 +1,15 @@
-"""Reads the stored data."""
+"""The stored data, block by block."""
 
 import pandas as pd
 
 from threshold_core.store.database import Database
-from threshold_core.store.frames import unpack
-from threshold_core.tables import Block, Events
+from threshold_core.store.frames import pack, unpack
+from threshold_core.tables import Block, Events, fingerprint, results_posted
 
 
 def all_blocks(db: Database) -> list[Block]:
     rows = db.rows(
-        """select block_key, course, term, starts_on - date '1970-01-01' as starts_on,
+        """select block_key, run_key, course, term, starts_on - date '1970-01-01' as starts_on,
             ends_on - date '1970-01-01' as ends_on, digest, roster
         from blocks join course_runs using (run_key) order by course collate "C", term collate "C", part"""
     )
@@ -30,3 +30,25 @@ def events_of(db: Database, block_key: int | None) -> Events | None:
 
 def events_of_run(db: Database, run_key: int) -> Events | None:
     return events_of(db, db.value("select block_key from blocks where run_key = %(key)s", key=run_key))
+
+
+def save(db: Database, run_key: int, part: int, frames: dict[str, pd.DataFrame]) -> int:
+    """Write a block unless it is there already. One that has changed gets a new key."""
+    values = dict.fromkeys(("activity", "assessments", "submissions")) | {
+        name: pack(rows) for name, rows in frames.items()
+    }
+    run = db.row("select course, term, starts_on, ends_on from course_runs where run_key = %(it)s", it=run_key)
+    at = {"run_key": run_key, "part": part, "digest": fingerprint(run, *values.values())}
+    db.run("delete from blocks where run_key = %(run_key)s and part = %(part)s and digest <> %(digest)s", **at)
+    return int(
+        db.value("select block_key from blocks where run_key = %(run_key)s and part = %(part)s", **at)
+        or db.value(
+            """insert into blocks (run_key, part, digest, results_posted, roster, attributes, activity, assessments,
+                submissions)
+            values (%(run_key)s, %(part)s, %(digest)s, %(posted)s, %(roster)s, %(attributes)s, %(activity)s,
+                %(assessments)s, %(submissions)s) returning block_key""",
+            posted=results_posted(frames["roster"]),
+            **at,
+            **values,
+        )
+    )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -130,12 +130,44 @@ def open_database(url: str | None = None) -> Database:
 
 
 @contextmanager
-def connect(url: str | None = None) -> Iterator[Database]:
+def _explained() -> Iterator[None]:
     try:
-        database = open_database(url)
-        with closing(database.connection):
-            yield database
+        yield
     except (psycopg2.OperationalError, psycopg2.InterfaceError) as error:
         raise Unavailable(f"PostgreSQL is not available: {' '.join(str(error).split())}") from None
     except psycopg2.Error as error:  # without the detail, which can hold learners' data
         raise ThresholdError(f"PostgreSQL refused a statement: {error.diag.message_primary}") from None
+
+
+@contextmanager
+def connect(url: str | None = None) -> Iterator[Database]:
+    with _explained():
+        database = open_database(url)
+        with closing(database.connection):
+            yield database
+
+
+class Pool:
+    """Keeps connections open between the pages' requests."""
+
+    def __init__(self, url: Callable[[], str | None]) -> None:
+        self._url = url
+        self._idle: list[Database] = []
+
+    def _take(self) -> Database:
+        with suppress(IndexError):
+            while True:
+                database = self._idle.pop()
+                with suppress(psycopg2.Error):  # the server may have restarted since
+                    database.run("select")
+                    return database
+        return open_database(self._url())
+
+    @contextmanager
+    def connect(self) -> Iterator[Database]:
+        with _explained():
+            database = self._take()
+            try:
+                yield database
+            finally:
+                self._idle.append(database)

@@ -8,10 +8,10 @@ import pandas as pd
 from psycopg2.extras import Json
 
 from threshold_core.progress import track
-from threshold_core.store import blocks
+from threshold_core.store import blocks, erasure
 from threshold_core.store.database import Database
-from threshold_core.store.frames import copy_in, copy_out, pack
-from threshold_core.tables import Dataset, Events, Ints, day_date, fingerprint, lots, results_posted
+from threshold_core.store.frames import copy_in, copy_out
+from threshold_core.tables import Dataset, Events, Ints, day_date, fingerprint, lots
 
 BLOCK_ROWS = 50_000
 ROSTER = ["enrolment_key", "learner_key", "lot", "at_risk", "enrolled_on", "withdrawn_on"]
@@ -93,6 +93,7 @@ def _merged(stored: Events | None, new: Events, keys: Ints) -> Events:
     activity, submissions = (
         rows.assign(enrolment_key=keys[rows["enrolment_key"].to_numpy()]) for rows in (new.activity, new.submissions)
     )
+    activity, submissions = (rows[rows["enrolment_key"] > 0] for rows in (activity, submissions))  # not the erased
     assessments = new.assessments
     by = ["enrolment_key", "date", "kind"]
     if stored:
@@ -109,29 +110,6 @@ def _merged(stored: Events | None, new: Events, keys: Ints) -> Events:
     return Events(activity.sort_values(by), assessments.sort_values("assessment_id"), submissions.sort_values(order))
 
 
-def _store_block(db: Database, run_key: int, part: int, frames: dict[str, pd.DataFrame], run: list[Any]) -> int:
-    values = dict.fromkeys(("activity", "assessments", "submissions")) | {n: pack(f) for n, f in frames.items()}
-    digest = fingerprint(run, *values.values())
-    at = {"run_key": run_key, "part": part, "digest": digest}
-    same = db.value(
-        "select block_key from blocks where (run_key, part, digest) = (%(run_key)s, %(part)s, %(digest)s)", **at
-    )
-    if same:
-        return int(same)
-    db.run("delete from blocks where run_key = %(run_key)s and part = %(part)s", **at)
-    return int(
-        db.value(
-            """insert into blocks (run_key, part, digest, results_posted, roster, attributes, activity,
-                assessments, submissions)
-            values (%(run_key)s, %(part)s, %(digest)s, %(posted)s, %(roster)s, %(attributes)s, %(activity)s,
-                %(assessments)s, %(submissions)s) returning block_key""",
-            posted=results_posted(frames["roster"]),
-            **at,
-            **values,
-        )
-    )
-
-
 def _slices(roster: pd.DataFrame) -> list[pd.DataFrame]:
     """One table in fixed blocks. Past and current learners share none, so news of the latter retrains nothing."""
     known = roster["at_risk"].notna()
@@ -144,11 +122,12 @@ def _slices(roster: pd.DataFrame) -> list[pd.DataFrame]:
 
 def store_dataset(db: Database, dataset: Dataset, *, source: dict[str, Any], stamp: str, replace: bool) -> int:
     """Returns the id of the load, which is the previous one's if nothing differs."""
-    named = np.unique(dataset.enrolments["run"])
+    people = dataset.enrolments[~erasure.are_erased(db, dataset.id_scope, dataset.enrolments["learner_id"])]
+    named = np.unique(people["run"])
     run_keys = dict(zip(named.tolist(), _store_runs(db, dataset.runs.iloc[named]), strict=True))
-    people = dataset.enrolments.assign(run_key=dataset.enrolments["run"].map(run_keys))
+    people = people.assign(run_key=people["run"].map(run_keys))
     roster = people.join(_store_people(db, people, dataset.id_scope)).assign(lot=lots(people["learner_id"].tolist()))
-    keys = roster["enrolment_key"].to_numpy()
+    keys = roster["enrolment_key"].reindex(dataset.enrolments.index, fill_value=0).to_numpy()
 
     written = []
     for run, enrolled in track(list(roster.sort_values("lot").groupby("run")[ROSTER]), "Storing"):
@@ -158,7 +137,7 @@ def store_dataset(db: Database, dataset: Dataset, *, source: dict[str, Any], sta
             if dataset.events:
                 stored = None if replace else blocks.events_of_run(db, run_keys[place])
                 frames |= vars(_merged(stored, dataset.events[place], keys))
-            written.append(_store_block(db, run_keys[place], part, frames, dataset.runs.iloc[place].tolist()))
+            written.append(blocks.save(db, run_keys[place], part, frames))
 
     # Dated loads add to each other. One table stands alone, and so does a load with --replace.
     db.run(

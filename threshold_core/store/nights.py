@@ -42,11 +42,45 @@ def night(db: Database, night_id: int) -> Row:
     return row
 
 
-def record_check(db: Database, night_id: int, population: int) -> None:
+def shrunken_rosters(db: Database, as_of: date, era: int) -> list[Row]:
+    """For each course run under way, how many of those last scored have left the roster, and how many are new."""
+    return db.rows(
+        """select r.run_key, r.course, r.term, count(s.score) as scored,
+            count(s.score) filter (where not e.on_roster) as lost,
+            count(*) filter (where s.score is null and e.on_roster and e.at_risk is null) as joined
+        from course_runs r join sweeps w on w.sweep_id = r.last_sweep_id join nights n on n.night_id = w.night_id
+        join enrolments e using (run_key)
+        left join scores s on s.sweep_id = r.last_sweep_id and s.enrolment_key = e.enrolment_key
+        where n.load_id >= %(era)s and n.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
+            and r.run_key in (select run_key from blocks intersect select run_key from enrolments where not on_roster)
+        group by r.run_key order by r.course, r.term""",
+        as_of=as_of,
+        era=era,
+    )
+
+
+def renew_load(db: Database) -> None:
+    """A new load with the same source, so that the next night is worked out afresh."""
     db.run(
-        "update nights set population = %(population)s where night_id = %(night_id)s and population is null",
+        """insert into loads (source, stamp, digest, id_scope, columns, at_risk_means, afresh)
+        select source, stamp, md5(digest), id_scope, columns, at_risk_means, false
+        from loads order by load_id desc limit 1"""
+    )
+
+
+def accept_rosters(db: Database) -> None:
+    with db.exclusive():
+        db.run("update course_runs set last_sweep_id = null")
+        renew_load(db)
+
+
+def record_check(db: Database, night_id: int, population: int, held: list[Row]) -> None:
+    db.run(
+        """update nights set population = %(population)s, held = %(held)s
+        where night_id = %(night_id)s and population is null""",
         night_id=night_id,
         population=population,
+        held=Json(held),
     )
 
 
@@ -127,23 +161,26 @@ def sweep_with(db: Database, night_id: int, model_id: int, days: Sequence[int]) 
     return found
 
 
-def save_sweep(db: Database, night_id: int, model_id: int, days: Sequence[int], holdout: pd.DataFrame) -> int:
+def save_sweep(
+    db: Database, night_id: int, model_id: int, days: Sequence[int], holdout: pd.DataFrame, profile: Row
+) -> int:
     return int(
         db.value(
-            """insert into sweeps (night_id, model_id, days, holdout)
-            values (%(night)s, %(model)s, %(days)s, %(holdout)s)
+            """insert into sweeps (night_id, model_id, days, holdout, profile)
+            values (%(night)s, %(model)s, %(days)s, %(holdout)s, %(profile)s)
             on conflict (night_id, model_id, days) do update set days = excluded.days returning sweep_id""",
             night=night_id,
             model=model_id,
             days=list(days),
             holdout=pack(holdout),
+            profile=Json(profile),
         )
     )
 
 
 def sweep(db: Database, sweep_id: int) -> Row:
     [row] = db.rows(
-        """select s.sweep_id, s.night_id, s.model_id, s.days, s.holdout, n.as_of, n.population,
+        """select s.sweep_id, s.night_id, s.model_id, s.days, s.holdout, s.profile, n.as_of, n.population, n.held,
             n.population = (select count(*) from scores where sweep_id = s.sweep_id) as is_scored
         from sweeps s join nights n using (night_id) where s.sweep_id = %(sweep_id)s""",
         sweep_id=sweep_id,
@@ -174,3 +211,8 @@ def save_scores(db: Database, sweep_id: int, block_digest: str, scores: pd.DataF
 def scores(db: Database, sweep_id: int) -> Floats:
     found = copy_out(db, "select score from scores where sweep_id = %(sweep_id)s", sweep_id=sweep_id)
     return found["score"].to_numpy(float)
+
+
+def reaching(db: Database, sweep_id: int, threshold: float) -> "pd.Series[int]":
+    query = "select enrolment_key from scores where sweep_id = %(sweep_id)s and score >= %(threshold)s"
+    return copy_out(db, query, sweep_id=sweep_id, threshold=threshold)["enrolment_key"]

@@ -38,31 +38,32 @@ def installed() -> list[Path]:
     ]
 
 
-def fetch(major: int) -> Path:
-    prefix = _cache() / f"postgresql-{major}"
+def fetch(package: str, major: int) -> Path:
+    """The folder of a conda-forge package's programs."""
+    prefix = _cache() / f"{package}-{major}"
     mask = os.umask(0o022)
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):
             if not (prefix / "complete").exists():
-                log.info("Fetching PostgreSQL %d from conda-forge into %s. This happens once.", major, prefix)
-                asyncio.run(_install(major, prefix))
+                log.info("Fetching %s %d from conda-forge into %s. This happens once.", package, major, prefix)
+                asyncio.run(_install(f"{package} {major}.*", prefix))
                 (prefix / "complete").touch()
     except Exception as error:  # rattler's errors have no common base
         raise ThresholdError(
-            f"PostgreSQL {major} could not be fetched ({error}). Install it, or set THRESHOLD_DATABASE_URL."
+            f"{package} {major} could not be fetched ({error}). Install it, or set THRESHOLD_DATABASE_URL."
         ) from error
     finally:
         os.umask(mask)
     return prefix / "bin"
 
 
-async def _install(major: int, prefix: Path) -> None:
+async def _install(spec: str, prefix: Path) -> None:
     import rattler
 
     records = await rattler.solve(
         ["conda-forge"],
-        [f"postgresql {major}.*"],
+        [spec],
         gateway=rattler.Gateway(cache_dir=_cache() / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -73,4 +74,4 @@ def programs(major: int | None = None) -> Path:
     """The folder of a server's programs. A data folder opens only with the `major` version that made it."""
     versions = {_major(folder): folder for folder in installed()}
     wanted = major or max((version for version in versions if version >= OLDEST), default=FETCHED)
-    return versions.get(wanted) or fetch(wanted)
+    return versions.get(wanted) or fetch("postgresql", wanted)

@@ -1,6 +1,12 @@
 """Turns a night's scores into flags. Call it inside one exclusive transaction."""
 
+import json
+from collections.abc import Sequence
+
+import pandas as pd
+
 from threshold_core.store.database import Database, Row
+from threshold_core.store.frames import copy_in
 
 _CLOSE = """
 update flags f set status = 'closed', closed_because = case
@@ -13,22 +19,25 @@ update flags f set status = 'closed', closed_because = case
 from enrolments e join course_runs r using (run_key)
 left join scores s on s.sweep_id = %(sweep_id)s and s.enrolment_key = e.enrolment_key
 where f.enrolment_key = e.enrolment_key and f.status in ('open', 'snoozed') and (s.score >= %(threshold)s) is not true
+    and f.run_key <> all(%(held)s)
 """
 
 _KEEP = """
-update flags f set as_of = %(as_of)s, score = s.score, threshold = %(threshold)s, reasons = s.reasons,
+update flags f set as_of = %(as_of)s, score = s.score, threshold = %(threshold)s, days_silent = x.days_silent,
+    reasons = array(select json_array_elements_text(x.reasons)),
     night_id = %(night_id)s, model_id = %(model_id)s, decision_id = %(decision_id)s
-from scores s
+from scores s join explained x using (enrolment_key)
 where s.sweep_id = %(sweep_id)s and s.enrolment_key = f.enrolment_key and f.status in ('open', 'snoozed')
 """
 
 # Any flag that a night did not close holds back a new one: an open flag always, a reviewed one until it has rested
 # and the score has risen.
 _OPEN = """
-insert into flags (enrolment_key, opened_on, as_of, score, threshold, reasons, night_id, model_id, decision_id)
-select s.enrolment_key, %(as_of)s, %(as_of)s, s.score, %(threshold)s, s.reasons, %(night_id)s, %(model_id)s,
-    %(decision_id)s
-from scores s
+insert into flags (enrolment_key, opened_on, as_of, score, threshold, reasons, days_silent, night_id, model_id,
+    decision_id)
+select s.enrolment_key, %(as_of)s, %(as_of)s, s.score, %(threshold)s, array(select json_array_elements_text(x.reasons)),
+    x.days_silent, %(night_id)s, %(model_id)s, %(decision_id)s
+from scores s join explained x using (enrolment_key)
 where s.sweep_id = %(sweep_id)s and s.score >= %(threshold)s and not exists (
     select from flags f where f.enrolment_key = s.enrolment_key and f.status <> 'closed' and (
         f.status in ('open', 'snoozed') or %(as_of)s < f.as_of + %(rest_days)s or s.score < f.score + %(rise)s
@@ -36,13 +45,6 @@ where s.sweep_id = %(sweep_id)s and s.score >= %(threshold)s and not exists (
 )
 order by s.score desc, s.enrolment_key
 """
-
-
-def latest_night(db: Database) -> Row | None:
-    """The published night that the queue stands at. Replays, and nights with nobody to score, do not move it."""
-    return db.row(
-        "select * from published_nights where not replay and population > 0 order by publication_id desc limit 1"
-    )
 
 
 def already_published(db: Database, sweep_id: int, decision_id: int, *, replay: bool) -> Row | None:
@@ -55,23 +57,46 @@ def already_published(db: Database, sweep_id: int, decision_id: int, *, replay: 
     )
 
 
-def publish(db: Database, sweep: Row, decision: Row, *, replay: bool, rest_days: int, rise: float) -> Row:
+def _stage(db: Database, explained: pd.DataFrame) -> None:
+    db.run("create temp table explained (enrolment_key bigint, days_silent integer, reasons json) on commit drop")
+    copy_in(db, "explained", explained.assign(reasons=explained["reasons"].map(json.dumps).astype("str")))
+    db.run("analyze explained, scores (sweep_id), flags (status, enrolment_key)")
+
+
+def publish(
+    db: Database,
+    sweep: Row,
+    decision: Row,
+    explained: pd.DataFrame | None,
+    drift: Sequence[str],
+    *,
+    rest_days: int,
+    rise: float,
+) -> Row:
+    """`explained` has the reasons for every score that reaches the threshold. A replay has none, and flags none."""
     values = {key: sweep[key] for key in ("sweep_id", "night_id", "model_id", "as_of")} | {
         "decision_id": decision["decision_id"],
         "threshold": decision["chosen_threshold"],
+        "held": [run["run_key"] for run in sweep["held"]],
         "rest_days": rest_days,
         "rise": rise,
     }
-    db.run("analyze scores (sweep_id), flags (status, enrolment_key)")
-    closed, kept, opened = (0 if replay else db.run(change, **values) for change in (_CLOSE, _KEEP, _OPEN))
+    changes = dict.fromkeys(("closed", "kept", "opened"), 0)
+    if explained is not None:
+        _stage(db, explained)
+        changes = {name: db.run(change, **values) for name, change in zip(changes, (_CLOSE, _KEEP, _OPEN), strict=True)}
+        db.run(
+            """update course_runs set last_sweep_id = %(sweep_id)s
+            where run_key <> all(%(held)s) and (ends_on is null or %(as_of)s between starts_on and ends_on)""",
+            **values,
+        )
     publication_id = db.value(
-        """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed)
-        values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s)
+        """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, drift)
+        values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s, %(drift)s)
         returning publication_id""",
-        replay=replay,
-        opened=opened,
-        kept=kept,
-        closed=closed,
+        replay=explained is None,
+        drift=list(drift),
+        **changes,
         **values,
     )
     [row] = db.rows("select * from published_nights where publication_id = %(it)s", it=publication_id)

@@ -41,5 +41,6 @@ def add(
 def export(db: Database, what: str, as_of: date | None = None) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The column names and the rows, highest score first."""
     with db.connection.cursor() as cursor:
-        cursor.execute(_EXPORTS[what] + " order by score desc, learner_id, course, term", {"as_of": as_of})
+        first = "is_repeat, " if what == "flags" else ""
+        cursor.execute(f"{_EXPORTS[what]} order by {first}score desc, learner_id, course, term", {"as_of": as_of})
         return [column.name for column in cursor.description or ()], cursor.fetchall()

@@ -37,6 +37,7 @@ create table threshold.course_runs (
     term text not null,
     starts_on date,
     ends_on date,
+    last_sweep_id bigint,  -- its last published scores, against which a shrunken roster shows
     constraint one_run_per_course_and_term unique (course, term)
 );
 
@@ -48,6 +49,7 @@ create table threshold.enrolments (
     at_risk boolean,
     withdrawn_on date,
     reviewer text,
+    assigned_to text,  -- a login, chosen by an approver; it overrides the reviewer value
     constraint one_enrolment_per_learner_and_run unique (learner_key, run_key)
 );
 create index enrolments_by_run on threshold.enrolments (run_key);
@@ -69,3 +71,20 @@ create table threshold.blocks (
 alter table threshold.blocks
     alter roster set storage external, alter attributes set storage external, alter activity set storage external,
     alter assessments set storage external, alter submissions set storage external;
+
+-- Who may use the pages. Airflow holds the logins.
+create table threshold.staff (
+    username threshold.words primary key,
+    is_approver boolean not null,
+    routes text[] not null  -- see route_of
+);
+
+-- The fact of an erasure, without the identity. The keyed hash lets later loads leave the learner out.
+create table threshold.erasures (
+    erasure_id bigint generated always as identity primary key,
+    id_hash bytea not null unique,
+    learner_key bigint,
+    erased_by threshold.words not null,
+    erased_at timestamptz not null default now()
+);
+create table threshold.erasure_salt as select uuid_send(gen_random_uuid()) as salt;

@@ -19,6 +19,7 @@ create table threshold.nights (
     settings jsonb not null,
     started_at timestamptz not null default now(),
     population integer,  -- how many enrolments it has to score
+    held jsonb not null default '[]',  -- course runs that it leaves as they are, and why
     model_id bigint references threshold.models,  -- retrained for this night
     sweep_id bigint,  -- of the model that scores
     passed boolean,  -- whether that model met the decision's limits
@@ -32,6 +33,7 @@ create table threshold.sweeps (
     model_id bigint not null references threshold.models,
     days integer[] not null,  -- the course days at which the holdout was taken; empty for one table
     holdout bytea not null,  -- Parquet: each holdout enrolment's score and outcome
+    profile jsonb not null,  -- of the holdout's inputs, to measure drift against
     constraint one_sweep_per_model_and_days unique (night_id, model_id, days)
 );
 alter table threshold.nights add foreign key (sweep_id) references threshold.sweeps;
@@ -41,7 +43,6 @@ create table threshold.scores (
     sweep_id bigint not null,
     enrolment_key bigint not null,
     score threshold.share not null,
-    reasons text[],
     primary key (sweep_id, enrolment_key)
 );
 
@@ -49,4 +50,10 @@ create table threshold.scored_blocks (
     sweep_id bigint not null references threshold.sweeps,
     block_digest text not null,
     primary key (sweep_id, block_digest)
+);
+
+-- Why the night last failed. The next night that succeeds empties it.
+create table threshold.failures (
+    failed_at timestamptz not null default now(),
+    message text not null
 );

@@ -46,11 +46,12 @@ create table threshold.publications (
     opened integer not null,
     kept integer not null,
     closed integer not null,
+    drift text[] not null,
     published_at timestamptz not null default now()
 );
 
 create view threshold.published_nights as
-select p.*, n.as_of, n.population, s.model_id
+select p.*, n.as_of, n.population, n.held, s.model_id
 from threshold.publications p join threshold.nights n using (night_id) join threshold.sweeps s on s.sweep_id = p.sweep_id;
 
 create function threshold.refuse_change() returns trigger language plpgsql as $$

@@ -11,16 +11,52 @@ create table threshold.flags (
     score threshold.share not null,
     threshold threshold.share not null,
     reasons text[],
+    days_silent integer,
     night_id bigint not null references threshold.nights,
     model_id bigint not null references threshold.models,
     decision_id bigint not null references threshold.decisions,
     snoozed_until date,
     closed_because text,
+    -- Filled by triggers, so that a caseload is read from this table alone.
+    learner_key bigint not null,
+    run_key bigint not null,
+    route text not null,
+    is_repeat boolean not null,  -- an earlier flag of the enrolment was reviewed
     constraint score_reaches_threshold check (score >= threshold),
     constraint closed_flags_say_why check ((status = 'closed') = (closed_because is not null))
 );
 create unique index one_open_flag_per_enrolment on threshold.flags (enrolment_key) where status in ('open', 'snoozed');
 create index flags_by_enrolment on threshold.flags (enrolment_key, flag_id);
+
+create index flags_by_learner on threshold.flags (learner_key);
+create index caseloads on threshold.flags (route, status);
+
+-- A flag reaches the staff who have its route among theirs.
+create function threshold.route_of(e threshold.enrolments) returns text language sql stable
+return coalesce(
+    'user:' || e.assigned_to,
+    'reviewer:' || lower(e.reviewer),
+    (select 'course:' || lower(course) from threshold.course_runs where run_key = e.run_key)
+);
+
+create function threshold.place_flag() returns trigger language plpgsql as $$
+begin
+    select e.learner_key, e.run_key, threshold.route_of(e) into new.learner_key, new.run_key, new.route
+    from threshold.enrolments e where e.enrolment_key = new.enrolment_key;
+    new.is_repeat := exists (select from threshold.flags where enrolment_key = new.enrolment_key and status <> 'closed');
+    return new;
+end $$;
+
+create function threshold.reroute_flags() returns trigger language plpgsql as $$
+begin
+    update threshold.flags set route = threshold.route_of(new) where enrolment_key = new.enrolment_key;
+    return null;
+end $$;
+
+create trigger place_flag before insert on threshold.flags for each row execute function threshold.place_flag();
+create trigger reroute_flags after update on threshold.enrolments for each row
+    when ((old.reviewer, old.assigned_to) is distinct from (new.reviewer, new.assigned_to))
+    execute function threshold.reroute_flags();
 
 create table threshold.reviews (
     review_id bigint generated always as identity primary key,
@@ -89,100 +125,42 @@ create trigger status_follows_reviews before update on threshold.flags for each 
     execute function threshold.check_status();
 
 -- Otherwise a confirmed flag could be pointed at somebody whom nobody reviewed.
-create trigger keeps_its_enrolment before update of flag_id, enrolment_key, opened_on on threshold.flags
+create trigger keeps_its_enrolment before update of flag_id, enrolment_key, learner_key, opened_on on threshold.flags
     execute function threshold.refuse_change();
 create trigger keeps_its_learner before update of learner_key, run_key on threshold.enrolments
     execute function threshold.refuse_change();
-create trigger append_only before delete or truncate on threshold.flags execute function threshold.refuse_change();
-create trigger append_only before update or delete or truncate on threshold.reviews
-    execute function threshold.refuse_change();
 
--- Decisions whose open flags may be worked on: none at all unless one is in force.
-create view threshold.standing_decisions as
-select decision_id from threshold.decision_states
-where state in ('in force', 'superseded') and exists (select from threshold.decision_states where state = 'in force');
-
-create function threshold.check_review() returns trigger language plpgsql as $$
-declare
-    flag threshold.flags;
-    latest threshold.reviews;
+-- History gives way only to an erasure, and an erasure commits only if it is whole.
+create function threshold.refuse_unless_erasing() returns trigger language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock_shared(threshold.lock_key());
-    select * into flag from threshold.flags where flag_id = new.flag_id for update;
-    if not found then
-        raise check_violation using constraint = 'review_is_allowed', message = format('There is no flag %s.', new.flag_id);
+    if tg_op = 'DELETE' and exists (
+        select from threshold.flags f join threshold.erasures using (learner_key) where f.flag_id = old.flag_id
+    ) then
+        return old;
+    -- An erasure also blots the learner out of notes about others.
+    elsif tg_op = 'UPDATE' and to_jsonb(new) - 'note' = to_jsonb(old) - 'note'
+        and exists (select from threshold.erasures where erased_at = now()) then
+        return new;
     end if;
-    -- The id was drawn before the wait for the flag; draw it again so that ids follow the order of effect.
-    new.review_id := nextval(pg_get_serial_sequence('threshold.reviews', 'review_id'));
-    select * into latest from threshold.reviews where flag_id = new.flag_id order by review_id desc limit 1;
-    if flag.status = 'closed' then
-        raise check_violation using constraint = 'review_is_allowed',
-            message = format('Flag %s has closed: %s.', flag.flag_id, flag.closed_because);
-    elsif new.action in ('confirm', 'snooze')
-        and flag.decision_id not in (select decision_id from threshold.standing_decisions) then
-        raise check_violation using constraint = 'review_needs_decision',
-            message = format('Flag %s is held: its decision is no longer in force.', flag.flag_id);
-    elsif new.action = 'contacted' and flag.status not in ('confirmed', 'contacted') then
-        raise check_violation using constraint = 'review_is_allowed',
-            message = format('Flag %s is %s. Only a confirmed flag leads to contact.', flag.flag_id, flag.status);
-    elsif flag.status = threshold.status_after(new.action) and new.action <> 'snooze'
-        or flag.status not in ('open', 'snoozed') and new.action in ('confirm', 'dismiss', 'snooze')
-            and latest.reviewer <> new.reviewer and not new.corrects then
-        raise check_violation using constraint = 'first_review_wins',
-            message = format('Flag %s was already marked %s by %s.', flag.flag_id, flag.status, latest.reviewer);
-    elsif new.action in ('confirm', 'snooze') and flag.status not in ('open', 'snoozed', 'do-not-contact')
-        and exists (select from threshold.flags where enrolment_key = flag.enrolment_key and flag_id > flag.flag_id) then
-        raise check_violation using constraint = 'review_is_allowed',
-            message = format('Flag %s has been followed by a later flag. Review that one.', flag.flag_id);
-    end if;
-    return new;
+    raise check_violation using constraint = 'append_only',
+        message = format('%s on %s is refused: its history is append-only', tg_op, tg_table_name);
 end $$;
 
-create function threshold.apply_review() returns trigger language plpgsql as $$
+create function threshold.check_erasure() returns trigger language plpgsql as $$
 begin
-    update threshold.flags set status = threshold.status_after(new.action), snoozed_until = new.snoozed_until
-    where flag_id = new.flag_id;
+    if exists (select from threshold.learners where learner_key = new.learner_key) then
+        raise check_violation using constraint = 'erasures_are_whole', message = 'an erasure must remove the learner';
+    end if;
     return null;
 end $$;
 
-create trigger check_review before insert on threshold.reviews for each row execute function threshold.check_review();
-create trigger apply_review after insert on threshold.reviews for each row execute function threshold.apply_review();
-
-create view threshold.flag_details as
-select f.flag_id, l.learner_id, r.course, r.term, f.score, f.threshold, f.as_of, f.status, f.decision_id,
-    d.must_not_be_used_for, f.reasons, f.opened_on, f.snoozed_until, f.closed_because, f.night_id, f.model_id,
-    l.name, l.email, l.phone, l.do_not_contact, e.reviewer, e.on_roster, e.withdrawn_on, e.learner_key, e.enrolment_key,
-    d.time_zone
-from threshold.flags f
-join threshold.enrolments e using (enrolment_key)
-join threshold.learners l using (learner_key)
-join threshold.course_runs r using (run_key)
-join threshold.decisions d using (decision_id);
-
-create view threshold.review_queue as
-select flag_id, learner_id, course, term, score, threshold, as_of, status, decision_id, must_not_be_used_for,
-    reasons, opened_on, name, reviewer
-from threshold.flag_details
-where status in ('open', 'snoozed')
-    and (status = 'open' or snoozed_until <= (statement_timestamp() at time zone time_zone)::date)
-    and decision_id in (select decision_id from threshold.standing_decisions);
-
--- A withdrawal counts as soon as a night has started after it, even if that night was never published.
-create view threshold.contact_list as
-select f.flag_id, f.learner_id, f.course, f.term, f.score, f.threshold, f.as_of, f.status, f.decision_id,
-    f.must_not_be_used_for, f.reasons, f.name, f.email, f.phone,
-    latest.reviewer::text as confirmed_by, latest.reviewed_at as confirmed_at,
-    (select max(v.reviewed_at) from threshold.enrolments e join threshold.flags g using (enrolment_key)
-     join threshold.reviews v using (flag_id)
-     where e.learner_key = f.learner_key and v.action = 'contacted') as last_contacted_at
-from threshold.flag_details f,
-    lateral (select * from threshold.reviews where flag_id = f.flag_id order by review_id desc limit 1) latest
-where f.status = 'confirmed' and latest.action = 'confirm' and f.on_roster and not f.do_not_contact
-    and (f.withdrawn_on is null or f.withdrawn_on >= (select max(as_of) from threshold.nights where population > 0))
-    and not exists (
-        select from threshold.enrolments e join threshold.flags g using (enrolment_key)
-        where e.learner_key = f.learner_key and (
-            g.status = 'do-not-contact'
-            or g.enrolment_key = f.enrolment_key and g.flag_id > f.flag_id and g.status in ('confirmed', 'dismissed', 'contacted')
-        )
-    );
+create constraint trigger erasures_are_whole after insert on threshold.erasures initially deferred
+    for each row execute function threshold.check_erasure();
+create trigger append_only before update or delete or truncate on threshold.erasures
+    execute function threshold.refuse_change();
+create trigger append_only before delete on threshold.flags for each row
+    execute function threshold.refuse_unless_erasing();
+create trigger append_only before update or delete on threshold.reviews for each row
+    execute function threshold.refuse_unless_erasing();
+create trigger never_emptied before truncate on threshold.flags execute function threshold.refuse_change();
+create trigger never_emptied before truncate on threshold.reviews execute function threshold.refuse_change();

@@ -1,0 +1,44 @@
+"""Tells staff about a bad night, through Airflow's notifiers. An alert holds no learner's data."""
+
+import html
+import logging
+from collections.abc import Sequence
+
+from airflow.sdk import Context
+from airflow.sdk.exceptions import AirflowFailException
+
+from threshold_core.errors import Unavailable
+from threshold_core.settings import read_settings
+from threshold_plugins.connection import find_connection
+
+WEBHOOK = "threshold_webhook"
+log = logging.getLogger(__name__)
+
+
+def send(context: Context, subject: str, lines: Sequence[str]) -> None:
+    from airflow.providers.http.notifications.http import HttpNotifier
+    from airflow.providers.smtp.notifications.smtp import SmtpNotifier
+    from airflow.sdk import BaseNotifier
+
+    subject = f"Threshold: {subject}"
+    notifiers: list[BaseNotifier] = []
+    if emails := read_settings().alert_emails:
+        body = "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+        notifiers.append(SmtpNotifier(to=emails, subject=subject, html_content=body))
+    if find_connection(WEBHOOK):
+        notifiers.append(
+            HttpNotifier(
+                http_conn_id=WEBHOOK, json={"text": "\n".join([subject, *lines])}, extra_options={"timeout": 30}
+            )
+        )
+    for notifier in notifiers:
+        try:
+            notifier.notify(context)  # calling the notifier itself would run course and column names as templates
+        except Exception as error:  # the message may hold the webhook's secret address
+            log.error("%s could not send the alert: %s.", type(notifier).__name__, type(error).__name__)
+
+
+def on_failure(context: Context) -> None:
+    error = context.get("exception")
+    why = str(error) if isinstance(error, AirflowFailException | Unavailable) else "It was killed or timed out."
+    send(context, f"the night failed in {context['ti'].task_id}", [why, "Nothing of this night was published."])

@@ -1,0 +1,54 @@
+"""Mounts the pages in Airflow, behind its login."""
+
+from functools import cache
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from airflow.configuration import conf
+from airflow.plugins_manager import AirflowPlugin
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from threshold_core.errors import ThresholdError
+from threshold_plugins.connection import database_url
+
+ROOT = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
+
+
+async def logged_in(request: Request) -> str | None:
+    from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+    from fastapi import HTTPException
+
+    if "FabAuthManager" not in conf.get("core", "auth_manager", fallback=""):
+        raise ThresholdError(
+            "These pages need Airflow's FAB auth manager, because other managers may not say who a user really is. "
+            "Set [core] auth_manager to airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager. "
+            "The DAG works without it."
+        )
+    try:
+        user = await get_user(request, None, await bearer_scheme(request))
+    except HTTPException:
+        return None
+    return None if getattr(user, "is_anonymous", False) else str(user.get_name())
+
+
+@cache
+def _app() -> ASGIApp:
+    from threshold_core.web.app import create_app
+
+    return create_app(logged_in, database_url, secret=str(conf.get("api", "secret_key")), airflow_root=ROOT)
+
+
+class _WhenAsked:
+    """Every Airflow process loads plugins, and only the API server should pay for importing the pages."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await _app()(scope, receive, send)
+
+
+class ThresholdPlugin(AirflowPlugin):
+    name = "threshold"
+    fastapi_apps: ClassVar[list[Any]] = [{"app": _WhenAsked(), "url_prefix": "/threshold", "name": "Threshold"}]  # type: ignore[misc]
+    external_views: ClassVar[list[Any]] = [  # type: ignore[misc]
+        {"name": "Threshold", "href": f"{ROOT}/threshold/", "destination": "nav", "url_route": "threshold"}
+    ]

@@ -1,0 +1,112 @@
+"""Bad nights: stopped feeds, short exports, drift and failures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import TODAY, later, learners_table
+
+from threshold_core.evaluation.feeds import days_stopped
+
+
+def stopped(simulated, since, courses):
+    activity = simulated["activity"]
+    return simulated | {
+        "activity": activity[~(activity["course"].isin(courses) & (activity["date"] >= pd.Timestamp(since)))]
+    }
+
+
+@pytest.mark.parametrize(
+    ("daily", "days"),
+    [
+        ([200] * 30 + [0] * 10, 10),
+        ([200] * 30 + [2] * 60, 60),  # a trickle never becomes the norm
+        ([200] * 30 + [25] * 14, 0),  # a holiday
+        ([200] * 30 + [0] * 2, 0),  # an export that lags
+        ([4] * 30 + [0] * 5, 0),  # a small class
+        ([4] * 30 + [0] * 12, 12),
+        ([30, 0, 0, 0, 0, 0, 0] * 6, 0),  # a weekly class
+        ([30, 0, 0, 0, 0, 0, 0] * 6 + [0], 7),
+        ([200] * 20 + [0] * 21 + [200] * 10 + [0] * 4, 4),  # one long break sets no habit
+        ([0] * 10, 0),
+    ],
+)
+def test_a_stopped_feed_is_told_from_a_quiet_spell(daily, days):
+    dates = np.repeat(np.arange(len(daily)), daily)
+    assert days_stopped(pd.DataFrame({"enrolment_key": np.arange(len(dates)), "date": dates}), len(daily)) == days
+
+
+def test_a_course_whose_feed_stopped_is_held_and_named_and_the_rest_are_scored(threshold, simulated):
+    threshold.load_folder(stopped(simulated, TODAY, ["HIS110"]))
+    threshold.scores_on(TODAY)
+    held_flags = "select * from flag_details where course = 'HIS110' order by 1"
+    before = threshold.sql(held_flags)
+    ran = threshold("run", "--as-of", later(10))
+    assert "HIS110 T3 is held: its activity stopped 10 days ago" in ran.err
+    assert "Held: HIS110 T3" in ran.out
+    assert "HIS110 T3 is held" in threshold("status").out
+    assert threshold.sql(held_flags) == before != []
+    assert set(threshold.export("scores")["course"]) == {"BIO101", "MAT120"}
+    threshold.load_folder(simulated)
+    assert threshold.json("run", "--as-of", later(10))["held"] == []
+
+
+def test_when_every_feed_stops_no_flag_changes_and_the_night_is_not_a_good_one(threshold, simulated):
+    threshold.load_folder(stopped(simulated, TODAY, ["BIO101", "HIS110", "MAT120"]))
+    threshold.scores_on(TODAY)
+    before, good = threshold.export("flags"), threshold.json("status")["last_good_night_at"]
+    assert len(threshold.json("run", "--as-of", later(5))["held"]) == 3
+    assert threshold.export("flags").equals(before)
+    assert threshold.json("status")["last_good_night_at"] == good
+
+
+def test_a_truncated_roster_is_held_until_it_is_accepted(threshold, simulated):
+    threshold.load_folder(simulated)
+    threshold.scores_on(TODAY)
+    threshold.load_folder(simulated | {"enrolments": simulated["enrolments"].iloc[:-70]})
+    gone = "select from flags where closed_because like '%%roster'"
+    for day in (1, 2):
+        assert "MAT120 T3 is held" in threshold("run", "--as-of", later(day)).err
+    assert not threshold.sql(gone)
+    threshold("accept-rosters")
+    assert threshold.json("run", "--as-of", later(2))["held"] == []
+    assert threshold.sql(gone)
+
+
+def test_a_truncated_table_is_held_but_a_new_intake_is_not(flagged):
+    table, before = learners_table(), flagged.export("flags")
+    flagged.load_table(table.iloc[:-60])
+    assert "The table is held" in flagged("run").err
+    assert flagged.export("flags").equals(before)
+    flagged.load_table(
+        table.assign(learner_id=table["learner_id"].where(table["outcome"] != "", "N" + table["learner_id"]))
+    )
+    assert flagged.json("run")["closed"] == len(before)
+
+
+def test_drift_is_reported_and_stops_nothing(flagged):
+    assert flagged.json("status")["drift"] == []
+    table = learners_table()
+    table.loc[table["outcome"] == "", "grade"] -= 14
+    flagged.load_table(table)
+    said = flagged("run").out
+    assert "Drift in grade" in said
+    assert "Drift in the scores" in said
+    assert "absences" not in said
+
+
+def test_an_unreachable_source_fails_the_night_unless_it_was_loaded_once(flagged):
+    (flagged.files / "learners.csv").unlink()
+    assert "cannot be read" in flagged("run", code=2).err
+    assert "The night failed" in flagged("status").out
+    flagged.load_table(learners_table(), "--once")
+    (flagged.files / "learners.csv").unlink()
+    flagged("run")
+    assert "The night failed" not in flagged("status").out
+
+
+def test_status_check_fails_when_the_last_good_night_is_too_old(flagged, fresh):
+    fresh()("status", "--check", code=1)
+    flagged("status", "--check")
+    flagged.sql("update publications set published_at = now() - interval '27 hours'")
+    assert "last 26 hours" in flagged("status", "--check", code=1).err
+    flagged("status", "--check", "--max-age", 48)

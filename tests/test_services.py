@@ -1,0 +1,242 @@
+"""`up` to `down`, with real Airflow, its real login, and a real browser."""
+
+import email
+import email.policy
+import json
+import os
+import re
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import psutil
+import pytest
+from aiosmtpd.controller import Controller
+from airflow_support import finished, free_port, log_in, metadata, processes_of, trigger, until
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+from support import Threshold
+
+from threshold_core.demo.simulate import known_before, simulate
+from threshold_core.settings import Settings
+from threshold_core.web.app import ROUTERS
+
+PASSWORD = "correct horse battery"
+LEARNER_DATA = re.compile(r"S\d{6}|Simulated learner|example\.org")
+
+
+@pytest.fixture(scope="module")
+def inbox():
+    """A local mail server and a local webhook, and what each has received."""
+    received = {"mail": [], "hook": []}
+
+    class Mail:
+        async def handle_DATA(self, _server, _session, envelope):
+            message = email.message_from_bytes(envelope.content, policy=email.policy.default)
+            received["mail"].append((envelope.rcpt_tos, message["subject"], message.get_body().get_content()))
+            return "250 OK"
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received["hook"].append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"])
+            self.send_response(204)
+            self.end_headers()
+
+    mail, hook = Controller(Mail(), hostname="127.0.0.1", port=free_port()), HTTPServer(("127.0.0.1", 0), Hook)
+    mail.start()
+    threading.Thread(target=hook.serve_forever, daemon=True).start()
+    plain = {"disable_ssl": True, "disable_tls": True, "from_email": "threshold@college.test"}
+    received["connections"] = {
+        "AIRFLOW_CONN_SMTP_DEFAULT": json.dumps(
+            {"conn_type": "smtp", "host": "127.0.0.1", "port": mail.port, "extra": plain}
+        ),
+        "AIRFLOW_CONN_THRESHOLD_WEBHOOK": json.dumps(
+            {"conn_type": "http", "host": "127.0.0.1", "port": hook.server_port}
+        ),
+    }
+    yield received
+    mail.stop()
+    hook.shutdown()
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, inbox):
+    """Up, with simulated learners, after the scheduled night has been refused for want of a decision."""
+    threshold = Threshold(tmp_path_factory.mktemp("site") / "home", None)
+    threshold.env |= inbox["connections"]
+    today = Settings().today()
+    threshold.tables = known_before(simulate(today, learners=120, terms=3), today)
+    threshold.configure(
+        f"port = {free_port()}\ntime_zone = 'Pacific/Kiritimati'\nalert_emails = ['staff@college.test']"
+    )
+    try:
+        threshold.load_folder(threshold.tables)
+        threshold.started = threshold.json("up")
+        for name, *options in (
+            ("dana", "--role", "approver", "--course", "BIO101"),
+            ("mei", "--role", "reviewer", "--course", "HIS110"),
+        ):
+            threshold("user", "add", name, *options, "--password-stdin", given=PASSWORD)
+        threshold.scheduled = finished(threshold, "scheduled%")
+        yield threshold
+    finally:
+        threshold("down")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("there is no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+def assert_usable(page):
+    assert [v["id"] for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")] == []
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.set_viewport_size({"width": 1100, "height": 800})
+
+
+def test_up_can_be_repeated_and_listens_on_loopback_only(site):
+    def listening():
+        return {
+            (p.pid, c.laddr.ip)
+            for p in processes_of(site)
+            for c in p.net_connections()
+            if c.status == psutil.CONN_LISTEN
+        }
+
+    before = listening()
+    assert {address for _, address in before} == {"127.0.0.1"}
+    assert "Starting" not in site("up").err
+    assert listening() == before
+
+
+def test_the_scheduled_night_is_refused_and_staff_are_told(site, inbox):
+    state, tasks = site.scheduled
+    assert (state, tasks["score"], tasks["apply_threshold"]) == ("failed", ("success", 1), ("failed", 1))
+    [(due,)] = metadata(
+        site, "select run_after at time zone 'Pacific/Kiritimati' from dag_run where run_type = 'scheduled'"
+    )
+    assert (due.hour, site.sql("select as_of from nights")) == (2, [{"as_of": due.date()}])
+    [hook], [(to, subject, body)] = until(lambda: inbox["hook"]), until(lambda: inbox["mail"])
+    assert (to, subject) == (["staff@college.test"], "Threshold: the night failed in apply_threshold")
+    assert "threshold approve --record" in hook
+    assert "threshold approve --record" in body
+
+
+def test_approve_then_work_ten_flags_by_keyboard_then_find_the_confirmed_ones(site, browser):
+    page = browser.new_page()
+    page.goto(site.started["pages"])
+    page.get_by_label("Username").fill("dana")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.wait_for_url(site.started["pages"])
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+
+    page.get_by_role("link", name="Decision").click()
+    page.get_by_role("slider").focus()
+    for _ in range(10):
+        page.keyboard.press("ArrowLeft")
+    tonight = page.locator("#tonight").inner_text()
+    page.get_by_label("Why this threshold").fill("We can review this many.")
+    assert_usable(page)
+    page.get_by_role("button", name="Approve as dana").click()
+    expect(page.get_by_text("0.40 (decision 1, in force)")).to_be_visible()
+    assert trigger(site, as_of=str(site.sql("select as_of from nights")[0]["as_of"]))[0] == "success"
+    assert len(site.export("flags")) == int(tonight)
+
+    page.get_by_role("link", name="Queue").click()
+    assert_usable(page)
+    page.keyboard.press("j")
+    confirmed = []
+    for turn, key in enumerate("cdcscddcsc"):
+        flag_id = int(page.locator(".flag:focus").get_attribute("data-flag"))
+        if turn == 0:
+            page.keyboard.type("nchecked, decided")
+            page.keyboard.press("Enter")
+            page.keyboard.press("Escape")
+        with page.expect_navigation():
+            page.keyboard.press(key)
+        confirmed += [flag_id] * (key == "c")
+    reviews = site.sql("select reviewer::text, note from reviews order by review_id")
+    assert reviews == [{"reviewer": "dana", "note": "checked, decided"}] + [{"reviewer": "dana", "note": None}] * 9
+
+    page.get_by_role("link", name="Contact list").click()
+    assert [int(card.get_attribute("data-flag")) for card in page.locator("article").all()] == confirmed
+    assert_usable(page)
+    page.locator("article a").first.click()
+    expect(page.get_by_role("img", name="Activity on each day").first).to_be_visible()
+    assert_usable(page)
+    assert all(url.startswith(site.started["pages"]) for url in requests)
+
+
+def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_courses_reviewer(site):
+    if not site.sql("select from flags"):
+        site.approve()
+        site("run")
+    [flag, *_] = site.sql(
+        """select * from flag_details where course = 'BIO101'
+        and learner_key not in (select learner_key from flag_details where course = 'HIS110')
+        order by status = 'confirmed' desc"""
+    )
+    admin = (site.home / "passwords" / "admin").read_text().strip()
+    users = {
+        name: log_in(site, name, password)
+        for name, password in ((None, None), ("admin", admin), ("mei", PASSWORD), ("dana", PASSWORD))
+    }
+    token = re.search(r'name="token" value="(.*?)"', users["mei"].get("threshold/").text)[1]
+    form = {
+        "token": token,
+        "action": "do-not-contact",
+        "to": "mei",
+        "why": "x",
+        "chosen_threshold": "0.1",
+        "sweep_id": 1,
+    }
+    before = site.everything()
+    routes = [
+        (method, "threshold" + route.path.format(**flag))
+        for router in ROUTERS
+        for route in router.routes
+        for method in route.methods
+    ]
+    assert len(routes) >= 9
+    for method, path in routes:
+        stranger, operator, other = (
+            users[name].request(method, path, data=form if method == "POST" else None)
+            for name in (None, "admin", "mei")
+        )
+        assert (stranger.status_code, operator.status_code) == (303 if method == "GET" else 401, 403)
+        assert not LEARNER_DATA.search(stranger.text + operator.text)
+        assert flag["learner_id"] not in other.text
+        assert other.status_code in ((200, 404) if method == "GET" else (403, 404))
+    assert site.everything() == before
+    assert flag["learner_id"] in users["dana"].get(f"threshold/learners/{flag['learner_key']}").text
+    assert users[None].get("threshold/docs").status_code == 404
+    run = {"logical_date": None}
+    assert users["mei"].post("api/v2/dags/threshold_nightly/dagRuns", json=run).status_code == 403
+
+
+def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault(site, inbox):
+    enrolments = site.tables["enrolments"]
+    enrolments.assign(withdrawn_on=enrolments["email"]).to_csv(site.files / "folder" / "enrolments.csv", index=False)
+    state, tasks, logs = trigger(site)
+    assert (state, tasks["refresh_sources"]) == ("failed", ("failed", 1))
+    assert "enrolments.csv, row 2: withdrawn_on" in logs["refresh_sources"]
+    until(lambda: "failed in refresh_sources" in inbox["hook"][-1])
+    written = [path.read_text() for path in site.home.glob("airflow/**/*.log")]
+    for text in (*written, str(metadata(site, "select value from xcom")), str(inbox["hook"]), str(inbox["mail"])):
+        assert not LEARNER_DATA.search(text)
+        assert PASSWORD not in text
+
+
+def test_down_leaves_nothing_running_even_after_a_component_was_killed(site):
+    running = processes_of(site)
+    os.kill(json.loads((site.home / "airflow" / "scheduler.json").read_text())["pid"], 9)
+    site("down")
+    assert len(running) > 4
+    assert processes_of(site) == []

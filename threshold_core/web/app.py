@@ -1,0 +1,44 @@
+"""The pages as one application, which the Airflow plugin mounts."""
+
+from collections.abc import Awaitable, Callable
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from itsdangerous import URLSafeTimedSerializer
+from starlette.exceptions import HTTPException
+
+from threshold_core.errors import BadInput, Refused, ThresholdError
+from threshold_core.settings import read_settings
+from threshold_core.store.database import Pool
+from threshold_core.web import deciding, desk, learner
+from threshold_core.web.visit import Site, html, visit
+
+ROUTERS = (desk.router, learner.router, deciding.router)
+
+
+def create_app(
+    logged_in: Callable[[Request], Awaitable[str | None]],
+    database_url: Callable[[], str | None],
+    *,
+    secret: str,
+    airflow_root: str = "",
+) -> FastAPI:
+    app = FastAPI(openapi_url=None, dependencies=[Depends(visit, scope="function")])
+    signer = URLSafeTimedSerializer(secret, salt="threshold forms")
+    app.state.site = site = Site(logged_in, Pool(database_url), signer, airflow_root, read_settings())
+
+    async def problem(_request: Request, error: Exception) -> HTMLResponse:
+        if isinstance(error, HTTPException):
+            response = html(site, "problem.html", error.status_code, message=error.detail)
+            response.headers.update(error.headers or {})
+            return response
+        if isinstance(error, RequestValidationError):
+            return html(site, "problem.html", 422, message=f"{error.errors()[0]['loc'][-1]} is missing or not valid.")
+        return html(site, "problem.html", 409 if isinstance(error, BadInput | Refused) else 503, message=str(error))
+
+    for kind in (HTTPException, RequestValidationError, ThresholdError):
+        app.add_exception_handler(kind, problem)
+    for router in ROUTERS:
+        app.include_router(router)
+    return app
