@@ -2,11 +2,11 @@
 name: threshold
 
 x-environment: &environment
-  THRESHOLD_DATABASE_URL: postgresql://threshold:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
+  THRESHOLD_DATABASE_URL: postgresql://airflow:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
   THRESHOLD_TRAINING_QUEUE: ${TRAINING_QUEUE:-default}
   THRESHOLD_HOME: /settings
-  AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://threshold:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
-  AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg2://threshold:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
+  AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://airflow:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
+  AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg2://airflow:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run make .env}@redis:6379/0
   AIRFLOW__CELERY__WORKER_CONCURRENCY: "2"
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
@@ -50,10 +50,11 @@ services:
     # Statements and error details can hold learners' data, so they stay out of the log.
     command: [postgres, -c, work_mem=64MB, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
     environment:
-      POSTGRES_USER: threshold
+      POSTGRES_USER: airflow  # not `threshold`, or Airflow would put its tables in the schema of that name
+      POSTGRES_DB: threshold
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make .env}
     volumes: [database:/var/lib/postgresql/data]
-    healthcheck: {test: [CMD, pg_isready, --host, 127.0.0.1, --username, threshold], interval: 5s, retries: 20}
+    healthcheck: {test: [CMD, pg_isready, --host, 127.0.0.1, --username, airflow], interval: 5s, retries: 20}
 
   redis:
     image: redis:7

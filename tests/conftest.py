@@ -10,6 +10,7 @@ import psycopg2
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 from support import TODAY, Threshold, learners_table
 
 from threshold_core.demo.simulate import simulate
@@ -99,3 +100,12 @@ def oulad(real_data, tmp_path_factory):
             with tarfile.open(real_data / "oulad.tar.xz") as archive:
                 archive.extractall(shared, filter="data")
     return shared / "oulad"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("there is no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])

@@ -5,7 +5,6 @@ import email.policy
 import json
 import os
 import re
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -14,7 +13,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from airflow_support import finished, free_port, log_in, metadata, processes_of, trigger, until
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import Threshold
 
 from threshold_core.demo.simulate import known_before, simulate
@@ -81,15 +80,6 @@ def site(tmp_path_factory, inbox):
         yield threshold
     finally:
         threshold("down")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("there is no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
 def assert_usable(page):

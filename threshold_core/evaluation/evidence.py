@@ -10,6 +10,8 @@ from threshold_core.tables import Cells, Floats, Ints
 GIVES_AWAY = 0.965  # ROC-AUC. Honest columns reach 0.90 in the UCI dropout data, and 0.94 in small samples of it
 MOSTLY_EMPTY = 0.5
 GROSS_GAP = 0.5  # between the past's distribution and tonight's
+CLEAR_GAP = 0.3  # enough, if the scale differs too
+GROSS_SCALE = 3
 BINS = 20
 FOLDS = 5
 
@@ -50,7 +52,7 @@ def empty_tonight(past: Cells, tonight: Cells) -> str | None:
 
 
 def differs_grossly(past: Cells, tonight: Cells) -> str | None:
-    """The largest gap between the two distributions, less what chance allows, is over half."""
+    """By the largest gap between the two distributions, less what chance allows."""
     past, tonight = past.dropna(), tonight.dropna()
     if past.nunique() < 2 or tonight.empty:  # the model does not use a column that never varied
         return None
@@ -61,6 +63,9 @@ def differs_grossly(past: Cells, tonight: Cells) -> str | None:
         return f"has values never seen before for {percent(unseen)} of tonight's learners" if gross else None
     values = np.unique(np.concatenate([past, tonight]))
     before, now = (np.searchsorted(np.sort(cells), values, side="right") / len(cells) for cells in (past, tonight))
-    if np.abs(before - now).max() - by_chance > GROSS_GAP:
+    gap = np.abs(before - now).max() - by_chance
+    # Totals keep many learners near zero in any window, which hides part of the gap. Their upper ends show it.
+    low, high = sorted([past.quantile(0.9), tonight.quantile(0.9)])
+    if gap > GROSS_GAP or (gap > CLEAR_GAP and 0 < GROSS_SCALE * low < high):
         return f"is typically {past.median():g} for past learners and {tonight.median():g} for tonight's"
     return None

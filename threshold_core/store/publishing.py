@@ -60,7 +60,8 @@ def already_published(db: Database, sweep_id: int, decision_id: int, *, replay: 
 def _stage(db: Database, explained: pd.DataFrame) -> None:
     db.run("create temp table explained (enrolment_key bigint, days_silent integer, reasons json) on commit drop")
     copy_in(db, "explained", explained.assign(reasons=explained["reasons"].map(json.dumps).astype("str")))
-    db.run("analyze explained, scores (sweep_id), flags (status, enrolment_key)")
+    # Plans made while `flags` is small would scan it once for each new flag, as it grows.
+    db.run("analyze explained, scores (sweep_id); set local enable_seqscan = off")
 
 
 def publish(
@@ -90,6 +91,7 @@ def publish(
             where run_key <> all(%(held)s) and (ends_on is null or %(as_of)s between starts_on and ends_on)""",
             **values,
         )
+        db.run("reset enable_seqscan; analyze flags (status, route, decision_id, learner_key, enrolment_key)")
     publication_id = db.value(
         """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, drift)
         values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s, %(drift)s)

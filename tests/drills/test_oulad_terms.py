@@ -1,0 +1,104 @@
+"""Whole terms of real nights."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from threshold_core.evaluation.feeds import days_stopped
+from threshold_core.store import blocks
+
+B_2014, J_2014 = date(2014, 2, 1), date(2014, 10, 1)
+DAY_28 = J_2014 + timedelta(28)
+RUN = ["code_module", "code_presentation"]
+
+
+@pytest.fixture(scope="module")
+def files(oulad):
+    return {path.stem: pd.read_csv(path, engine="pyarrow") for path in oulad.glob("*.csv")}
+
+
+def load(threshold, oulad, **changed):
+    for path in oulad.glob("*.csv"):
+        if path.stem in changed:
+            changed[path.stem].to_csv(threshold.files / path.name, index=False)
+        else:
+            (threshold.files / path.name).symlink_to(path)
+    threshold("load", threshold.files)
+    return threshold
+
+
+def test_changing_or_deleting_the_future_changes_no_score(fresh, oulad, files):
+    info, registered, clicks, handed, set_work = (
+        files[name] for name in ("studentInfo", "studentRegistration", "studentVle", "studentAssessment", "assessments")
+    )
+
+    def future(table, column):
+        return (table["code_presentation"] == "2014J") & (table[column] >= 28)
+
+    changed = load(
+        fresh(),
+        oulad,
+        studentInfo=info.assign(final_result=info["final_result"].mask(info["code_presentation"] == "2014J", "Pass")),
+        studentRegistration=registered.assign(
+            date_unregistration=registered["date_unregistration"].mask(future(registered, "date_unregistration"))
+        ),
+        studentVle=clicks[~future(clicks, "date")],
+        studentAssessment=handed[~future(handed.merge(set_work, how="left"), "date_submitted")],
+        assessments=set_work.assign(date=set_work["date"].mask(future(set_work, "date"), 28)),
+    )
+    assert changed.scores_on(DAY_28).equals(load(fresh(), oulad).scores_on(DAY_28))
+
+
+def test_thirty_nights_double_no_flag_and_reopen_none_early(threshold, oulad):
+    load(threshold, oulad).decide(DAY_28, chosen_threshold=0.3)
+    for night in range(30):
+        threshold("run", "--as-of", DAY_28 + timedelta(night))
+        threshold.sql(
+            "insert into reviews (flag_id, action, reviewer) select flag_id, 'dismiss', 'Ravi' from "
+            "review_queue where mod(flag_id, 3) = 0"
+        )
+        assert not threshold.export("flags").duplicated(["learner_id", "course", "term"]).any()
+    rests = threshold.sql(
+        """select g.opened_on - f.as_of as days from flags f join flags g using (enrolment_key)
+        where f.status = 'dismissed' and g.flag_id > f.flag_id"""
+    )
+    assert min(rest["days"] for rest in rests) == 28
+
+
+def test_one_record_lasts_week_by_week_across_two_terms(threshold, oulad):
+    first = B_2014 + timedelta(200)
+    shown = load(threshold, oulad).json("sweep", "--as-of", first, "--at", 0.5)["rows"][0]
+    threshold.approve(min_recall=round(shown["recall"] - 0.05, 2))
+    nights = [
+        threshold.json("run", "--as-of", day.date()) for day in pd.date_range(first, J_2014 + timedelta(276), freq="7D")
+    ]
+    assert len({night["model_id"] for night in nights}) > 2
+    assert not [night for night in nights if night["held"]]
+
+
+def test_no_real_night_is_held_but_a_course_with_ten_days_missing_is(fresh, oulad, files):
+    with load(fresh(), oulad).connected() as db:
+        for block in blocks.all_blocks(db):
+            activity = blocks.events_of(db, block.block_key).activity
+            days = range(block.starts_on + 7, block.ends_on + 1) if block.term == "2014J" else ()
+            assert not [today for today in days if days_stopped(activity, today)]
+    clicks = files["studentVle"]
+    cut = load(
+        fresh(), oulad, studentVle=clicks[~((clicks[RUN] == ["DDD", "2014J"]).all(axis=1) & (clicks["date"] >= 18))]
+    )
+    cut.decide(DAY_28)
+    assert "DDD 2014J is held" in cut("run", "--as-of", DAY_28).err
+    assert set(cut.export("flags")["course"]) == {"AAA", "BBB", "CCC", "EEE", "FFF", "GGG"}
+
+
+def test_whole_term_totals_against_three_weeks_stop_the_night(threshold, files):
+    clicks, keys = files["studentVle"], [*RUN, "id_student"]
+    seen = clicks[(clicks["code_presentation"] != "2014J") | (clicks["date"] < 21)]
+    totals = seen.groupby(keys).agg(clicks=("sum_click", "sum"), active_days=("date", "nunique"))
+    table = files["studentInfo"].join(totals, on=keys).fillna({"clicks": 0, "active_days": 0})
+    outcome = np.where(table["code_presentation"] == "2014J", "", table["final_result"].replace("Withdrawn", "Fail"))
+    threshold.load_table(table[["clicks", "active_days", "studied_credits"]].assign(outcome=outcome), "--row-ids")
+    said = threshold("run", code=4).err
+    assert ("\n  clicks " in said, "\n  active_days " in said, "studied_credits" in said) == (True, True, False)
