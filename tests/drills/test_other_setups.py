@@ -35,6 +35,7 @@ def test_a_reviewer_works_through_the_documented_proxy(nginx, private, browser, 
     whole = (
         f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {scratch} {site} }}"
     )
+    whole = "user root; " * (os.geteuid() == 0) + whole
     (tmp_path / "nginx.conf").write_text(whole.replace("/etc/ssl", str(tmp_path)))
     proxy = subprocess.Popen([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"])
     try:
