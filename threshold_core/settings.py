@@ -14,6 +14,17 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from threshold_core.errors import BadInput
 
 
+class TableSettings(BaseModel):
+    """Where one table is, and what its columns are called there. A load keeps a copy for the nights that follow."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file: Annotated[str, Field(min_length=1)] | None = None
+    sheet: str | None = None
+    query: str | None = None
+    columns: dict[str, str] = {}  # the product's name for a column, and the source's
+
+
 class Settings(BaseModel):
     """Holds no secret. A night stores those that can change its scores."""
 
@@ -28,6 +39,7 @@ class Settings(BaseModel):
     first_day: Annotated[int, Field(ge=0, le=365)] = 7
     mark_delay_days: Annotated[int, Field(ge=0, le=365)] = 14
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    tables: dict[str, TableSettings] = {}
 
     def today(self) -> date:
         return datetime.now(self.time_zone).date()
@@ -51,6 +63,11 @@ def read_settings() -> Settings:
 
 def problems(error: ValidationError) -> str:
     """Pydantic's findings on one line, without the offending values."""
+
+    def place(steps: tuple[int | str, ...]) -> str:
+        return ".".join(map(str, steps if steps[:1] == ("tables",) else steps[:1]))
+
     return "; ".join(
-        ": ".join([*map(str, found["loc"][:1]), found["msg"].removeprefix("Value error, ")]) for found in error.errors()
+        ": ".join(filter(None, [place(found["loc"]), found["msg"].removeprefix("Value error, ")]))
+        for found in error.errors()
     )

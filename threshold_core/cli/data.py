@@ -1,13 +1,16 @@
-"""`load`."""
+"""`load` and `queries`."""
 
 import textwrap
+import tomllib
+from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from threshold_core.cli.shared import AsJson, Dates, Decimal, Encoding, database, given, show
+from threshold_core.cli.shared import AsJson, Dates, Decimal, Encoding, database, given, settings, show
 from threshold_core.display import count, table
+from threshold_core.errors import BadInput
 
 app = typer.Typer()
 
@@ -56,10 +59,25 @@ def _text(read: dict[str, Any]) -> str:
     return "\n\n".join([*parts, "\n".join(lines + read["notes"])])
 
 
+def _dry_run_text(found: dict[str, Any]) -> str:
+    parts = [
+        f"{read['name']}: {count(read['rows'], 'row')}\n"
+        + table(
+            ["column", "read as", "use"],
+            [[" ".join(c["header"].split()), c["read_as"], c["use"]] for c in read["columns"]],
+            text_columns=3,
+        )
+        for read in found["tables"]
+    ]
+    return "\n\n".join(parts if found["problems"] else [*parts, _text(found), "No problems. Nothing was loaded."])
+
+
 @app.command()
 def load(
-    path: Annotated[Path, typer.Argument(help="One table, or a folder of dated tables.")],
-    format: Annotated[Literal["table", "folder", "oulad"] | None, typer.Option(help="[default: from the path]")] = None,
+    path: Annotated[str, typer.Argument(help="One table, a folder of dated tables, or a database's URL.")],
+    format: Annotated[
+        Literal["table", "folder", "oulad", "moodle"] | None, typer.Option(help="[default: from the path]")
+    ] = None,
     id: Annotated[str | None, typer.Option(metavar="COL", help="One table: the column of learner ids.")] = None,
     row_ids: Annotated[bool, typer.Option("--row-ids", help="One table with no ids: number its rows from 1.")] = False,
     outcome: Annotated[str | None, typer.Option(metavar="COL", help="[default: outcome]")] = None,
@@ -72,6 +90,13 @@ def load(
     encoding: Encoding = None,
     dates: Dates = None,
     decimal: Decimal = None,
+    parts: Annotated[
+        Literal["add", "overlap"] | None,
+        typer.Option(help="Whether several files of activity are pieces of one export, or cover the same days."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how each column would be read, and every problem. Store nothing.")
+    ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Start the source history afresh.")] = False,
     once: Annotated[bool, typer.Option("--once", help="Later nights do not read the path again.")] = False,
     as_json: AsJson = False,
@@ -79,13 +104,34 @@ def load(
     """Check and store data, and remember the source for later nights."""
     from threshold_core.night import loading
     from threshold_core.sources.read import format_of
-    from threshold_core.sources.source import Source
+    from threshold_core.sources.source import Source, is_url
 
     options = given(
         id=id, row_ids=row_ids, outcome=outcome, at_risk=at_risk, unknown=unknown, ignore=ignore, protected=protected,
-        feature=feature, category=category, once=once, spelling=given(encoding=encoding, dates=dates, decimal=decimal),
+        feature=feature, category=category, parts=parts, once=once,
+        spelling=given(encoding=encoding, dates=dates, decimal=decimal),
     )  # fmt: skip
-    source = Source.model_validate({"path": str(path.absolute()), "format": format or format_of(path), **options})
+    path, chosen = path if is_url(path) else str(Path(path).absolute()), settings()
+    kept = {"tables": chosen.tables, "time_zone": chosen.time_zone.key}
+    source = Source.model_validate(
+        {"path": path, "format": format or format_of(path, chosen.tables), **options, **kept}
+    )
+    if dry_run:
+        found = loading.dry_run(source)
+        show(found, _dry_run_text(found), as_json)
+        if found["problems"]:
+            raise BadInput("\n".join([*found["problems"], "Nothing was loaded."]))
+        return
     with database() as db:
         read = loading.load(db, source, replace=replace)
     show(read, _text(read), as_json)
+
+
+@app.command()
+def queries(
+    product: Annotated[Literal["moodle", "canvas"], typer.Argument(help="Moodle's database, or Canvas Data 2.")],
+    as_json: AsJson = False,
+) -> None:
+    """Print the queries that read a product's database, to add to threshold.toml."""
+    text = (resources.files("threshold_core.sources") / "queries" / f"{product}.toml").read_text(encoding="utf-8")
+    show(tomllib.loads(text), f"\n{text.rstrip()}", as_json)

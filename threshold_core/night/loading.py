@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, Unavailable
+from threshold_core.sources.findings import Findings
 from threshold_core.sources.read import read, stamp
 from threshold_core.sources.source import Source
 from threshold_core.store import nights
@@ -49,13 +50,30 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def dry_run(source: Source) -> dict[str, Any]:
+    """How each column would be read, and every problem. With none, also what `load` would say. Stores nothing."""
+    findings = Findings(dry_run=True)
+    described: dict[str, Any] = {}
+    try:
+        dataset = read(source, findings)
+        described = {} if findings.problems else describe(dataset)
+    except (BadInput, Unavailable) as error:
+        findings.problems.append(str(error))
+    tables = [
+        {"name": name, "rows": findings.rows[name], "columns": [asdict(column) for column in columns.values()]}
+        for name, columns in findings.columns.items()
+    ]
+    return described | {"tables": tables, "problems": list(dict.fromkeys(findings.problems))}
+
+
 def load(db: Database, source: Source, *, replace: bool = False, after: int | None = None) -> dict[str, Any]:
     """A night's refresh passes `after`, the load that it repeats, and gives way if somebody has loaded since."""
     try:
         stamped = stamp(source)
         dataset = read(source)
-    except BadInput as error:
-        raise BadInput(
+    except (BadInput, Unavailable) as error:
+        # A night tries an unreachable source again. For a person who has just typed its URL, it is bad input.
+        raise (type(error) if after else BadInput)(
             f"{error} Nothing was loaded.", without_data=f"{error.without_data} Nothing was loaded."
         ) from None
     with db.exclusive():

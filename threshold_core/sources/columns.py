@@ -10,7 +10,7 @@ import pandas as pd
 
 from threshold_core.errors import BadInput
 from threshold_core.sources import values
-from threshold_core.sources.sheet import Sheet, key_of
+from threshold_core.sources.sheet import Sheet, blank, key_of
 from threshold_core.sources.source import Source
 from threshold_core.tables import Cells, Column
 
@@ -66,19 +66,20 @@ def _identifies(sheet: Sheet, key: str, filled: "pd.Series[str]", rows: int, num
 
 def _read(sheet: Sheet, key: str, source: Source, *, dated: bool) -> "tuple[Column, Cells | None]":
     def named(option: tuple[str, ...]) -> bool:
-        return key in map(key_of, option)
+        return not {key, key_of(sheet.headers[key])}.isdisjoint(map(key_of, option))
 
     header = sheet.headers[key]
     if named(source.ignore):
         return Column(header, key, named=True, why_not="named by --ignore"), None
 
     texts = sheet.distinct(key)
-    rows_each = np.bincount(sheet.codes(key), minlength=len(texts)) * ~values.blank(texts)
+    rows_each = np.bincount(sheet.codes(key), minlength=len(texts)) * ~blank(texts)
     rows = int(rows_each.sum())
-    numeric = not named(source.category) and rows_each[values.is_number(texts)].sum() > rows / 2
+    numeric = not named(source.category) and rows_each[values.is_number(texts)].sum() >= rows / 2
     is_dates = not numeric and rows_each[values.is_date(texts)].sum() > rows / 2
     wanted = named(source.feature)
-    topics = (topic for topic, pattern in _PROTECTED.items() if re.search(rf"\b({pattern})\b", _words(header)))
+    names = f"{_words(header)}, {_words(key)}"  # they differ where the column is mapped
+    topics = (topic for topic, pattern in _PROTECTED.items() if re.search(rf"\b({pattern})\b", names))
     protected = next(topics, header if named(source.protected) else "")
 
     if not rows:
@@ -108,27 +109,36 @@ def read_attributes(
 ) -> tuple[list[Column], pd.DataFrame]:
     """Sort every column outside `reserved` and the contact details, and read those that are kept."""
     keys = sorted(set(sheet.headers) - {*reserved, *CONTACT})
+    present = {*sheet.headers, *map(key_of, sheet.headers.values())}
+    attributes = {*keys, *(key_of(sheet.headers[key]) for key in keys)}
+    refuse = sheet.findings.refuse
     for option, names in (("feature", source.feature), ("protected", source.protected), ("category", source.category)):
-        for name in names:
-            if key_of(name) not in sheet:
-                raise BadInput(f"--{option} {name}: {sheet.name} has no such column.")
-            if key_of(name) not in keys:
-                raise BadInput(f"--{option} {name}: ids, outcomes, dates of enrolment and contact details never feed.")
+        for name in () if sheet.unread else names:
+            if key_of(name) not in present:
+                refuse(BadInput(f"--{option} {name}: {sheet.name} has no such column."))
+            elif key_of(name) not in attributes:
+                refuse(BadInput(f"--{option} {name}: ids, outcomes, enrolment dates and contact details never feed."))
     if both := set(map(key_of, source.feature)) & set(map(key_of, source.ignore)):
-        raise BadInput(f"{min(both)} is named by both --feature and --ignore. Choose one.")
+        refuse(BadInput(f"{min(both)} is named by both --feature and --ignore. Choose one."))
     read = [_read(sheet, key, source, dated=dated) for key in keys]
+    for column, _ in read:
+        use = "feeds the model" if column.feeds else "for audits only" if column.kind else f"left out: {column.why_not}"
+        sheet.findings.used_as(sheet.name, column.name, use)
     kept = {column.key: cells for column, cells in read if cells is not None}
     absent = [
         Column(name, key_of(name), named=True, why_not="named by --ignore, and not in the file")
         for name in source.ignore
-        if key_of(name) not in sheet
+        if key_of(name) not in present
     ]
     return [column for column, _ in read] + absent, pd.DataFrame(kept, index=pd.RangeIndex(len(sheet)))
 
 
 def read_contacts(sheet: Sheet) -> pd.DataFrame:
     """The details that serve reviewers, for the columns that the file has."""
-    details: dict[str, object] = {key: sheet.text(key).replace("", None) for key in CONTACT if key in sheet}
+    texts = {key: sheet.text(key) for key in CONTACT if key in sheet}
+    details: dict[str, object] = {
+        key: text.where(~blank(text) | text.isin(["Na", "Nan", "Nat"])) for key, text in texts.items()
+    }
     if "do_not_contact" in sheet:
         details["do_not_contact"] = values.yes_no(sheet, "do_not_contact")
     return pd.DataFrame(details, index=pd.RangeIndex(len(sheet)))

@@ -11,11 +11,12 @@ from threshold_core.errors import BadInput
 from threshold_core.sources import values
 from threshold_core.sources.columns import read_attributes, read_contacts
 from threshold_core.sources.outcomes import read_outcomes
-from threshold_core.sources.sheet import Sheet, key_of
+from threshold_core.sources.sheet import Sheet, blank, key_of
 from threshold_core.sources.source import Source
 from threshold_core.tables import Dataset, Events, Floats, Ints
 
 MAX_RUN_DAYS = 3_660
+EVENT = ["enrolment_key", "date", "kind"]
 
 # Reads a date column as day numbers, given the day on which each row's course run starts.
 ReadDates = Callable[[Sheet, str, Floats], Floats]
@@ -38,7 +39,13 @@ def _calendar_dates(sheet: Sheet, key: str, _starts: Floats) -> Floats:
 
 def _places(sheet: Sheet, key: str, among: "pd.Index[str]") -> Ints:
     """Where each row's text stands in `among`, or -1."""
-    return sheet.spread(key, among.get_indexer(pd.Index(sheet.distinct(key))).astype(np.int32))
+    first = np.r_[np.flatnonzero(~among.duplicated()), -1].astype(np.int32)
+    return sheet.spread(key, first[among.unique().get_indexer(pd.Index(sheet.distinct(key)))])
+
+
+def _starts(runs: pd.DataFrame, run: Ints, precision: type[np.floating] = np.float64) -> Floats:
+    """The day on which each row's course run starts, or NaN."""
+    return np.asarray(np.r_[runs["starts_on"], np.nan].astype(precision)[run])
 
 
 def _run_of(sheet: Sheet, runs: pd.DataFrame) -> Ints:
@@ -55,7 +62,7 @@ def _known_run_of(sheet: Sheet, runs: pd.DataFrame, courses: Sheet) -> Ints:
     sheet.require("course", "term")
     run = _run_of(sheet, runs)
     sheet.refuse_rows(
-        run < 0,
+        (run < 0) & sheet.spread("course", sheet.distinct("course") != "") & (not courses.unread),
         "term",
         lambda at: (
             f"{sheet.text('term')[at]!r} of course {sheet.text('course')[at]!r} is not in {courses.name}. "
@@ -65,7 +72,7 @@ def _known_run_of(sheet: Sheet, runs: pd.DataFrame, courses: Sheet) -> Ints:
     return run
 
 
-def _read_runs(sheet: Sheet) -> pd.DataFrame:
+def read_runs(sheet: Sheet) -> pd.DataFrame:
     sheet.require("course", "term")
     sheet.require_unique("course", "term")
     days = {key: values.dates(sheet, key) for key in ("starts_on", "ends_on")}
@@ -93,33 +100,59 @@ class _Roster:
     """Finds the enrolment that a row of events belongs to, and counts the rows that belong to none."""
 
     def __init__(self, enrolments: pd.DataFrame, runs: int) -> None:
+        self.complete = len(enrolments) > 0 and enrolments["run"].min() >= 0  # only a dry run gets here without
         self.learner, self.ids = pd.factorize(enrolments["learner_id"])
         self.rows = _by_run(enrolments["run"].to_numpy(), runs)
-        self.notes: list[str] = []
 
     def match(self, sheet: Sheet, run: Ints) -> list[tuple[Ints, Ints]]:
         """For each course run, its rows of the sheet and their enrolments."""
-        sheet.require("learner_id")
+        sheet.require_id("learner_id")
         learner = _places(sheet, "learner_id", self.ids)
         matches: list[tuple[Ints, Ints]] = []
         for rows, enrolled in zip(_by_run(run, len(self.rows)), self.rows, strict=True):
+            enrolled = enrolled[~pd.Index(self.learner[enrolled]).duplicated()]
             found = pd.Index(self.learner[enrolled]).get_indexer(pd.Index(learner[rows]))
             matches.append((rows[found >= 0].astype(np.int32), enrolled[found[found >= 0]].astype(np.int32)))
         strays = len(sheet) - sum(len(rows) for rows, _ in matches)
-        if strays and strays == len(sheet):
-            sheet.refuse(
-                0, "learner_id", "matches no enrolment, and nor does any other row. Ids are text: 007 is not 7."
-            )
-        if strays:
-            self.notes.append(f"{sheet.name}: left out {count(strays, 'row')} with no matching enrolment.")
+        if not strays or not self.complete:
+            return matches
+        if strays < len(sheet):
+            sheet.findings.notes.append(f"{sheet.name}: left out {count(strays, 'row')} with no matching enrolment.")
+        elif (run >= 0).any() or "course" in sheet:
+            problem = "matches no enrolment in its course run, and nor does any other row. Ids are text: 007 is not 7."
+            sheet.refuse(0, "learner_id", problem)
         return matches
 
 
-def _activity(sheet: Sheet, runs: pd.DataFrame, roster: _Roster, read_dates: ReadDates) -> list[pd.DataFrame]:
+def _across_parts(sheet: Sheet, events: pd.DataFrame, rule: str | None) -> pd.DataFrame:
+    """Pieces of one export add up. Exports that cover the same days must not, and only the user knows which it is."""
+    each = events.groupby([*EVENT, "part"], observed=True)["count"].sum()
+    totals = each.groupby(EVENT, observed=True).agg(["sum", "max", "size"])
+    if rule is None and (totals["size"] > 1).any():
+        copies = (totals["size"] > 1) & (totals["sum"] == totals["max"] * totals["size"])
+        days = copies.groupby("date").agg(["all", "size"])
+        if (days["all"] & (days["size"] >= 3)).any():
+            sheet.findings.refuse(
+                BadInput(
+                    f"Two files of {sheet.name} hold the same activity for a whole day. Add --parts overlap "
+                    "if they are overlapping exports, or --parts add if they are pieces of one."
+                )
+            )
+        sheet.findings.notes.append(
+            f"{sheet.name}: added up files that have the same learner, date and kind. "
+            "If they are overlapping exports, load them with --parts overlap --replace."
+        )
+    return totals["max" if rule == "overlap" else "sum"].rename("count").reset_index()
+
+
+def _activity(
+    sheet: Sheet, runs: pd.DataFrame, roster: _Roster, read_dates: ReadDates, parts: str | None
+) -> list[pd.DataFrame]:
     sheet.require("course", "term")
     run = _run_of(sheet, runs)
-    day = read_dates(sheet, "date", runs["starts_on"].to_numpy(np.float32)[run])
-    sheet.refuse_rows(np.isnan(day), "date", "which is not a date.")
+    day = read_dates(sheet, "date", _starts(runs, run, np.float32))
+    sheet.refuse_texts(blank(sheet.distinct("date")), "date", "which is not a date.")
+    sheet.read_as("kind", "category")
     amounts = np.nan_to_num(_not_negative(sheet, "count"), nan=1)
     kind_codes, kinds = pd.factorize(values.fold(sheet.distinct("kind")).fillna(""), sort=True)
     kind, amount = sheet.codes("kind"), sheet.codes("count")
@@ -127,11 +160,14 @@ def _activity(sheet: Sheet, runs: pd.DataFrame, roster: _Roster, read_dates: Rea
     for rows, enrolment in roster.match(sheet, run):
         events = {
             "enrolment_key": enrolment,
-            "date": day[rows].astype(np.int32),
+            "date": np.nan_to_num(day[rows]).astype(np.int32),
             "kind": pd.Categorical.from_codes(kind_codes[kind[rows]], kinds),
             "count": amounts[amount[rows]],
         }
-        summed = pd.DataFrame(events).groupby(["enrolment_key", "date", "kind"], observed=True, as_index=False).sum()
+        if sheet.parts:
+            summed = _across_parts(sheet, pd.DataFrame(events).assign(part=sheet.part_of(rows)), parts)
+        else:
+            summed = pd.DataFrame(events).groupby(EVENT, observed=True, as_index=False).sum()
         tables.append(summed[summed["count"] > 0])
     return tables
 
@@ -139,34 +175,34 @@ def _activity(sheet: Sheet, runs: pd.DataFrame, roster: _Roster, read_dates: Rea
 def _assessed_work(
     sheets: DatedSheets, runs: pd.DataFrame, roster: _Roster, read_dates: ReadDates
 ) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
-    starts = runs["starts_on"].to_numpy()
     sheet = sheets.assessments
-    sheet.require("assessment_id")
+    sheet.require_id("assessment_id")
     sheet.require_unique("assessment_id")
     run = _known_run_of(sheet, runs, sheets.courses)
     assessments = pd.DataFrame(
         {
             "assessment_id": sheet.text("assessment_id"),
-            "due_on": read_dates(sheet, "due_on", starts[run]),
+            "due_on": read_dates(sheet, "due_on", _starts(runs, run)),
             "weight": sheet.spread("weight", _not_negative(sheet, "weight")),
             "kind": values.categories(sheet, "kind"),
         }
     )
     sheet = sheets.submissions
     assessment = _places(sheet, "assessment_id", pd.Index(assessments["assessment_id"]))
-    sheet.refuse_rows(assessment < 0, "assessment_id", f"which is not in {sheets.assessments.name}.")
-    submitted_in = run[assessment]
+    unlisted = (assessment < 0) & (not sheets.assessments.unread)
+    sheet.refuse_rows(unlisted, "assessment_id", f"which is not in {sheets.assessments.name}.")
+    submitted_in = np.r_[run, -1][assessment]
     submissions = pd.DataFrame(
         {
             "assessment_id": sheet.text("assessment_id"),
-            "submitted_on": read_dates(sheet, "submitted_on", starts[submitted_in]),
+            "submitted_on": read_dates(sheet, "submitted_on", _starts(runs, submitted_in)),
             "score": values.numbers(sheet, "score"),
-            "graded_on": read_dates(sheet, "graded_on", starts[submitted_in]),
+            "graded_on": read_dates(sheet, "graded_on", _starts(runs, submitted_in)),
             "graded_is_given": "graded_on" in sheet,
         }
     )
-    if undated := int(submissions["submitted_on"].isna().sum()):
-        roster.notes.append(f"{sheet.name}: took {count(undated, 'row')} with no date as not submitted.")
+    if undated := int(sheet.spread("submitted_on", blank(sheet.distinct("submitted_on"))).sum()):
+        sheet.findings.notes.append(f"{sheet.name}: took {count(undated, 'row')} with no date as not submitted.")
     return [
         (assessments.iloc[set_in], submissions.iloc[rows].assign(enrolment_key=enrolment).dropna(subset="submitted_on"))
         for set_in, (rows, enrolment) in zip(_by_run(run, len(runs)), roster.match(sheet, submitted_in), strict=True)
@@ -174,21 +210,20 @@ def _assessed_work(
 
 
 def join_dated(sheets: DatedSheets, source: Source, read_dates: ReadDates = _calendar_dates) -> Dataset:
-    runs = _read_runs(sheets.courses)
+    runs = read_runs(sheets.courses)
     sheet = sheets.enrolments
-    if not len(sheet):
-        raise BadInput(f"{sheet.name} has a header and no rows.")
-    sheet.require("learner_id")
+    sheet.require_rows()
+    sheet.require_id("learner_id")
     run = _known_run_of(sheet, runs, sheets.courses)
     sheet.require_unique("learner_id", "course", "term")
     at_risk, outcomes = read_outcomes(sheet, key_of(source.outcome), source)
-    days = {key: read_dates(sheet, key, runs["starts_on"].to_numpy()[run]) for key in ("enrolled_on", "withdrawn_on")}
+    days = {key: read_dates(sheet, key, _starts(runs, run)) for key in ("enrolled_on", "withdrawn_on")}
     enrolments = read_contacts(sheet).assign(learner_id=sheet.text("learner_id"), run=run, at_risk=at_risk, **days)
     reserved = ("learner_id", "course", "term", key_of(source.outcome), *days)
     columns, attributes = read_attributes(sheet, reserved, source, dated=True)
 
     roster = _Roster(enrolments, len(runs))
-    activity = _activity(sheets.activity, runs, roster, read_dates)
+    activity = _activity(sheets.activity, runs, roster, read_dates, source.parts)
     work = _assessed_work(sheets, runs, roster, read_dates)
-    events = {place: Events(activity[place], *work[place]) for place in np.unique(run).tolist()}
-    return Dataset(runs, enrolments, attributes, columns, events, outcomes, roster.notes)
+    events = {place: Events(activity[place], *work[place]) for place in np.unique(run[run >= 0]).tolist()}
+    return Dataset(runs, enrolments, attributes, columns, events, outcomes, [])

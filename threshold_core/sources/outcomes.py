@@ -18,32 +18,36 @@ _ONE_IS_GOOD = re.compile("pass|succe|complet|graduat|retain|retention|persist|c
 
 def read_outcomes(sheet: Sheet, key: str, source: Source) -> tuple[Floats, list[tuple[str, int, str]]]:
     """Each row's label (1, 0 or NaN), and each value with its count and class."""
-    header = sheet.headers[key]
+    header = sheet.headers.get(key, key)
     outcomes = values.categories(sheet, key)
     spelt = sheet.text(key).groupby(outcomes).min()
     counts = outcomes.value_counts().sort_index()
+    listing = ", ".join(f"{spelt[value]} ({counts[value]:,})" for value in counts.index[:MAX_VALUES])
+
+    def refuse(problem: str, *, listed: bool = False) -> None:
+        sheet.findings.refuse(BadInput(problem + (f" It has {listing}." if listed else ""), without_data=problem))
+
     if len(counts) > MAX_VALUES:
-        raise BadInput(
-            f"{sheet.name}: {header} has {len(counts):,} different values, which is too many for an outcome."
-        )
+        refuse(f"{sheet.name}: {header} has {len(counts):,} different values, which is too many for an outcome.")
+        return np.full(len(sheet), np.nan), []
 
     def folded(names: tuple[str, ...]) -> set[str]:
         return set(values.fold(pd.Series(names, dtype="str")).dropna())
 
     at_risk, unknown = folded(source.at_risk), folded(source.unknown)
     if both := at_risk & unknown:
-        raise BadInput(f"{min(both)} is named by both --at-risk and --unknown. Choose one.")
+        refuse(f"{min(both)} is named by both --at-risk and --unknown. Choose one.")
     known = set(counts.index) - unknown
-    listing = ", ".join(f"{spelt[value]} ({counts[value]:,})" for value in counts.index)
     if not at_risk and known:
         if not known <= {"0", "1"} or _ONE_IS_GOOD.search(key):
-            raise BadInput(f"{sheet.name}: say with --at-risk which values of {header} mean at risk. It has {listing}.")
+            refuse(f"{sheet.name}: say with --at-risk which values of {header} mean at risk.", listed=True)
+            return np.full(len(sheet), np.nan), []
         at_risk = {"1"}
     for option, named in (("--at-risk", at_risk), ("--unknown", unknown)):
         for value in sorted(named - set(counts.index)):
             misspelt = difflib.get_close_matches(value, known - at_risk, cutoff=0.8)
             if misspelt or (option == "--at-risk" and len(known) > 1 and not known & at_risk):
-                raise BadInput(f"{option} {value}: no row of {sheet.name} has that {header}. It has {listing}.")
+                refuse(f"{option} {value}: no row of {sheet.name} has that {header}.", listed=True)
 
     def class_of(value: str) -> str:
         return "at risk" if value in at_risk else "not at risk" if value in known else "not known yet"

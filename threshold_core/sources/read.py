@@ -1,38 +1,62 @@
 """Reads a source in any format, and tells whether it has changed."""
 
+import uuid
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from threshold_core.errors import BadInput
-from threshold_core.sources.folder import read_folder
-from threshold_core.sources.oulad import read_oulad
-from threshold_core.sources.source import Source
+from threshold_core.settings import TableSettings
+from threshold_core.sources import folder, moodle, oulad
+from threshold_core.sources.files import files_in
+from threshold_core.sources.findings import Findings
+from threshold_core.sources.origin import ONE_TABLE, open_origin, table_key
+from threshold_core.sources.source import Format, Source, is_url
 from threshold_core.sources.table import read_table
 from threshold_core.tables import Dataset, fingerprint
 
-READERS = {"table": read_table, "folder": read_folder, "oulad": read_oulad}
+READERS = {"table": read_table, "folder": folder.read_folder, "oulad": oulad.read_oulad, "moodle": moodle.read_moodle}
+TABLES = (ONE_TABLE, *folder.TABLES, moodle.LOGS.name, *oulad.TABLES)
 
 
-def format_of(path: Path) -> Literal["table", "folder", "oulad"]:
-    if not path.is_dir():
+def format_of(path: str, tables: Mapping[str, TableSettings]) -> Format:
+    """From the names of the queries, or of what is in the folder."""
+    if is_url(path):
+        names = {table_key(name) for name, settings in tables.items() if settings.query}
+        if names == {ONE_TABLE}:
+            return "table"
+    elif Path(path).is_dir():
+        names = {file.relative_to(path).parts[0].lower().partition(".")[0] for file in files_in(Path(path))}
+    else:
         return "table"
-    return "oulad" if any(file.name.lower().startswith("studentinfo.") for file in path.iterdir()) else "folder"
+    return "oulad" if "studentinfo" in names else "folder"
 
 
 def stamp(source: Source) -> str:
-    """Changes whenever a file of the source may have. Take it before reading, so that no later write is missed."""
-    path = Path(source.path)
+    """Changes whenever the source may have. Take it before reading, so that no later write is missed."""
+    if is_url(source.path):  # only reading a database can tell
+        return uuid.uuid4().hex
     try:
-        files = [path] if source.format == "table" else sorted(file for file in path.iterdir() if file.is_file())
-        facts = [(file.name, file.stat()) for file in files]
+        facts = [(str(file), file.stat()) for file in files_in(Path(source.path))]
     except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+        raise BadInput(f"{error.filename} cannot be read: {error.strerror}.") from None
     return fingerprint([(name, fact.st_size, fact.st_mtime_ns, fact.st_ctime_ns) for name, fact in facts])
 
 
-def read(source: Source) -> Dataset:
+def read(source: Source, findings: Findings | None = None) -> Dataset:
+    """With the `findings` of a dry run, the dataset is sound only if they list no problem."""
+    findings = findings or Findings()
     if source.id and source.row_ids:
         raise BadInput("Give --id or --row-ids, not both.")
     if source.format != "table" and (source.id or source.row_ids):
-        raise BadInput(f"--id and --row-ids are for one table. The {source.format} format has its own id column.")
-    return READERS[source.format](source)
+        raise BadInput(
+            "--id and --row-ids are for one table. If the folder holds its parts, add --format table. "
+            "For dated tables, map learner_id in threshold.toml."
+        )
+    for name in source.tables:
+        if table_key(name) not in map(table_key, TABLES):
+            known = ", ".join(dict.fromkeys(TABLES))
+            findings.refuse(BadInput(f"threshold.toml has [tables.{name}], but the tables are {known}."))
+    with open_origin(source, findings) as origin:
+        dataset = READERS[source.format](origin)
+    return replace(dataset, notes=list(dict.fromkeys(findings.notes)))

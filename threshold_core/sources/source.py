@@ -4,6 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from threshold_core.settings import TableSettings
+
+Format = Literal["table", "folder", "oulad", "moodle"]
+
 
 class Spelling(BaseModel):
     """Settles what a file cannot settle by itself."""
@@ -18,8 +22,8 @@ class Spelling(BaseModel):
 class Source(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    path: str
-    format: Literal["table", "folder", "oulad"]
+    path: str  # a file, a folder, or a database's URL without its password
+    format: Format
     id: str | None = None
     row_ids: bool = False
     outcome: str = "outcome"
@@ -30,4 +34,11 @@ class Source(BaseModel):
     feature: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     spelling: Spelling = Spelling()
+    parts: Literal["add", "overlap"] | None = None  # of activity that comes in several files
+    tables: dict[str, TableSettings] = {}
+    time_zone: str = "UTC"  # in which PostgreSQL turns a moment into a date
     once: bool = False
+
+
+def is_url(path: str) -> bool:
+    return "://" in path

@@ -1,13 +1,12 @@
 """The `table` format: one row per learner."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 from threshold_core.errors import BadInput
-from threshold_core.sources.columns import read_attributes, read_contacts
-from threshold_core.sources.files import read_sheet
+from threshold_core.sources.columns import CONTACT, read_attributes, read_contacts
+from threshold_core.sources.header import Table
+from threshold_core.sources.origin import ONE_TABLE, Origin
 from threshold_core.sources.outcomes import read_outcomes
 from threshold_core.sources.sheet import Sheet, key_of
 from threshold_core.sources.source import Source
@@ -16,28 +15,32 @@ from threshold_core.tables import Dataset, fingerprint
 ID_NAMES = ("learnerid", "studentid", "idstudent", "userid", "id")
 
 
-def _id_key(sheet: Sheet, source: Source) -> str:
+def _id_key(sheet: Sheet, source: Source) -> str | None:
     if source.id:
         return key_of(source.id)
     found = [key for key in sheet.headers if key.replace("_", "") in ID_NAMES]
     if "learner_id" in found or len(found) == 1:
         return "learner_id" if "learner_id" in found else found[0]
     problem = f"more than one id column ({', '.join(found)})" if found else "no id column"
-    raise BadInput(f"{sheet.name} has {problem}. Name the learners' with --id, or number the rows with --row-ids.")
+    advice = "Name the learners' with --id, or number the rows with --row-ids."
+    if not sheet.unread:
+        sheet.findings.refuse(BadInput(f"{sheet.name} has {problem}. {advice}"))
+    return None
 
 
-def read_table(source: Source) -> Dataset:
-    sheet = read_sheet(Path(source.path), [source.outcome, *filter(None, [source.id])], source.spelling)
-    if not len(sheet):
-        raise BadInput(f"{sheet.name} has a header and no rows.")
+def read_table(origin: Origin) -> Dataset:
+    source = origin.source
+    required = (source.outcome, *filter(None, [source.id]))
+    sheet = origin.sheet(Table(ONE_TABLE, required, ("learner_id", *CONTACT), attributes=True))
+    sheet.require_rows()
     outcome = key_of(source.outcome)
-    if source.row_ids:
+    if source.row_ids or not (id_key := _id_key(sheet, source)):
         reserved, ids = [outcome], pd.Series(np.arange(1, len(sheet) + 1)).astype("str")
-        id_scope = fingerprint(sheet.cells[sorted(sheet.headers)])
+        id_scope = fingerprint(sheet.cells[sorted(sheet.headers)]) if len(sheet) else ""
     else:
-        id_key = _id_key(sheet, source)
-        sheet.require(id_key)
+        sheet.require_id(id_key)
         sheet.require_unique(id_key)
+        sheet.findings.used_as(sheet.name, sheet.headers.get(id_key, id_key), "learner_id")
         reserved, ids, id_scope = [outcome, id_key], sheet.text(id_key), ""
     at_risk, outcomes = read_outcomes(sheet, outcome, source)
     columns, attributes = read_attributes(sheet, reserved, source, dated=False)

@@ -2,15 +2,16 @@
 
 import re
 from datetime import date
+from decimal import Decimal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from threshold_core.sources.sheet import Sheet
-from threshold_core.tables import Bools, Floats, day_number
+from threshold_core.sources.sheet import BLANKS, Sheet, blank
+from threshold_core.tables import Bools, Floats, Ints, day_number
 
-BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "\\n", "?", "-", "--")
 YES = ("1", "1.0", "y", "yes", "t", "true", "x")
 NO = ("0", "0.0", "n", "no", "f", "false")
 
@@ -18,8 +19,9 @@ _SPACE = "[ \u00a0\u202f'\u2019]"
 _NUMBER = r"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d{{1,3}})?"
 _WITH_POINT = _NUMBER.format(group=f"(?:,|{_SPACE})", mark=r"\.")
 _WITH_COMMA = _NUMBER.format(group=rf"(?:\.|{_SPACE})", mark=",")
+_EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
-_TIME = r"(?:,?[ T]+\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d+)?)?\s*(?:[AaPp][Mm])?\s*(?:Z|UTC|[+-]\d{2}:?(?:\d{2})?)?)?"
+_TIME = r"(?:,?[ Tt]+\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d+)?)? *(?:[AaPp][Mm])?\s*(?:Z|UTC|[+-]\d{2}:?(?:\d{2})?)?)?"
 _YEAR_FIRST = r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})"
 _YEAR_LAST = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
@@ -27,10 +29,6 @@ _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _MONTH_NAMED = rf"(?:[A-Za-z]+,? )?(?:{_DAY}[-./ ]+{_MONTH}|{_MONTH}[-/ ]{_DAY})[-/, ]+(?:\d{{4}}|\d{{2}})"
 _ANY_DATE = f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAMED}){_TIME}"
 _YEARS = range(1900, 2200)
-
-
-def blank(texts: "pd.Series[str]") -> Bools:
-    return texts.str.lower().isin(BLANKS).to_numpy()
 
 
 def _bare(texts: "pd.Series[str]") -> "pd.Series[str]":
@@ -45,40 +43,56 @@ def is_date(texts: "pd.Series[str]") -> Bools:
     return texts.str.fullmatch(_ANY_DATE).to_numpy()
 
 
-def _settling_marks(texts: "pd.Series[str]") -> set[str]:
-    """The decimal marks that some text can only be read with."""
+def _settling(texts: "pd.Series[str]") -> dict[str, int]:
+    """How many texts can only be read with each decimal mark."""
     point, comma = texts.str.fullmatch(_WITH_POINT), texts.str.fullmatch(_WITH_COMMA)
-    return {mark for mark, only in (("point", point & ~comma), ("comma", comma & ~point)) if only.any()}
+    return {
+        mark: int(only.sum()) for mark, only in (("point", point & ~comma), ("comma", comma & ~point)) if only.any()
+    }
 
 
 def _decimal_mark(sheet: Sheet, key: str, texts: "pd.Series[str]") -> str:
-    """From the option, else the column, else the rest of the file."""
-    if sheet.spelling.decimal or not texts.str.contains("[.,]").any():
-        return sheet.spelling.decimal or "point"
-    marks = _settling_marks(texts)
-    if not marks:
-        marks = set().union(*(_settling_marks(_bare(sheet.distinct(other))) for other in sheet.headers))
-    if len(marks) == 1:
-        return marks.pop()
-    sheet.refuse_texts(
-        texts.str.contains(",", regex=False) & is_number(texts),
-        key,
-        "and the file does not settle whether a comma marks decimals or thousands. "
-        "Add --decimal comma or --decimal point.",
-    )
-    return "point"
+    """From the column, else the option, else the rest of the file."""
+    unsure = texts.str.fullmatch(_EITHER_WAY)
+    grouped = {mark: unsure & texts.str.contains(sign, regex=False) for mark, sign in (("point", ","), ("comma", "."))}
+    own = _settling(texts)
+    mark = max(own, key=own.__getitem__, default="point")
+    # One mistyped 2,5 must not turn a column of 3.125 and 2.750 into thousands.
+    if not unsure.any() or (len(own) == 1 and own[mark] >= grouped[mark].sum()):
+        return mark
+    commas = texts.str.contains(",", regex=False).any()
+    if not commas and not sheet.separator:
+        return "point"
+    if sheet.spelling.decimal or len(own) > 1:
+        return sheet.spelling.decimal or mark
+    others = {mark for other in sheet.headers if other != key for mark in _settling(_bare(sheet.distinct(other)))}
+    if len(others) == 1:
+        return others.pop()
+    if commas or others or sheet.separator != ",":
+        advice = "Add --decimal comma or --decimal point."
+        sheet.refuse_texts(unsure, key, f"and the file does not settle which sign marks decimals. {advice}", once=True)
+    return mark
 
 
-def distinct_numbers(sheet: Sheet, key: str, advice: str = "Correct it or leave it blank.") -> Floats:
-    """One number per distinct text, NaN for a blank. `85%` is 85."""
+def distinct_numbers(
+    sheet: Sheet, key: str, advice: str = "Correct it or leave it blank.", *, shares: bool = False
+) -> Floats:
+    """One number per distinct text, NaN for a blank. `85%` is 85, or 0.85 in a column of `shares`."""
     missing = blank(sheet.distinct(key))
     texts = _bare(sheet.distinct(key))
     comma = _decimal_mark(sheet, key, texts) == "comma"
+    sheet.read_as(key, "number, decimal comma" if comma else "number")
     readable = texts.str.fullmatch(_WITH_COMMA if comma else _WITH_POINT).to_numpy()
+    sheet.refuse_texts(~readable & is_number(texts), key, "whose decimal mark is not that of the rest. Correct it.")
     sheet.refuse_texts(~readable & ~missing, key, f"which is not a number. {advice}")
     plain = texts.str.replace(f"[{'.' if comma else ','}]|{_SPACE}", "", regex=True).str.replace(",", ".")
+    percent = sheet.distinct(key).str.contains("%", regex=False).to_numpy() & readable
+    if shares:  # moving the point is exact, and dividing by 100 is not
+        plain = plain.mask(percent, plain[percent].map(lambda text: str(Decimal(text).scaleb(-2))))
     found = plain.where(readable).astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
     sheet.refuse_texts(np.abs(found) > 1e30, key, f"which is too large. {advice}")
+    if not shares and (found[percent] > 1).any() and not (found[~percent] > 1).any():
+        sheet.refuse_texts(~percent & (found % 1 > 0), key, "among percentages. Write the column one way.")
     return found
 
 
@@ -86,30 +100,29 @@ def numbers(sheet: Sheet, key: str, advice: str = "Correct it or leave it blank.
     return sheet.spread(key, distinct_numbers(sheet, key, advice))
 
 
-def _day_first(sheet: Sheet, key: str) -> bool:
-    """From the option, else from any date in the file that can only be read one way."""
-    if sheet.spelling.dates:
-        return sheet.spelling.dates == "day-first"
+def _days(texts: "pd.Series[str]") -> tuple[Ints, "pd.Series[str]"]:
+    """The different days among texts that may have times, and which of them each text has."""
+    spaced = texts.str.replace("[ \u00a0\u202f]+", " ", regex=True)
+    codes, days = pd.factorize(spaced.str.replace(_TIME + "$", "", regex=True))
+    return codes, pd.Series(days, dtype="str")
 
-    def parts(column: str) -> pd.DataFrame:
-        texts = sheet.distinct(column)
-        dated = texts[texts.str.fullmatch(_YEAR_LAST + _TIME)]
-        return dated.str.extract(_YEAR_LAST).astype(float).reindex(texts.index)
 
-    own = parts(key)
-    if not (own[0] - own[1]).abs().gt(0).any():
-        return True
-    every = pd.concat([parts(column) for column in sheet.headers])
-    for found in (own, every):
-        if (found[0] > 12).any() or (found[1] > 12).any():
-            return bool((found[0] > 12).sum() >= (found[1] > 12).sum())
-    sheet.refuse_texts(
-        (own[0] - own[1]).abs() > 0,
-        key,
-        "and no date in the file shows whether the day or the month comes first. "
-        "Add --dates day-first or --dates month-first.",
-    )
-    return True
+def _leading_parts(days: "pd.Series[str]") -> pd.DataFrame:
+    dated = days[days.str.fullmatch(_YEAR_LAST)]
+    return dated.str.extract(_YEAR_LAST).astype(float).reindex(days.index)
+
+
+def date_order(sheet: Sheet, *keys: str) -> Literal["day-first", "month-first"] | None:
+    """What the columns show, through dates that can only be read one way."""
+    parts = pd.concat([_leading_parts(_days(sheet.distinct(key))[1]) for key in keys])
+    days_first, months_first = (((parts[day] > 12) & (parts[1 - day] <= 12)).sum() for day in (0, 1))
+    if not days_first + months_first:
+        return None
+    return "day-first" if days_first >= months_first else "month-first"
+
+
+def _year(written: int) -> int:
+    return written + (0 if written > 99 else 2000 if written < 69 else 1900)
 
 
 def _date(text: str, day_first: bool) -> float:
@@ -118,10 +131,9 @@ def _date(text: str, day_first: bool) -> float:
             day = date(*map(int, found.groups()))
         elif found := re.fullmatch(_YEAR_LAST, text):
             first, second, year = map(int, found.groups())
-            year += 0 if year > 99 else 2000 if year < 69 else 1900
-            day = date(year, second, first) if day_first else date(year, first, second)
+            day = date(_year(year), second, first) if day_first else date(_year(year), first, second)
         elif re.fullmatch(_MONTH_NAMED, text):
-            day = parser.parse(text, dayfirst=True).date()
+            day = parser.parse(re.sub(r"\b\d\d$", lambda year: str(_year(int(year[0]))), text), dayfirst=True).date()
         else:
             day = date.fromisoformat(text)
     except (ValueError, OverflowError):
@@ -132,10 +144,22 @@ def _date(text: str, day_first: bool) -> float:
 def distinct_dates(sheet: Sheet, key: str) -> Floats:
     """One day number per distinct text, NaN for a blank. A time of day is dropped: the date stands as written."""
     texts = sheet.distinct(key)
-    day_first = _day_first(sheet, key)
-    codes, days = pd.factorize(texts.str.replace(_TIME + "$", "", regex=True))
-    found = np.array([_date(text, day_first) for text in days], np.float64)[codes]
-    sheet.refuse_texts(np.isnan(found) & ~blank(texts), key, "which is not a date. Write it like 2026-03-24.")
+    codes, days = _days(texts)
+    parts = _leading_parts(days)
+    order = None
+    if (ordered := ((parts[0] - parts[1]).abs() > 0).to_numpy()).any():
+        order = sheet.spelling.dates or date_order(sheet, key) or date_order(sheet, *sheet.headers)
+        sheet.refuse_texts(
+            ordered[codes] & (order is None),
+            key,
+            "and no date in the file shows whether the day or the month comes first. "
+            "Add --dates day-first or --dates month-first.",
+            once=True,
+        )
+    sheet.read_as(key, f"date, {order}" if order else "date")
+    found = np.array([_date(text, order != "month-first") for text in days], np.float64)[codes]
+    problem = f"which is not a date{f' when read {order}' if order else ''}. Write it like 2026-03-24."
+    sheet.refuse_texts(np.isnan(found) & ~blank(texts), key, problem)
     return found
 
 
@@ -150,10 +174,12 @@ def fold(texts: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def categories(sheet: Sheet, key: str) -> "pd.Series[str]":
+    sheet.read_as(key, "category")
     return fold(sheet.distinct(key)).take(sheet.codes(key)).reset_index(drop=True)
 
 
 def yes_no(sheet: Sheet, key: str) -> Bools:
+    sheet.read_as(key, "yes or no")
     texts = sheet.distinct(key).str.lower()
     sheet.refuse_texts(~texts.isin(YES + NO + BLANKS), key, "which is neither yes nor no.")
     return sheet.spread(key, texts.isin(YES))

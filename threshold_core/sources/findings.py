@@ -1,0 +1,51 @@
+"""What a reading finds. A load stops at the first problem; a dry run lists it and goes on."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from threshold_core.display import count
+from threshold_core.errors import BadInput
+from threshold_core.tables import Bools, Ints
+
+ROWS_LISTED = 50  # with one problem in one column; the rest are counted
+
+
+@dataclass
+class ColumnReading:
+    header: str
+    use: str
+    read_as: str = "text"
+
+
+@dataclass
+class Findings:
+    dry_run: bool = False
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # task logs show these, so they quote nothing about a learner
+    rows: dict[str, int] = field(default_factory=dict)  # by table
+    columns: dict[str, dict[str, ColumnReading]] = field(default_factory=dict)  # by table, then header
+    _mentioned: dict[tuple[str, str], Ints] = field(default_factory=dict)
+
+    def refuse(self, error: BadInput) -> None:
+        if not self.dry_run:
+            raise error from None
+        self.problems.append(str(error))
+
+    def more_like_it(self, place: str, rows: int) -> None:
+        if rows > 0:
+            self.problems.append(f"{place} has the same problem in {count(rows, 'more row')}.")
+
+    def first_mention(self, table: str, header: str, rows: Ints) -> Bools:
+        """Which of these cells have no problem listed yet: what follows from the first is not news."""
+        before = self._mentioned.get((table, header), rows[:0])
+        self._mentioned[table, header] = np.union1d(before, rows)
+        return ~np.isin(rows, before)
+
+    def read_as(self, table: str, header: str, how: str) -> None:
+        if column := self.columns.get(table, {}).get(header):
+            column.read_as = how
+
+    def used_as(self, table: str, header: str, use: str) -> None:
+        if column := self.columns.get(table, {}).get(header):
+            column.use = use

@@ -1,0 +1,68 @@
+"""Excel and OpenDocument workbooks. The table is on the one sheet that names its columns."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import pyarrow as pa
+import python_calamine
+
+from threshold_core.errors import BadInput
+from threshold_core.sources.grid import Grid
+from threshold_core.sources.header import HEADER_WITHIN, Table, find_header
+from threshold_core.sources.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS
+
+_FILLED_CELL = re.compile(rb"""[<:]c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
+
+
+def _check_size(name: str, path: Path) -> None:
+    """The reader lays out every cell up to the farthest in use, so one stray cell can take all memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            raise BadInput(f"{name} unpacks to over the limit of {MAX_WORKBOOK_BYTES >> 30} GiB. Save it as CSV.")
+        for member in (member for member in archive.namelist() if "worksheets/" in member):
+            width, height, tail = 0, 0, b""
+            with archive.open(member) as xml:
+                while chunk := xml.read(1 << 22):
+                    cells, tail = _FILLED_CELL.findall(tail + chunk), chunk[-200:]
+                    for letters in {letters for letters, _ in cells}:
+                        width = max(width, sum((byte - 64) * 26**at for at, byte in enumerate(reversed(letters))))
+                    height = max(height, max((int(row) for _, row in cells), default=0))
+                    if width * height > MAX_WORKBOOK_CELLS:
+                        raise BadInput(
+                            f"{name} reaches row {height:,} and column {width:,}, over the limit of "
+                            f"{MAX_WORKBOOK_CELLS:,} cells. Clear any stray cell, or save it as CSV."
+                        )
+
+
+def _as_text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def workbook_grid(name: str, path: Path, table: Table) -> Grid:
+    _check_size(name, path)
+    with python_calamine.CalamineWorkbook.from_path(path) as book:
+        titles = [title for title in book.sheet_names if table.settings.sheet in (None, title)]
+        if not titles:
+            raise BadInput(f"{name} has no sheet named {table.settings.sheet}. It has {', '.join(book.sheet_names)}.")
+        found, refusals = {}, []
+        for title in titles:
+            sheet = book.get_sheet_by_name(title)
+            top = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN)]
+            try:
+                found[title] = sheet, find_header(name, top, table)
+            except BadInput as refusal:
+                refusals.append((sheet.height, refusal))
+    if not found:
+        raise max(refusals, key=lambda refused: refused[0])[1]
+    if len(found) > 1:
+        raise BadInput(
+            f"{name} has the table on more than one sheet ({', '.join(found)}). "
+            f"Keep one, or name it with `sheet` under [tables.{table.name}] in threshold.toml."
+        )
+    ((sheet, line),) = found.values()
+    header, *rows = sheet.to_python(skip_empty_area=False)[line:]
+    columns = [pa.array([_as_text(row[place]) for row in rows], pa.string()) for place in range(len(header))]
+    return Grid(list(map(_as_text, header)), line + 2, [pa.record_batch(columns, names=[""] * len(columns))])
