@@ -63,6 +63,7 @@ def delimited_grid(name: str, path: Path, table: Table, encoding: str, findings:
         skip_rows=lines,
         encoding=encoding,
         block_size=1 << 24,
+        use_threads=False,  # with threads, a ragged row comes without its number
     )
     return Grid(header, row + 1, _batches(name, path, options, separator, row, skipped, findings), separator, skipped)
 

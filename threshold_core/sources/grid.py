@@ -91,7 +91,7 @@ def sheet_of(name: str, grid: Grid, table: Table, spelling: Spelling, findings: 
             kept = second_core.submit(keep, batch)
         kept.result()
     cells = _stacked(pieces)
-    cells.index = pd.RangeIndex(grid.first_row, grid.first_row + len(cells) + len(grid.skipped)).drop(grid.skipped)
+    cells.index = pd.RangeIndex(grid.first_row, grid.first_row + len(cells) + len(grid.skipped)).drop([*grid.skipped])
     headers = {key: cell.strip() or key for key, cell in zip(keys, grid.header, strict=True)}
     sheet = _without_filler(Sheet(name, cells, headers, spelling, findings, grid.separator))
     _check(sheet)

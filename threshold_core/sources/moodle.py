@@ -30,9 +30,9 @@ LOGS = Table(
     ("course", "user_full_name", "event_context", "component", "origin"),
     layouts=(LAYOUT, ("course", *LAYOUT)),
 )
-_ID = r"\bid +(?:\W{1,2}|&#0?39;)?(-?\d+)"
-_FIRST_ID = rf"(?i)(user +with +(?:the +)?)?{_ID}"
-_COURSE_ID = rf"(?i)\bcourse +with +(?:the +)?{_ID}"
+_ID = r"\bid\s+(?:\W{1,2}|&#0?39;)?(-?\d+)"
+_FIRST_ID = rf"(?i)(user\s+with\s+(?:the\s+)?)?{_ID}"
+_COURSE_ID = rf"(?i)\bcourse\s+with\s+(?:the\s+)?{_ID}"
 _DOWNLOADED_AT = r"_\d{8}_\d{4}(?=_|$)"
 EVENT = ["learner_id", "course", "term", "date", "kind"]
 

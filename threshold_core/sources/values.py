@@ -16,10 +16,11 @@ YES = ("1", "1.0", "y", "yes", "t", "true", "x")
 NO = ("0", "0.0", "n", "no", "f", "false")
 
 _SPACE = "[ \u00a0\u202f'\u2019]"
-_NUMBER = r"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d{{1,3}})?"
+_WHOLE = "(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+_NUMBER = "[+-]?(?:" + _WHOLE + "(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?"
 _WITH_POINT = _NUMBER.format(group=f"(?:,|{_SPACE})", mark=r"\.")
 _WITH_COMMA = _NUMBER.format(group=rf"(?:\.|{_SPACE})", mark=",")
-_EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 _TIME = r"(?:,?[ Tt]+\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d+)?)? *(?:[AaPp][Mm])?\s*(?:Z|UTC|[+-]\d{2}:?(?:\d{2})?)?)?"
 _YEAR_FIRST = r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})"
@@ -74,6 +75,13 @@ def _decimal_mark(sheet: Sheet, key: str, texts: "pd.Series[str]") -> str:
     return mark
 
 
+def _rounded(found: Floats) -> Floats:
+    """Programs write 13.666666666666666 with 15, 16 or 17 digits, and saving a file again must change no score."""
+    fractional = (np.abs(found) > 1e-10) & (np.abs(found) < 1e11)
+    scale = 10 ** (11 - np.floor(np.log10(np.abs(found), where=fractional, out=np.full(len(found), 11.0))))
+    return np.where(fractional, np.round(found * scale) / scale, found)
+
+
 def distinct_numbers(
     sheet: Sheet, key: str, advice: str = "Correct it or leave it blank.", *, shares: bool = False
 ) -> Floats:
@@ -92,8 +100,8 @@ def distinct_numbers(
     found = plain.where(readable).astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
     sheet.refuse_texts(np.abs(found) > 1e30, key, f"which is too large. {advice}")
     if not shares and (found[percent] > 1).any() and not (found[~percent] > 1).any():
-        sheet.refuse_texts(~percent & (found % 1 > 0), key, "among percentages. Write the column one way.")
-    return found
+        sheet.refuse_texts(~percent & (found > 0) & (found < 1), key, "among percentages. Write the column one way.")
+    return found if shares else _rounded(found)
 
 
 def numbers(sheet: Sheet, key: str, advice: str = "Correct it or leave it blank.") -> Floats:
@@ -102,7 +110,7 @@ def numbers(sheet: Sheet, key: str, advice: str = "Correct it or leave it blank.
 
 def _days(texts: "pd.Series[str]") -> tuple[Ints, "pd.Series[str]"]:
     """The different days among texts that may have times, and which of them each text has."""
-    spaced = texts.str.replace("[ \u00a0\u202f]+", " ", regex=True)
+    spaced = texts.str.normalize("NFKC").str.replace(" +", " ", regex=True)
     codes, days = pd.factorize(spaced.str.replace(_TIME + "$", "", regex=True))
     return codes, pd.Series(days, dtype="str")
 
@@ -169,8 +177,8 @@ def dates(sheet: Sheet, key: str) -> Floats:
 
 def fold(texts: "pd.Series[str]") -> "pd.Series[str]":
     """One spelling for a category: `Pass`, `PASS ` and `pass` are the same, and so are `1` and `1.0`."""
-    plain = texts.str.normalize("NFC").str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
-    return plain.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True).where(~blank(texts))
+    plain = texts.str.normalize("NFKC").str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
+    return plain.str.replace(r"^(\d+)[.,]0+$|^(\w+)\.$", r"\1\2", regex=True).where(~blank(texts))
 
 
 def categories(sheet: Sheet, key: str) -> "pd.Series[str]":

@@ -49,7 +49,7 @@ def workbook_grid(name: str, path: Path, table: Table) -> Grid:
             raise BadInput(f"{name} has no sheet named {table.settings.sheet}. It has {', '.join(book.sheet_names)}.")
         found, refusals = {}, []
         for title in titles:
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=path.suffix.lower() != ".ods")
             top = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN)]
             try:
                 found[title] = sheet, find_header(name, top, table)
@@ -63,6 +63,10 @@ def workbook_grid(name: str, path: Path, table: Table) -> Grid:
             f"Keep one, or name it with `sheet` under [tables.{table.name}] in threshold.toml."
         )
     ((sheet, line),) = found.values()
-    header, *rows = sheet.to_python(skip_empty_area=False)[line:]
+    cells = sheet.to_python(skip_empty_area=False)
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():  # a value merged downwards is each row's
+        for row in cells[first + 1 : last + 1] if first > line and column < len(cells[0]) else ():
+            row[column] = cells[first][column]
+    header, *rows = cells[line:]
     columns = [pa.array([_as_text(row[place]) for row in rows], pa.string()) for place in range(len(header))]
     return Grid(list(map(_as_text, header)), line + 2, [pa.record_batch(columns, names=[""] * len(columns))])
