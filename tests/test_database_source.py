@@ -70,7 +70,8 @@ create table a as select row_number() over (order by assessment_id) as id, c.id 
     from assessments join c using (course, term);
 create table e as select row_number() over () as id, c.id as run, enrolments.*
     from enrolments join c using (course, term);
-create table clicks as select c.id as run, activity.* from activity join c using (course, term), generate_series(1, count);
+create table clicks as select c.id as run, activity.*
+    from activity join c using (course, term), generate_series(1, count);
 create table s as select a.id, submissions.* from submissions join a using (assessment_id);
 """
 # Beside the simulated rows are others that must not count: staff (user 99999), scripts, drafts and closed courses.
@@ -97,11 +98,13 @@ insert into mdl_logstore_standard_log select 99999, id, null, 'page', 2, 'web', 
 insert into mdl_assign select id, run, unix(due_on), weight from a union all select 1000, 101, 0, 100;
 insert into mdl_assign_submission select id, learner_id, 'submitted', 0, unix(submitted_on) from s;
 insert into mdl_assign_submission select id, learner_id, 'draft', 1, unix(submitted_on) from s;
-insert into mdl_assign_grades select id, learner_id, coalesce(score, -1), 0, unix(coalesce(graded_on, submitted_on)) from s;
+insert into mdl_assign_grades select id, learner_id, coalesce(score, -1), 0,
+    unix(coalesce(graded_on, submitted_on)) from s;
 """
 IN_CANVAS = """
 insert into canvas.enrollment_terms select min(id), term, utc(starts_on), utc(ends_on) from c group by 2, 3, 4;
-insert into canvas.courses select c.id, course, t.id, 'available' from c join canvas.enrollment_terms t on t.name = term;
+insert into canvas.courses select c.id, course, t.id, 'available'
+    from c join canvas.enrollment_terms t on t.name = term;
 insert into canvas.courses values (100, 'Unpublished', 1, 'claimed');
 insert into canvas.users select distinct learner_id, name from e union all select 99999, 'Simulated Teacher';
 insert into canvas.enrollments select id, learner_id, run, 'StudentEnrollment',

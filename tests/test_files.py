@@ -243,7 +243,7 @@ def test_parts_in_any_format_read_as_one_file_and_errors_name_the_part(clean, tm
     with pytest.raises(BadInput, match=r"part3.csv, row 2: learner_id repeats row 7 of enrolments/part0.csv"):
         contents(tmp_path)
     save(SMALL["enrolments"].drop(columns="withdrawn_on"), tmp_path / "enrolments" / "part3", "na.csv")
-    with pytest.raises(BadInput, match="has withdrawn_on. Give all parts the same columns"):
+    with pytest.raises(BadInput, match="has withdrawn_on"):
         contents(tmp_path)
 
 

@@ -169,3 +169,13 @@ def test_replace_starts_the_history_afresh(threshold, simulated):
     threshold.load_folder(simulated)
     threshold.load_folder(simulated | {"enrolments": simulated["enrolments"].query("term != 'T1'")}, "--replace")
     assert threshold.json("train", "--as-of", TODAY)["terms"] == ["T2"]
+
+
+def test_a_learner_missing_from_tonights_roster_is_not_scored_and_the_flag_closes(threshold, simulated):
+    threshold.load_folder(simulated)
+    threshold.scores_on(TODAY)
+    gone = threshold.export("flags")["learner_id"].iloc[0]
+    roster = simulated["enrolments"].query("term == 'T3'")
+    roster[roster["learner_id"] != gone].to_csv(threshold.files / "folder" / "enrolments.csv", index=False)
+    threshold("run", "--as-of", later(1))
+    assert gone not in {*threshold.export("scores")["learner_id"], *threshold.export("flags")["learner_id"]}

@@ -4,10 +4,13 @@ import json
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import TODAY, Threshold, learners_table
 
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.errors import BadInput
+from threshold_core.night.loading import dry_run
 from threshold_core.sources.read import read
 from threshold_core.sources.source import Source
 
@@ -20,7 +23,13 @@ sheet = "Runs"
 
 [tables.enrollments]
 file = "Roster *.csv"
-columns = { learner_id = "Student No.", course = "Module Code", outcome = "Result", gender = "G", withdrawn_on = "Left" }
+
+[tables.enrollments.columns]
+learner_id = "Student No."
+course = "Module Code"
+outcome = "Result"
+gender = "G"
+withdrawn_on = "Left"
 """
 
 
@@ -65,7 +74,7 @@ def test_nights_keep_the_mapping_of_the_load_and_do_not_read_an_unchanged_source
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("written", "message"),
     [
         ("[tables.enrolment]", "[tables.enrolment], but the tables are"),
         ("[tables.activity]\nfiles = 'a.csv'", "tables.activity.files: Extra inputs"),
@@ -75,8 +84,8 @@ def test_nights_keep_the_mapping_of_the_load_and_do_not_read_an_unchanged_source
         ("[tables.activity.columns]\ncount = 'kind'\nkind = 'Kind'", "named twice"),
     ],
 )
-def test_a_mistaken_mapping_is_named(offline, settings, message):
-    offline.configure(settings)
+def test_a_mistaken_mapping_is_named(offline, written, message):
+    offline.configure(written)
     assert message in offline.load_folder(SMALL, "--dry-run", code=2).err
 
 
@@ -147,3 +156,22 @@ def test_task_logs_get_no_cell(offline):
         with pytest.raises(BadInput, match="Private") as refusal:
             read(Source(path=str(offline.files / "t.csv"), format="table"))
         assert "Private" not in refusal.value.without_data
+
+
+@settings(max_examples=15)
+@given(st.data())
+def test_a_dry_run_finds_a_problem_exactly_when_a_load_would(tmp_path_factory, data):
+    tables = {name: table.head(30).astype(object) for name, table in SMALL.items()}
+    for _ in range(3):
+        table = tables[data.draw(st.sampled_from(list(tables)))]
+        row, column = data.draw(st.integers(0, 5)), data.draw(st.integers(0, table.shape[1] - 1))
+        table.iloc[row, column] = data.draw(st.sampled_from(["", "x", "-1", "1e99", "3/4/25", table.iloc[0, column]]))
+    folder = write_folder(tables, tmp_path_factory.getbasetemp() / "spoilt")
+    source = Source(path=str(folder), format="folder", at_risk=["Fail"])
+    listed = dry_run(source)["problems"]
+    try:
+        read(source)
+    except BadInput as refusal:
+        assert listed[0] == str(refusal)
+    else:
+        assert listed == []

@@ -26,12 +26,10 @@ _BROKEN = (OSError, ValueError, LookupError, EOFError, RuntimeError, zipfile.Bad
 
 def files_in(path: Path) -> list[Path]:
     """The file itself, or those under a folder, without hidden files, markers and spreadsheets' locks."""
-    if not path.is_dir():
-        return [path]
     try:
         inside = [entry for entry in sorted(path.iterdir()) if not entry.name.startswith((".", "_", "~$"))]
-    except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+    except OSError:  # a file, or a closed folder, which matters only if a table is in it
+        return [path]
     return [file for entry in inside for file in files_in(entry)]
 
 
@@ -54,7 +52,7 @@ def read_file(name: str, path: Path, table: Table, spelling: Spelling, findings:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise BadInput(f"{name} is over the limit of {MAX_FILE_BYTES >> 30} GiB. Load it in parts.")
         if not path.is_file():
-            raise BadInput(f"{path} is not a regular file. Save it as one, so that it can be read again.")
+            raise BadInput(f"{path} is neither a regular file nor a folder that can be opened.")
         if path.suffix.lower() == ".parquet":
             grid = _parquet_grid(name, path, table)
         elif path.suffix.lower() in WORKBOOKS:

@@ -85,7 +85,7 @@ def _learner_events(report: Sheet, roster: pd.DataFrame) -> pd.DataFrame:
         report.refuse(0, "description", "names no user by id, and nor does any other row. Is this a Moodle log report?")
     course = None if "course" in report or not named.any() or roster.empty else _course_of(report, actors, roster)
     spelt = {key_of(name): name for name in roster["course"].unique()}
-    courses = course or report.spread("course", report.distinct("course").map(key_of).map(spelt).fillna(""))
+    courses = course or report.spread("course", report.distinct("course").map(lambda name: spelt.get(key_of(name), "")))
     events = pd.DataFrame(
         {
             "learner_id": actors,

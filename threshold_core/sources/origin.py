@@ -48,7 +48,7 @@ class Origin:
         """The table's file, or its parts: those that its `file` pattern matches, else those named for it."""
         root, pattern = Path(self.source.path), self.settings(table).file
         every = files_in(root)
-        if not root.is_dir() or (self.source.format == "table" and not pattern):
+        if every == [root] or (self.source.format == "table" and not pattern):
             return every
         if pattern:
             names = {file: file.relative_to(root).as_posix().lower() for file in every}
@@ -70,7 +70,7 @@ class Origin:
         root = Path(self.source.path)
         paths = paths or self.files(table)
         self.untaken = [file for file in self.untaken if file not in paths]
-        within = root if root.is_dir() else root.parent
+        within = root.parent if paths == [root] else root
         return read_parts(table.name, paths, within, table, self.source.spelling, self.findings) if paths else None
 
     def _missing(self, table: Table) -> BadInput:
@@ -113,9 +113,9 @@ def open_origin(source: Source, findings: Findings) -> Iterator[Origin]:
             yield Origin(source, findings, ask)
         return
     root = Path(source.path)
-    if source.format != "table" and not root.is_dir():
-        raise BadInput(f"{root} is not a folder. The {source.format} format needs one that holds all of its tables.")
     origin = Origin(source, findings, untaken=files_in(root))
+    if source.format != "table" and origin.untaken == [root]:
+        raise BadInput(f"{root} cannot be read as a folder. The {source.format} format needs one with all its tables.")
     yield origin
     if names := [str(file.relative_to(root)) for file in origin.untaken if file.name.lower().endswith(ENDINGS)]:
         more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""

@@ -55,7 +55,7 @@ def _enrolments(info: Sheet, registrations: Sheet) -> Sheet:
 def _activity(clicks: Sheet, sites: Sheet) -> Sheet:
     sites.require_unique("site")
     kind_of = pd.Series(sites.text("kind").array, index=sites.text("site")).groupby(level=0).first()
-    codes, kinds = pd.factorize(clicks.distinct("site").map(kind_of).fillna(""))
+    codes, kinds = pd.factorize(clicks.distinct("site").map(kind_of).astype("str").fillna(""))
     return clicks.with_columns(kind=pd.Categorical.from_codes(clicks.spread("site", codes.astype(np.int16)), kinds))
 
 

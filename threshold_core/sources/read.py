@@ -25,8 +25,8 @@ def format_of(path: str, tables: Mapping[str, TableSettings]) -> Format:
         names = {table_key(name) for name, settings in tables.items() if settings.query}
         if names == {ONE_TABLE}:
             return "table"
-    elif Path(path).is_dir():
-        names = {file.relative_to(path).parts[0].lower().partition(".")[0] for file in files_in(Path(path))}
+    elif (files := files_in(Path(path))) != [Path(path)]:
+        names = {file.relative_to(path).parts[0].lower().partition(".")[0] for file in files}
     else:
         return "table"
     return "oulad" if "studentinfo" in names else "folder"
@@ -37,7 +37,8 @@ def stamp(source: Source) -> str:
     if is_url(source.path):  # only reading a database can tell
         return uuid.uuid4().hex
     try:
-        facts = [(str(file), file.stat()) for file in files_in(Path(source.path))]
+        root = Path(source.path)
+        facts = [(str(file), file.stat()) for file in files_in(root) if file == root or file.exists()]
     except OSError as error:
         raise BadInput(f"{error.filename} cannot be read: {error.strerror}.") from None
     return fingerprint([(name, fact.st_size, fact.st_mtime_ns, fact.st_ctime_ns) for name, fact in facts])

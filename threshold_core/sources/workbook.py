@@ -43,13 +43,14 @@ def _as_text(cell: object) -> str:
 
 def workbook_grid(name: str, path: Path, table: Table) -> Grid:
     _check_size(name, path)
+    merges = path.suffix.lower() != ".ods"  # for which the reader cannot tell them
     with python_calamine.CalamineWorkbook.from_path(path) as book:
         titles = [title for title in book.sheet_names if table.settings.sheet in (None, title)]
         if not titles:
             raise BadInput(f"{name} has no sheet named {table.settings.sheet}. It has {', '.join(book.sheet_names)}.")
         found, refusals = {}, []
         for title in titles:
-            sheet = book.get_sheet_by_name(title, load_merged_cells=path.suffix.lower() != ".ods")
+            sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
             top = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN)]
             try:
                 found[title] = sheet, find_header(name, top, table)
@@ -64,7 +65,8 @@ def workbook_grid(name: str, path: Path, table: Table) -> Grid:
         )
     ((sheet, line),) = found.values()
     cells = sheet.to_python(skip_empty_area=False)
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():  # a value merged downwards is each row's
+    # A value merged downwards belongs to each of its rows.
+    for (first, column), (last, _) in (merges and sheet.merged_cell_ranges) or ():
         for row in cells[first + 1 : last + 1] if first > line and column < len(cells[0]) else ():
             row[column] = cells[first][column]
     header, *rows = cells[line:]
