@@ -18,7 +18,7 @@ from support import TODAY, learners_table
 
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.errors import BadInput
-from threshold_core.sources import files
+from threshold_core.sources import dated, files
 from threshold_core.sources.findings import Findings
 from threshold_core.sources.header import Table
 from threshold_core.sources.read import read, stamp
@@ -39,8 +39,8 @@ def contents(path, **options):
 
 
 def text(table, **options):
-    dated = {key: pd.to_datetime(cells) for key, cells in table.items() if key.endswith("_on")}
-    return table.assign(**dated).to_csv(index=False, **options)
+    days = {key: pd.to_datetime(cells) for key, cells in table.items() if key.endswith("_on")}
+    return table.assign(**days).to_csv(index=False, **options)
 
 
 def untidy(table):
@@ -256,6 +256,11 @@ def test_overlapping_parts_are_never_counted_twice_unasked(clean, tmp_path):
     with pytest.raises(BadInput, match="--parts overlap"):
         contents(tmp_path)
     assert contents(tmp_path, parts="overlap") == clean != contents(tmp_path, parts="add")
+
+
+def test_a_large_run_taken_in_pieces_reads_the_same(clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(dated, "ROWS_AT_ONCE", 500)
+    assert contents(write_folder(SMALL, tmp_path)) == clean
 
 
 def test_one_table_and_a_file_of_scores_can_come_in_parts(threshold, tmp_path):

@@ -1,6 +1,6 @@
 """Checks and joins the five dated tables, whichever format they came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +17,10 @@ from threshold_core.tables import Dataset, Events, Floats, Ints
 
 MAX_RUN_DAYS = 3_660
 EVENT = ["enrolment_key", "date", "kind"]
+ROWS_AT_ONCE = 1 << 20  # sorting and adding up take many times the memory of the rows
 
-# Reads a date column as day numbers, given the day on which each row's course run starts.
-ReadDates = Callable[[Sheet, str, Floats], Floats]
+# Reads a date column: for each different text, a number of days and whether they count from the start of the run.
+ReadDates = Callable[[Sheet, str], tuple[Floats, bool]]
 
 
 @dataclass(frozen=True)
@@ -33,24 +34,24 @@ class DatedSheets:
     submissions: Sheet
 
 
-def _calendar_dates(sheet: Sheet, key: str, _starts: Floats) -> Floats:
-    return values.dates(sheet, key)
+def _calendar_dates(sheet: Sheet, key: str) -> tuple[Floats, bool]:
+    return values.distinct_dates(sheet, key), False
+
+
+def _dates(sheet: Sheet, key: str, runs: pd.DataFrame, run: Ints, read_dates: ReadDates) -> Floats:
+    days, from_start = read_dates(sheet, key)
+    return np.asarray(sheet.spread(key, days) + (np.r_[runs["starts_on"], np.nan][run] if from_start else 0))
 
 
 def _places(sheet: Sheet, key: str, among: "pd.Index[str]") -> Ints:
-    """Where each row's text stands in `among`, or -1."""
-    first = np.r_[np.flatnonzero(~among.duplicated()), -1].astype(np.int32)
-    return sheet.spread(key, first[among.unique().get_indexer(pd.Index(sheet.distinct(key)))])
-
-
-def _starts(runs: pd.DataFrame, run: Ints, precision: type[np.floating] = np.float64) -> Floats:
-    """The day on which each row's course run starts, or NaN."""
-    return np.asarray(np.r_[runs["starts_on"], np.nan].astype(precision)[run])
+    """Where each of the column's different texts first stands in `among`, or -1."""
+    first = np.r_[np.flatnonzero(~among.duplicated()), -1]
+    return np.asarray(first[among.unique().get_indexer(pd.Index(sheet.distinct(key)))])
 
 
 def _run_of(sheet: Sheet, runs: pd.DataFrame) -> Ints:
     """Each row's course run, or -1."""
-    grid = np.full((len(sheet.distinct("course")), len(sheet.distinct("term"))), -1, np.int32)
+    grid = np.full((len(sheet.distinct("course")), len(sheet.distinct("term"))), -1, np.min_scalar_type(-len(runs) - 2))
     course = pd.Index(sheet.distinct("course")).get_indexer(pd.Index(runs["course"]))
     term = pd.Index(sheet.distinct("term")).get_indexer(pd.Index(runs["term"]))
     named = (course >= 0) & (term >= 0)
@@ -90,10 +91,17 @@ def _not_negative(sheet: Sheet, key: str) -> Floats:
     return numbers
 
 
-def _by_run(run: Ints, runs: int) -> list[Ints]:
+def _by_run(run: Ints, runs: int) -> Iterator[Ints]:
     """The rows of each course run. Rows of no run (-1) are in none."""
-    order = np.argsort(run.astype(np.min_scalar_type(-runs - 1)), kind="stable")
-    return list(np.split(order, np.cumsum(np.bincount(run + 1, minlength=runs + 1))[:-1])[1:])
+    pieces: list[list[Ints]] = [[] for _ in range(runs)]
+    for start in range(0, max(len(run), 1), ROWS_AT_ONCE):
+        some = run[start : start + ROWS_AT_ONCE]
+        order = np.argsort(some, kind="stable")
+        bounds = np.searchsorted(some[order], np.arange(runs))
+        for kept, rows in zip(pieces, np.split(order + start, bounds)[1:], strict=True):
+            kept.append(rows.astype(np.uint32))
+    while pieces:
+        yield np.concatenate(pieces.pop(0))
 
 
 class _Roster:
@@ -102,26 +110,32 @@ class _Roster:
     def __init__(self, enrolments: pd.DataFrame, runs: int) -> None:
         self.complete = len(enrolments) > 0 and enrolments["run"].min() >= 0  # only a dry run gets here without
         self.learner, self.ids = pd.factorize(enrolments["learner_id"])
-        self.rows = _by_run(enrolments["run"].to_numpy(), runs)
+        self.rows = list(_by_run(enrolments["run"].to_numpy(), runs))
 
-    def match(self, sheet: Sheet, run: Ints) -> list[tuple[Ints, Ints]]:
+    def match(self, sheet: Sheet, run: Ints) -> Iterator[tuple[Ints, Ints]]:
         """For each course run, its rows of the sheet and their enrolments."""
         sheet.require_id("learner_id")
         learner = _places(sheet, "learner_id", self.ids)
-        matches: list[tuple[Ints, Ints]] = []
+        codes, strays = sheet.codes("learner_id"), len(sheet)
         for rows, enrolled in zip(_by_run(run, len(self.rows)), self.rows, strict=True):
             enrolled = enrolled[~pd.Index(self.learner[enrolled]).duplicated()]
-            found = pd.Index(self.learner[enrolled]).get_indexer(pd.Index(learner[rows]))
-            matches.append((rows[found >= 0].astype(np.int32), enrolled[found[found >= 0]].astype(np.int32)))
-        strays = len(sheet) - sum(len(rows) for rows, _ in matches)
+            found = pd.Index(self.learner[enrolled]).get_indexer(pd.Index(learner[codes[rows]]))
+            strays -= int((found >= 0).sum())
+            yield rows[found >= 0], enrolled[found[found >= 0]].astype(np.int32)
         if not strays or not self.complete:
-            return matches
+            return
         if strays < len(sheet):
             sheet.findings.notes.append(f"{sheet.name}: left out {count(strays, 'row')} with no matching enrolment.")
         elif (run >= 0).any() or "course" in sheet:
             problem = "matches no enrolment in its course run, and nor does any other row. Ids are text: 007 is not 7."
             sheet.refuse(0, "learner_id", problem)
-        return matches
+
+
+def _range_of(enrolment: Ints, ranges: int) -> Ints:
+    """Cuts the enrolments, in their order, into ranges with about as many rows each."""
+    rows_each = np.bincount(enrolment)
+    before = np.cumsum(rows_each) - rows_each
+    return np.asarray((before * ranges // max(len(enrolment), 1)).astype(np.int16)[enrolment])
 
 
 def _across_parts(sheet: Sheet, events: pd.DataFrame, rule: str | None) -> pd.DataFrame:
@@ -150,25 +164,32 @@ def _activity(
 ) -> list[pd.DataFrame]:
     sheet.require("course", "term")
     run = _run_of(sheet, runs)
-    day = read_dates(sheet, "date", _starts(runs, run, np.float32))
+    days, from_start = read_dates(sheet, "date")
     sheet.refuse_texts(blank(sheet.distinct("date")), "date", "which is not a date.")
     sheet.read_as("kind", "category")
     amounts = np.nan_to_num(_not_negative(sheet, "count"), nan=1)
     kind_codes, kinds = pd.factorize(values.fold(sheet.distinct("kind")).fillna(""), sort=True)
-    kind, amount = sheet.codes("kind"), sheet.codes("count")
+    day, kind, amount = sheet.codes("date"), sheet.codes("kind"), sheet.codes("count")
     tables = []
-    for rows, enrolment in roster.match(sheet, run):
-        events = {
-            "enrolment_key": enrolment,
-            "date": np.nan_to_num(day[rows]).astype(np.int32),
-            "kind": pd.Categorical.from_codes(kind_codes[kind[rows]], kinds),
-            "count": amounts[amount[rows]],
-        }
-        if sheet.parts:
-            summed = _across_parts(sheet, pd.DataFrame(events).assign(part=sheet.part_of(rows)), parts)
-        else:
-            summed = pd.DataFrame(events).groupby(EVENT, observed=True, as_index=False).sum()
-        tables.append(summed[summed["count"] > 0])
+    for start, (rows, enrolment) in zip(runs["starts_on"], roster.match(sheet, run), strict=True):
+        summed = []
+        ranges = 1 + len(rows) // ROWS_AT_ONCE
+        for some in _by_run(_range_of(enrolment, ranges), ranges):
+            at = rows[some]
+            events = pd.DataFrame(
+                {
+                    "enrolment_key": enrolment[some],
+                    "date": np.nan_to_num(days[day[at]] + (start if from_start else 0)).astype(np.int32),
+                    "kind": pd.Categorical.from_codes(kind_codes[kind[at]], kinds),
+                    "count": amounts[amount[at]],
+                }
+            )
+            if sheet.parts:
+                totals = _across_parts(sheet, events.assign(part=sheet.part_of(at)), parts)
+            else:
+                totals = events.groupby(EVENT, observed=True, as_index=False).sum()
+            summed.append(totals[totals["count"] > 0])
+        tables.append(pd.concat(summed, ignore_index=True))
     return tables
 
 
@@ -182,22 +203,22 @@ def _assessed_work(
     assessments = pd.DataFrame(
         {
             "assessment_id": sheet.text("assessment_id"),
-            "due_on": read_dates(sheet, "due_on", _starts(runs, run)),
+            "due_on": _dates(sheet, "due_on", runs, run, read_dates),
             "weight": sheet.spread("weight", _not_negative(sheet, "weight")),
             "kind": values.categories(sheet, "kind"),
         }
     )
     sheet = sheets.submissions
-    assessment = _places(sheet, "assessment_id", pd.Index(assessments["assessment_id"]))
+    assessment = sheet.spread("assessment_id", _places(sheet, "assessment_id", pd.Index(assessments["assessment_id"])))
     unlisted = (assessment < 0) & (not sheets.assessments.unread)
     sheet.refuse_rows(unlisted, "assessment_id", f"which is not in {sheets.assessments.name}.")
     submitted_in = np.r_[run, -1][assessment]
     submissions = pd.DataFrame(
         {
             "assessment_id": sheet.text("assessment_id"),
-            "submitted_on": read_dates(sheet, "submitted_on", _starts(runs, submitted_in)),
+            "submitted_on": _dates(sheet, "submitted_on", runs, submitted_in, read_dates),
             "score": values.numbers(sheet, "score"),
-            "graded_on": read_dates(sheet, "graded_on", _starts(runs, submitted_in)),
+            "graded_on": _dates(sheet, "graded_on", runs, submitted_in, read_dates),
             "graded_is_given": "graded_on" in sheet,
         }
     )
@@ -217,7 +238,7 @@ def join_dated(sheets: DatedSheets, source: Source, read_dates: ReadDates = _cal
     run = _known_run_of(sheet, runs, sheets.courses)
     sheet.require_unique("learner_id", "course", "term")
     at_risk, outcomes = read_outcomes(sheet, key_of(source.outcome), source)
-    days = {key: read_dates(sheet, key, _starts(runs, run)) for key in ("enrolled_on", "withdrawn_on")}
+    days = {key: _dates(sheet, key, runs, run, read_dates) for key in ("enrolled_on", "withdrawn_on")}
     enrolments = read_contacts(sheet).assign(learner_id=sheet.text("learner_id"), run=run, at_risk=at_risk, **days)
     reserved = ("learner_id", "course", "term", key_of(source.outcome), *days)
     columns, attributes = read_attributes(sheet, reserved, source, dated=True)

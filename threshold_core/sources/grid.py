@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,23 +29,39 @@ class Grid:
     skipped: Sequence[int] = ()  # numbers of rows that the batches omit; complete once they have been read
 
 
-def _categorical(column: pa.Array) -> pd.Categorical:
+def _as_text(column: pa.Array) -> pa.DictionaryArray:
+    """Trimmed, with "" for a null, and in as few bytes a row as its different texts allow."""
     if pa.types.is_null(column.type) or isinstance(column.type, pa.BaseExtensionType):
         column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
     coded = pc.dictionary_encode(column)
     # A quoted cell that follows a space keeps its quotation marks.
-    unquoted = pc.replace_substring_regex(coded.dictionary.cast(pa.string()), r'^ +"([^"]*)" *$', r"\1")
-    texts = pc.utf8_trim_whitespace(pc.utf8_trim(unquoted, "\ufeff\u200b"))
-    trimmed = pc.dictionary_encode(pa.concat_arrays([texts, pa.array([""] if coded.null_count else [], pa.string())]))
-    places = coded.indices.cast(pa.int32()).fill_null(len(texts)).to_numpy()
-    codes = trimmed.indices.to_numpy().astype(np.min_scalar_type(-len(texts) - 2)).take(places)
-    return pd.Categorical.from_codes(codes, pd.Index(trimmed.dictionary.to_pandas(), dtype="str"), validate=False)
+    texts = pc.replace_substring_regex(coded.dictionary.cast(pa.string()), r'^ +"([^"]*)" *$', r"\1")
+    texts = pc.utf8_trim_whitespace(pc.utf8_trim(texts, "\ufeff\u200b"))
+    places = coded.indices.cast(pa.from_numpy_dtype(np.min_scalar_type(-len(texts) - 2)))
+    if coded.null_count:
+        places, texts = places.fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
+    return pa.DictionaryArray.from_arrays(places, texts, safe=False)
 
 
-def _stacked(pieces: dict[str, list[pd.Categorical]]) -> pd.DataFrame:
+def _joined(pieces: list[pa.DictionaryArray]) -> pd.Categorical:
+    texts = pa.chunked_array([piece.dictionary.cast(pa.large_string()) for piece in pieces], pa.large_string())
+    distinct = pc.dictionary_encode(texts.combine_chunks())
+    codes = np.empty(sum(map(len, pieces)), np.min_scalar_type(-len(distinct.dictionary) - 2))
+    code_of = distinct.indices.to_numpy().astype(codes.dtype)
+    row = 0
+    for piece in pieces:
+        codes[row : row + len(piece)] = code_of[piece.indices.to_numpy()]
+        row, code_of = row + len(piece), code_of[len(piece.dictionary) :]
+    return pd.Categorical.from_codes(codes, pd.Index(distinct.dictionary.to_pandas(), dtype="str"), validate=False)
+
+
+def _stacked(pieces: dict[str, list[pa.DictionaryArray]]) -> pd.DataFrame:
     """Empties `pieces` as it goes, so that only one column is ever held twice."""
-    none = pd.Categorical(pd.Series(dtype="str"))
-    columns = {key: pd.api.types.union_categoricals([none, *pieces.pop(key)]) for key in list(pieces)}
+    columns = {}
+    for key in list(pieces):
+        columns[key] = _joined(pieces.pop(key))
+        if len(columns[key]) > 1_000_000:
+            pa.default_memory_pool().release_unused()
     return pd.DataFrame(columns, copy=False)
 
 
@@ -78,18 +93,10 @@ def _check(sheet: Sheet) -> None:
 
 def sheet_of(name: str, grid: Grid, table: Table, spelling: Spelling, findings: Findings) -> Sheet:
     keys = keys_of(name, grid.header, table)
-    pieces: dict[str, list[pd.Categorical]] = {key: [] for key in keys}
-
-    def keep(batch: pa.RecordBatch) -> None:
+    pieces: dict[str, list[pa.DictionaryArray]] = {key: [] for key in keys}
+    for batch in grid.batches:
         for key, column in zip(keys, batch.columns, strict=True):
-            pieces[key].append(_categorical(column))
-
-    with ThreadPoolExecutor(1) as second_core:  # takes one batch while the next is parsed
-        kept = second_core.submit(lambda: None)
-        for batch in grid.batches:
-            kept.result()
-            kept = second_core.submit(keep, batch)
-        kept.result()
+            pieces[key].append(_as_text(column))
     cells = _stacked(pieces)
     cells.index = pd.RangeIndex(grid.first_row, grid.first_row + len(cells) + len(grid.skipped)).drop([*grid.skipped])
     headers = {key: cell.strip() or key for key, cell in zip(keys, grid.header, strict=True)}
@@ -106,7 +113,7 @@ def join_parts(name: str, sheets: list[Sheet]) -> Sheet:
     if len(sheets) == 1:
         return sheets.pop()
     first = replace(sheets[0], cells=pd.DataFrame(), separator=max(sheet.separator for sheet in sheets))
-    pieces: dict[str, list[pd.Categorical]] = {key: [] for key in first.headers}
+    pieces: dict[str, list[pa.DictionaryArray]] = {key: [] for key in first.headers}
     parts, indexes, start = [], [], 0
     while sheets:
         sheet = sheets.pop(0)
@@ -114,7 +121,7 @@ def join_parts(name: str, sheets: list[Sheet]) -> Sheet:
             header = (first.headers | sheet.headers)[min(odd)]
             raise BadInput(f"Only one of {first.name} and {sheet.name} has {header}. Give all parts the same columns.")
         for key, cells in pieces.items():
-            cells.append(pd.Categorical(sheet.cells[key]))
+            cells.append(pa.array(sheet.cells[key]))
         parts.append(Part(sheet.name, start, start - sheet.cells.index[0]))
         indexes.append(sheet.cells.index + parts[-1].shift)
         start = indexes[-1][-1] + 1

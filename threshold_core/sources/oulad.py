@@ -22,11 +22,11 @@ AT_RISK = ("Fail", "Withdrawn")
 KNOWN_AT_ENROLMENT = ("highest_education", "num_of_prev_attempts", "studied_credits")
 
 
-def _days_from_start(sheet: Sheet, key: str, starts: Floats) -> Floats:
+def _days_from_start(sheet: Sheet, key: str) -> tuple[Floats, bool]:
     days = values.distinct_numbers(sheet, key)
     sheet.refuse_texts(np.abs(days) > 10_000, key, "which is too many days from the start of the run.")
     sheet.read_as(key, "days from the start of the run")
-    return np.asarray(starts + sheet.spread(key, np.clip(days, -10_000, 10_000).astype(np.float32)))
+    return np.clip(days, -10_000, 10_000), True
 
 
 def _courses(sheet: Sheet) -> Sheet:
@@ -34,7 +34,7 @@ def _courses(sheet: Sheet) -> Sheet:
     named = terms.str.fullmatch(r"20\d\d[BJ]")
     sheet.refuse_rows(~named, "term", "which is not a term like 2013B or 2014J.")
     starts = pd.to_datetime(terms.where(named).replace(STARTS, regex=True))
-    length = _days_from_start(sheet, "length", np.zeros(len(sheet)))
+    length = sheet.spread("length", _days_from_start(sheet, "length")[0])
     sheet.refuse_rows(np.isnan(length), "length", "which is not a number of days.")
     ends = starts + pd.to_timedelta(length, unit="D")
     return sheet.with_columns(starts_on=starts.dt.strftime("%F").fillna(""), ends_on=ends.dt.strftime("%F").fillna(""))
@@ -45,7 +45,7 @@ def _enrolments(info: Sheet, registrations: Sheet) -> Sheet:
     info.require(*keys)
     registrations.require_unique(*keys)
     for key in ("enrolled_on", "withdrawn_on"):  # checked here, where an error can name their own file
-        _days_from_start(registrations, key, np.zeros(len(registrations)))
+        _days_from_start(registrations, key)
     dates = pd.DataFrame({key: registrations.text(key) for key in (*keys, "enrolled_on", "withdrawn_on")})
     people = pd.DataFrame({key: info.text(key) for key in keys})
     joined = people.merge(dates.drop_duplicates(keys), how="left", on=keys).fillna("")
@@ -56,7 +56,9 @@ def _activity(clicks: Sheet, sites: Sheet) -> Sheet:
     sites.require_unique("site")
     kind_of = pd.Series(sites.text("kind").array, index=sites.text("site")).groupby(level=0).first()
     codes, kinds = pd.factorize(clicks.distinct("site").map(kind_of).astype("str").fillna(""))
-    return clicks.with_columns(kind=pd.Categorical.from_codes(clicks.spread("site", codes.astype(np.int16)), kinds))
+    return clicks.with_columns(
+        kind=pd.Categorical.from_codes(clicks.spread("site", codes.astype(np.min_scalar_type(-len(kinds) - 2))), kinds)
+    )
 
 
 def read_oulad(origin: Origin) -> Dataset:

@@ -63,7 +63,7 @@ class Sheet:
 
     def codes(self, key: str) -> Ints:
         """Each row's place in `distinct`."""
-        return np.asarray(self.cells[key].cat.codes) if key in self else np.zeros(len(self), np.int8)
+        return pd.Categorical(self.cells[key], copy=False).codes if key in self else np.zeros(len(self), np.int8)
 
     def spread(self, key: str, per_distinct: "pd.Series[Any] | NDArray[Any]") -> NDArray[Any]:
         """From one value per distinct text to one value per row."""
