@@ -4,6 +4,7 @@ name: threshold
 x-environment: &environment
   THRESHOLD_DATABASE_URL: postgresql://airflow:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
   THRESHOLD_TRAINING_QUEUE: ${TRAINING_QUEUE:-default}
+  THRESHOLD_SOURCE_PASSWORD: ${SOURCE_PASSWORD:-}
   THRESHOLD_HOME: /settings
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://airflow:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold
   AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg2://airflow:${POSTGRES_PASSWORD:?run make .env}@postgres:5432/threshold

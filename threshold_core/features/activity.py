@@ -29,7 +29,7 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
     if not len(events):
         return {}
     days, size = cohort.days[:, 0], len(cohort.keys)
-    first_of_day = np.r_[True, (who[1:] != who[:-1]) | (day[1:] != day[:-1])]  # stored by enrolment, then date
+    first_of_day = np.r_[True, (who[1:] != who[:-1]) | (day[1:] != day[:-1])]  # stored by date, then enrolment
     day = np.maximum(day, EARLIEST)
     calendar = np.arange(EARLIEST, days.max())
     opened_by = np.full(len(calendar), np.inf)
@@ -77,7 +77,6 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
     for name, code in zip(kinds, kind.categories.get_indexer(pd.Index(kinds)), strict=True):
         of_kind = np.flatnonzero(kind.codes.to_numpy() == code)
         totals = before_edges(cell[of_kind], amount[of_kind])
-        for span_name in ("all", "28"):
-            features[f"kind_{span_name}:{name}"] = cohort.rank(per_open_day(totals, *spans[span_name]))
+        features[f"kind:{name}"] = cohort.rank(per_open_day(totals, *spans["all"]))
     recent = {"activity": counts, "days_active": active_days}
     return features | {FACT + name: between(totals, *spans["28"]) for name, totals in recent.items()}

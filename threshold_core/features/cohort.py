@@ -29,10 +29,11 @@ class Cohort:
 
     def own(self, events: pd.DataFrame, dated: str) -> tuple[pd.DataFrame, Ints, Ints]:
         """The roster's events before the last of the days, with each one's enrolment and course day."""
+        events = events[events[dated].to_numpy() < self.start + self.days.max()]
         who = self.keys.get_indexer(pd.Index(events["enrolment_key"]))
-        day = events[dated].to_numpy().astype(np.int64) - self.start
-        keep = (who >= 0) & (day < self.days.max())
-        return events[keep], who[keep], day[keep]
+        if (who < 0).any():
+            events, who = events[who >= 0], who[who >= 0]
+        return events, who, events[dated].to_numpy().astype(np.int64) - self.start
 
     def zeros(self) -> Floats:
         return np.zeros(self.active.shape)

@@ -1,6 +1,5 @@
 """Features in plain words."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -67,15 +66,14 @@ def readable(features: pd.DataFrame) -> pd.DataFrame:
 def in_words(feature: str, columns: Sequence[Column]) -> str:
     if feature.startswith(ATTRIBUTE):
         return next(column.name for column in columns if ATTRIBUTE + column.key == feature)
-    if kind := re.fullmatch(r"kind_(\w+):(.*)", feature, re.DOTALL):
-        return f"{kind[2]} activity {_span(kind[1])}, ranked in the course"
+    if feature.startswith("kind:"):
+        return f"{feature.removeprefix('kind:')} activity so far, ranked in the course"
     if feature.endswith("_rank"):
         return f"{in_words(feature.removesuffix('_rank'), columns)}, ranked in the course"
     if feature in _NAMES:
         return _NAMES[feature]
     what, _, span = feature.rpartition("_")
-    return f"{'activity per day' if what == 'activity' else 'share of days active'} {_span(span)}"
-
-
-def _span(name: str) -> str:
-    return _SPANS.get(name, f"in the last {name} days")
+    return (
+        f"{'activity per day' if what == 'activity' else 'share of days active'} "
+        f"{_SPANS.get(span, f'in the last {span} days')}"
+    )

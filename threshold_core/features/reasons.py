@@ -118,7 +118,7 @@ def _enrolled_late(one: _Learner) -> str | None:
 # The features of each topic, and how it is put. A feature belongs to the first topic that matches.
 _TOPICS: dict[str, Callable[[_Learner], str | None]] = {
     r"days_silent.*|(activity|days_active)_[37](_rank)?": _silence,
-    r"activity_.*|days_active_.*|kind_.*": _little_activity,
+    r"activity_.*|days_active_.*|kind:.*": _little_activity,
     r"handed|ahead|.*missed.*|behind_class.*|days_since_handed|points.*": _missing_work,
     r"mark.*|weighted_marks.*": _low_marks,
     r"share_late|days_early.*": partial(_unusual, "real_late", lambda n: count(n, "late submission")),

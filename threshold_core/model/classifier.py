@@ -1,28 +1,26 @@
-"""The classifier: five networks and five logistic regressions, blended and calibrated out of fold.
+"""A trained classifier, and what it says of examples.
 
-Learners fall into five folds, and each member leaves one out. Its predictions for that fold settle the blend and the
-calibration, so no rows are set aside for either. On a few hundred rows the blend leans on the regressions.
+The forward pass is written once, in operations that torch and NumPy share. Training runs it on torch tensors; scoring
+runs it on NumPy arrays, so that a night with nothing to train never spends the seconds that importing torch takes.
 """
 
-import logging
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
-import safetensors.torch
-import torch
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, pad
+import pandas as pd
+import safetensors.numpy
 
-from threshold_core.errors import CheckFailed
-from threshold_core.model import network
-from threshold_core.model.encoding import Input, encode, learn_encoding
-from threshold_core.model.network import MEMBERS, Weights
-from threshold_core.tables import Examples, Floats
+from threshold_core.model.encoding import Input, encode, widths
+from threshold_core.tables import Bools, Examples, Floats
 
-REGRESSION_ROWS = 5_000
-REGRESSION_PENALTY = 5.0
-CHUNK = 4_096
-log = logging.getLogger(__name__)
+Array: TypeAlias = Any  # torch's or NumPy's
+
+MEMBERS = 5
+HIDDEN = 32
+CHUNK = 512  # rows at a time, to stay in the processor's cache
+STEPS = (0.25, 0.75)  # along the path of integrated gradients
 
 
 @dataclass(frozen=True)
@@ -31,77 +29,70 @@ class Model:
     weights: bytes  # safetensors, with no trace of the device that trained them
 
 
-def _regression(inputs: Tensor, labels: Tensor, penalty: float) -> Tensor:
-    """Ridge logistic regression by Newton's method. The last weight is the intercept."""
-    inputs = pad(inputs.double(), (0, 1), value=1)
-    penalties = pad(torch.full((inputs.shape[1] - 1,), penalty), (0, 1), value=0.01).double()
-    weights = torch.zeros_like(penalties)
-    for _ in range(25):
-        chance = torch.sigmoid(inputs @ weights)
-        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + penalties.diag()
-        step = torch.linalg.solve(curvature, inputs.T @ (chance - labels) + penalties * weights)
-        weights -= step
-        if step.abs().max() < 1e-3:
-            break
-    return weights
+def _relu(values: Array) -> Array:
+    return np.maximum(values, 0) if isinstance(values, np.ndarray) else values.relu()
 
 
-def _networks(inputs: Tensor, labels: Tensor, fold: Tensor, seed: int, device: str) -> tuple[Weights, Tensor]:
-    """The trained members, and each row's logit from the member that did not see it."""
-    inputs, labels, fold = inputs.to(device), labels.to(device), fold.to(device)
-    weights = network.fit(inputs, labels, (fold != torch.arange(MEMBERS, device=device)).float(), seed)
-    unseen = torch.cat([network.logits(weights, chunk) for chunk in inputs.split(CHUNK)]).gather(1, fold)
-    return {name: tensor.cpu() for name, tensor in weights.items()}, unseen[:, 0].cpu()
+def _layers(weights: dict[str, Array], inputs: Array, above: Array) -> tuple[Array, Array]:
+    """Both hidden layers, shaped (members, rows, units)."""
+    first = _relu(inputs @ weights["first"] + above @ weights["first_above"] + weights["first_bias"])
+    first = first.reshape(len(inputs), MEMBERS, HIDDEN).swapaxes(0, 1)
+    return first, _relu(first @ weights["second"] + weights["second_bias"])
 
 
-def train(examples: Examples, seed: int, device: str | None = None) -> tuple[Model, str]:
-    """The model, and the device that trained it: CUDA if there is one."""
-    torch.set_num_threads(1)  # so that the weights do not depend on the number of cores
-    encoding = learn_encoding(examples.features)
-    if not encoding:
-        raise CheckFailed("No column that feeds the model differs between learners. Name some with --feature.")
-    inputs = torch.from_numpy(encode(examples.features, encoding)).contiguous()
-    labels = torch.tensor(examples.rows["label"].to_numpy(np.float32))
-    fold = torch.tensor((examples.rows["lot"].to_numpy() * 2**20).astype(np.int64) % MEMBERS)[:, None]
+def member_logits(weights: dict[str, Array], inputs: Array) -> Array:
+    """One column per network. Each input is fed twice: whole, and its part above the middle."""
+    above = _relu(inputs)
+    _, second = _layers(weights, inputs, above)
+    direct = inputs @ weights["direct"] + above @ weights["direct_above"]
+    return (second @ weights["last"])[..., 0].T + weights["last_bias"] + direct
 
-    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        weights, by_networks = _networks(inputs, labels, fold, seed, device)
-    except torch.OutOfMemoryError:
-        log.warning("The GPU is out of memory, so training goes on with the CPU.")
-        device = "cpu"
-        weights, by_networks = _networks(inputs, labels, fold, seed, device)
 
-    sample = torch.arange(0, len(inputs), 1 + len(inputs) // REGRESSION_ROWS)
-    taught = (sample[fold[sample, 0] != member] for member in range(MEMBERS))
-    lines = torch.stack([_regression(inputs[rows], labels[rows], REGRESSION_PENALTY) for rows in taught], dim=1).float()
-    by_lines = torch.addmm(lines[-1], inputs, lines[:-1]).gather(1, fold)[:, 0]
-
-    share = min(
-        (tenths / 10 for tenths in range(11)),
-        key=lambda share: float(binary_cross_entropy_with_logits(by_lines.lerp(by_networks, share), labels)),
+def log_odds(weights: dict[str, Array], inputs: Array) -> Array:
+    return (
+        weights["networks"] * member_logits(weights, inputs).mean(1) + inputs @ weights["line"] + weights["intercept"]
     )
-    blend = by_lines.lerp(by_networks, share).double()
-    slope, intercept = _regression(blend[:, None], labels, 1.0)
-    if slope < 0.05:  # nothing was learnt: scores stay near the share at risk, and are never turned upside down
-        slope, intercept = torch.tensor(0.05).double(), labels.double().mean().logit() - 0.05 * blend.mean()
-    line = slope * (1 - share) * lines.double().mean(dim=1)
-    weights |= {"networks": slope * share, "line": line[:-1].clone(), "intercept": intercept + line[-1]}
-    return Model(encoding, safetensors.torch.save(weights)), device
 
 
-def weights_of(model: Model) -> Weights:
-    """In float64 on the CPU, where scoring always runs: in float32, high scores would all round to 1."""
-    torch.set_num_threads(1)
-    return {name: tensor.double() for name, tensor in safetensors.torch.load(model.weights).items()}
+def _slopes(weights: dict[str, Floats], inputs: Floats) -> Floats:
+    """The gradient of `log_odds` by the inputs."""
+    first, second = _layers(weights, inputs, _relu(inputs))
+    back = (((second > 0) * weights["last"].swapaxes(1, 2)) @ weights["second"].swapaxes(1, 2)) * (first > 0)
+    back = back.swapaxes(0, 1).reshape(len(inputs), MEMBERS * HIDDEN)
+    whole, above = (back @ weights[f"first{part}"].T + weights[f"direct{part}"].sum(axis=1) for part in ("", "_above"))
+    return np.asarray(weights["networks"] / MEMBERS * (whole + above * (inputs > 0)) + weights["line"])
 
 
-def log_odds(weights: Weights, inputs: Tensor) -> Tensor:
-    by_networks = network.logits(weights, inputs).mean(dim=1)
-    return weights["networks"] * by_networks + inputs @ weights["line"] + weights["intercept"]
+def _weights(model: Model, precision: type[np.floating]) -> dict[str, Floats]:
+    return {name: array.astype(precision) for name, array in safetensors.numpy.load(model.weights).items()}
+
+
+def _by_chunk(work: Callable[[Floats], Floats], inputs: Floats) -> Floats:
+    return np.concatenate([work(chunk) for chunk in np.split(inputs, range(CHUNK, len(inputs), CHUNK))])
 
 
 def score(model: Model, examples: Examples) -> Floats:
-    weights = weights_of(model)
-    inputs = torch.from_numpy(encode(examples.features, model.encoding))
-    return torch.cat([log_odds(weights, chunk.double()).sigmoid() for chunk in inputs.split(CHUNK)]).numpy()
+    """In float64, since in float32 high scores would all round to 1.
+
+    The last digits of a matrix product depend on a row's place in it. They are dropped, so that equal rows stay tied.
+    """
+    weights = _weights(model, np.float64)
+    odds = _by_chunk(
+        lambda chunk: log_odds(weights, chunk.astype(np.float64)), encode(examples.features, model.encoding)
+    )
+    return np.asarray(np.exp(-np.logaddexp(0, -odds.round(6))))
+
+
+def attributions(model: Model, examples: Examples, wanted: Bools) -> pd.DataFrame:
+    """For the `wanted` rows, each feature's share of the log-odds above those of the average of all the examples.
+
+    These are integrated gradients (Sundararajan, Taly and Yan, 2017).
+    """
+    weights, inputs = _weights(model, np.float32), encode(examples.features, model.encoding)
+    average = inputs.mean(axis=0)
+    shares = _by_chunk(
+        lambda gap: gap * np.mean([_slopes(weights, average + step * gap) for step in STEPS], axis=0),
+        inputs[wanted] - average,
+    )
+    by_feature = np.add.reduceat(shares, np.cumsum([0, *widths(model.encoding)[:-1]]), axis=1)
+    return pd.DataFrame(by_feature, columns=[given["feature"] for given in model.encoding])

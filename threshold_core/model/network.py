@@ -1,4 +1,4 @@
-"""Several small networks, run and trained side by side as one batch."""
+"""Trains several small networks side by side, as one batch."""
 
 import math
 from typing import TypeAlias
@@ -8,12 +8,11 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.optim.adamw import adamw  # the optimiser classes import torch's compiler, which takes seconds
 
+from threshold_core.model.classifier import HIDDEN, MEMBERS, member_logits
 from threshold_core.progress import track
 
 Weights: TypeAlias = dict[str, Tensor]
 
-MEMBERS = 5
-HIDDEN = 32
 SMALL = 10_000  # rows
 
 
@@ -22,23 +21,16 @@ def _initial(inputs: int, generator: torch.Generator) -> Weights:
         return (2 * torch.rand(*shape, generator=generator) - 1) / math.sqrt(fan_in)
 
     return {
-        "first": uniform(2 * inputs, 2 * inputs, MEMBERS * HIDDEN),
+        "first": uniform(2 * inputs, inputs, MEMBERS * HIDDEN),
+        "first_above": uniform(2 * inputs, inputs, MEMBERS * HIDDEN),
         "first_bias": uniform(2 * inputs, MEMBERS * HIDDEN),
         "second": uniform(HIDDEN, MEMBERS, HIDDEN, HIDDEN),
         "second_bias": uniform(HIDDEN, MEMBERS, 1, HIDDEN),
         "last": uniform(HIDDEN, MEMBERS, HIDDEN, 1),
         "last_bias": torch.zeros(MEMBERS),
-        "direct": torch.zeros(2 * inputs, MEMBERS),
+        "direct": torch.zeros(inputs, MEMBERS),
+        "direct_above": torch.zeros(inputs, MEMBERS),
     }
-
-
-def logits(weights: Weights, inputs: Tensor) -> Tensor:
-    """One column per member."""
-    inputs = torch.cat([inputs, inputs.relu()], dim=1)
-    hidden = torch.addmm(weights["first_bias"], inputs, weights["first"]).relu_()
-    hidden = hidden.view(len(inputs), MEMBERS, HIDDEN).transpose(0, 1)
-    hidden = torch.baddbmm(weights["second_bias"], hidden, weights["second"]).relu_()
-    return torch.bmm(hidden, weights["last"])[..., 0].T + weights["last_bias"] + inputs @ weights["direct"]
 
 
 def _plan(rows: int, device: torch.device) -> tuple[int, int, float, float]:
@@ -64,7 +56,9 @@ def fit(inputs: Tensor, labels: Tensor, teaches: Tensor, seed: int) -> Weights:
     for step in track(range(steps), "Training"):
         rows = order[step * batch : (step + 1) * batch]
         wanted = labels[rows, None].expand(-1, MEMBERS)
-        loss = binary_cross_entropy_with_logits(logits(weights, inputs.index_select(0, rows)), wanted, teaches[rows])
+        loss = binary_cross_entropy_with_logits(
+            member_logits(weights, inputs.index_select(0, rows)), wanted, teaches[rows]
+        )
         gradients = list(torch.autograd.grad(loss, tensors))
         done = (step + 0.5) / steps
         with torch.no_grad():

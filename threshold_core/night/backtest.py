@@ -10,6 +10,7 @@ import pandas as pd
 from threshold_core.errors import BadInput
 from threshold_core.evaluation.backtest import Replay
 from threshold_core.features import calendar
+from threshold_core.model import classifier
 from threshold_core.night import checks, material, models, steps
 from threshold_core.progress import track
 from threshold_core.review.actions import MATERIAL_RISE, REST_DAYS
@@ -51,7 +52,9 @@ def backtest(db: Database, settings: Settings, at: Sequence[float], term: str | 
             step = 1 + ROWS_AT_ONCE // len(block.roster)
             for some in (days[first : first + step] for first in range(0, len(days), step)):
                 examples = now.examples(block, some, model["facts"]["kinds"])
-                for _, rows in examples.rows.assign(score=models.score_with(model, examples)).groupby("day"):
+                for _, rows in examples.rows.assign(score=classifier.score(models.usable(model), examples)).groupby(
+                    "day"
+                ):
                     replay.night(start + int(rows["day"].iloc[0]), rows["enrolment_key"], rows["score"].to_numpy())
     if not replay.opened:
         raise BadInput(f"Nobody in {runs[0].term} stayed until course day {settings.first_day}, when scoring starts.")

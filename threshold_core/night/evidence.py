@@ -11,6 +11,7 @@ from threshold_core.evaluation import baselines, mistakes
 from threshold_core.evaluation.ranges import what_ranges_cover
 from threshold_core.evaluation.sweep import GRID, sweep
 from threshold_core.features import calendar, glossary
+from threshold_core.model import classifier
 from threshold_core.night import material, models, steps
 from threshold_core.settings import Settings
 from threshold_core.store import decisions, nights
@@ -28,7 +29,7 @@ def _by_week(night: material.Night, model: Row, threshold: float) -> mistakes.Br
     weekly = material.holdout_of(
         night.examples(block, some if len(some) else np.array([calendar.length(block)]), kinds) for block, some in runs
     )
-    rows = weekly.rows.assign(score=models.score_with(model, weekly))
+    rows = weekly.rows.assign(score=classifier.score(models.usable(model), weekly))
     return mistakes.breakdown(rows, "week of the course", rows["day"] // 7, threshold)
 
 

@@ -13,7 +13,7 @@ from threshold_core.errors import ThresholdError
 from threshold_core.features import calendar, examples
 from threshold_core.features.activity import common_kinds
 from threshold_core.features.history import all_enrolments
-from threshold_core.progress import track
+from threshold_core.progress import in_parallel
 from threshold_core.settings import Settings
 from threshold_core.store import blocks, nights
 from threshold_core.store.database import Database, Row
@@ -133,17 +133,20 @@ def training_examples(night: Night, kinds: Sequence[str], limit: int = MAX_TRAIN
         sampled = (rows["lot"] * 2**10 + rows["day"].fillna(0) * 0.618034) % 1 < share
         return found.where((rows["label"].notna() & sampled).to_numpy() & ~in_holdout(rows))
 
-    return Examples.join(of(block) for block in track(night.past, "Building features"))
+    return Examples.join(in_parallel(of, night.past, "Building features"))
 
 
 def past_examples(night: Night, kinds: Sequence[str], days: Sequence[int]) -> Iterator[Examples]:
     """Block by block, each enrolment with an outcome, on one of the course `days`."""
-    for block in night.past:
+
+    def of(block: Block) -> Examples:
         day_of = pd.Series(calendar.holdout_days(block, days), index=block.roster["enrolment_key"])
         found = night.examples(block, np.unique(day_of), kinds)
         rows = found.rows
         on_its_day = rows["day"].isna() | (rows["day"] == rows["enrolment_key"].map(day_of))
-        yield found.where((rows["label"].notna() & on_its_day).to_numpy())
+        return found.where((rows["label"].notna() & on_its_day).to_numpy())
+
+    return in_parallel(of, night.past, "Building the holdout")
 
 
 def holdout_of(parts: Iterable[Examples]) -> Examples:

@@ -1,34 +1,37 @@
 """Stored models at work: training one, sweeping one, and choosing which scores tonight.
 
-torch takes seconds to import, so it is imported only when there is work for it.
+torch takes seconds to import, so it is imported only to train.
 """
 
+import importlib
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-
-import pandas as pd
 
 from threshold_core.display import count, percent
 from threshold_core.evaluation import drift
 from threshold_core.evaluation.comparison import materially_worse
 from threshold_core.evaluation.sweep import sweep
 from threshold_core.features import glossary
+from threshold_core.model import classifier
+from threshold_core.model.classifier import Model
 from threshold_core.night import material
 from threshold_core.store import nights
 from threshold_core.store.database import Database, Row
-from threshold_core.tables import Bools, Examples, Floats
 
 log = logging.getLogger(__name__)
 
 
 def train(night: material.Night) -> Row:
     """A model for the night, as it would be stored."""
-    kinds = material.training_kinds(night)
-    examples = material.training_examples(night, kinds)
-    from threshold_core.model import classifier
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(importlib.import_module, "threshold_core.model.training")
+        kinds = material.training_kinds(night)
+        examples = material.training_examples(night, kinds)
+    from threshold_core.model import training
 
-    model, device = classifier.train(examples, night.settings.seed)
+    model, device = training.train(examples, night.settings.seed)
     facts = {
         "kinds": kinds,
         "device": device,
@@ -55,16 +58,8 @@ def trained(db: Database, night_id: int) -> int:
     return model_id
 
 
-def score_with(model: Row, examples: Examples) -> Floats:
-    from threshold_core.model import classifier
-
-    return classifier.score(classifier.Model(model["encoding"], bytes(model["weights"])), examples)
-
-
-def attributions(model: Row, examples: Examples, wanted: Bools) -> pd.DataFrame:
-    from threshold_core.model import classifier, explain
-
-    return explain.attributions(classifier.Model(model["encoding"], bytes(model["weights"])), examples, wanted)
+def usable(stored: Row) -> Model:
+    return Model(stored["encoding"], bytes(stored["weights"]))
 
 
 def swept(db: Database, night_id: int, model_id: int, days: Sequence[int]) -> Row:
@@ -73,7 +68,7 @@ def swept(db: Database, night_id: int, model_id: int, days: Sequence[int]) -> Ro
         model = nights.model(db, model_id)
         with material.reading(db, night_id) as night:
             examples = material.holdout_of(material.past_examples(night, model["facts"]["kinds"], days))
-        holdout = examples.rows.drop(columns="lot").assign(score=score_with(model, examples))
+        holdout = examples.rows.drop(columns="lot").assign(score=classifier.score(usable(model), examples))
         sweep_id = nights.save_sweep(
             db, night_id, model_id, days, holdout, drift.profile(glossary.readable(examples.features))
         )

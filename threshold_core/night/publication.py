@@ -8,6 +8,7 @@ from threshold_core.errors import Refused, ThresholdError
 from threshold_core.evaluation import drift
 from threshold_core.features import glossary
 from threshold_core.features.reasons import reasons
+from threshold_core.model import classifier
 from threshold_core.night import material, models
 from threshold_core.review.actions import MATERIAL_RISE, REST_DAYS
 from threshold_core.store import nights, publishing, status
@@ -27,7 +28,9 @@ def _explain(db: Database, swept: Row, threshold: float) -> tuple[pd.DataFrame, 
             inputs.append(glossary.readable(examples.features))
             wanted = examples.rows["enrolment_key"].isin(reaching).to_numpy()
             if wanted.any():
-                found = reasons(examples, wanted, models.attributions(model, examples, wanted), night.columns)
+                found = reasons(
+                    examples, wanted, classifier.attributions(models.usable(model), examples, wanted), night.columns
+                )
                 known = examples.features.filter(["days_silent"]).astype("Int64").join(examples.rows["enrolment_key"])
                 parts.append(known[wanted].assign(reasons=pd.Series(found, known.index[wanted])))
     before = swept["profile"] | drift.profile(swept["holdout"][["score"]])

@@ -9,19 +9,22 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 
+import pandas as pd
+
 from threshold_core.decision import gate
 from threshold_core.display import count
 from threshold_core.errors import BadInput, Refused, ThresholdError
 from threshold_core.evaluation.sweep import sweep, sweep_table
 from threshold_core.features.examples import VERSION
+from threshold_core.model import classifier
 from threshold_core.night import checks, holds, loading, material, models, publication
-from threshold_core.progress import track
+from threshold_core.progress import in_parallel
 from threshold_core.settings import Settings
 from threshold_core.sources.read import stamp
 from threshold_core.sources.source import Source
 from threshold_core.store import nights, retention, status
 from threshold_core.store.database import Database, Row
-from threshold_core.tables import fingerprint
+from threshold_core.tables import Block, fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -43,14 +46,13 @@ def refresh_sources(db: Database, settings: Settings, as_of: date | None = None)
     as_of = as_of or settings.today()
     load = latest_load(db)
     source = Source(**load["source"])
-    if source.once or stamp(source) == load["stamp"]:
-        log.info("Night of %s, on the data loaded at %s.", as_of, f"{load['loaded_at']:%F %R %Z}")
-    else:
-        read = loading.load(db, source, after=load["load_id"])
+    repeated = load["load_id"]
+    if not source.once and stamp(source) != load["stamp"]:
+        read = loading.load(db, source, after=repeated)
+        for line in (f"Read the source again: {count(read['enrolments'], 'enrolment')}.", *read["notes"]):
+            log.info("%s", line)
         load = latest_load(db)
-        log.info("Night of %s. The source had changed: read %s.", as_of, count(read["enrolments"], "enrolment"))
-        for note in read["notes"]:
-            log.info("%s", note)
+    log.info("Night of %s. %s", as_of, "The source had changed." if load["load_id"] != repeated else "No new data.")
     stored = settings.model_dump(mode="json", include={"first_day", "mark_delay_days", "seed", "keep_days"})
     return nights.start_night(db, fingerprint(VERSION, as_of, load["load_id"], stored), as_of, load["load_id"], stored)
 
@@ -121,12 +123,16 @@ def score(db: Database, night_id: int, shard: Sequence[int] | None = None) -> No
     sweep_id = _night_after(db, night_id, "sweep_id", "sweep_thresholds")["sweep_id"]
     model = nights.model(db, nights.sweep(db, sweep_id)["model_id"])
     done = nights.scored_blocks(db, sweep_id)
-    scored = {}
     with material.reading(db, night_id) as night:
-        mine = [block for block in night.current if shard is None or block.block_key in shard]
-        for block in track([block for block in mine if block.digest not in done], "Scoring"):
+
+        def scores_of(block: Block) -> tuple[str, pd.DataFrame]:
             examples = material.tonights_examples(night, block, model["facts"]["kinds"])
-            scored[block.digest] = examples.rows[["enrolment_key"]].assign(score=models.score_with(model, examples))
+            return block.digest, examples.rows[["enrolment_key"]].assign(
+                score=classifier.score(models.usable(model), examples)
+            )
+
+        mine = [block for block in night.current if shard is None or block.block_key in shard]
+        scored = dict(in_parallel(scores_of, [block for block in mine if block.digest not in done], "Scoring"))
     for digest, scores in scored.items():
         nights.save_scores(db, sweep_id, digest, scores)
     fresh = sum(map(len, scored.values()))

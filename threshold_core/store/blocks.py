@@ -32,11 +32,14 @@ def events_of_run(db: Database, run_key: int) -> Events | None:
     return events_of(db, db.value("select block_key from blocks where run_key = %(key)s", key=run_key))
 
 
-def save(db: Database, run_key: int, part: int, frames: dict[str, pd.DataFrame]) -> int:
+def packed_events(db: Database, run_key: int) -> dict[str, bytes]:
+    query = "select activity, assessments, submissions from blocks where run_key = %(it)s and activity is not null"
+    return {name: bytes(value) for name, value in (db.row(query, it=run_key) or {}).items()}
+
+
+def save(db: Database, run_key: int, part: int, roster: pd.DataFrame, packed: dict[str, bytes]) -> int:
     """Write a block unless it is there already. One that has changed gets a new key."""
-    values = dict.fromkeys(("activity", "assessments", "submissions")) | {
-        name: pack(rows) for name, rows in frames.items()
-    }
+    values = dict.fromkeys(("attributes", "activity", "assessments", "submissions")) | packed | {"roster": pack(roster)}
     run = db.row("select course, term, starts_on, ends_on from course_runs where run_key = %(it)s", it=run_key)
     at = {"run_key": run_key, "part": part, "digest": fingerprint(run, *values.values())}
     db.run("delete from blocks where run_key = %(run_key)s and part = %(part)s and digest <> %(digest)s", **at)
@@ -47,7 +50,7 @@ def save(db: Database, run_key: int, part: int, frames: dict[str, pd.DataFrame])
                 submissions)
             values (%(run_key)s, %(part)s, %(digest)s, %(posted)s, %(roster)s, %(attributes)s, %(activity)s,
                 %(assessments)s, %(submissions)s) returning block_key""",
-            posted=results_posted(frames["roster"]),
+            posted=results_posted(roster),
             **at,
             **values,
         )

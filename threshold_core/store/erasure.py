@@ -42,10 +42,10 @@ def _rewrite_blocks(db: Database, runs: list[int], enrolments: list[int]) -> Non
             db.run("delete from blocks where block_key = %(block_key)s", **stored)
         elif events or not stays.all():  # one who has left the roster still has events
             attributes = blocks.attributes_of(db, stored["block_key"]).reindex(roster.index)
-            frames = {"roster": roster[stays], "attributes": attributes[stays]}
+            packed = {"attributes": pack(attributes[stays])}
             for name, rows in (vars(events) if events else {}).items():
-                frames[name] = rows[~rows["enrolment_key"].isin(enrolments)] if "enrolment_key" in rows else rows
-            blocks.save(db, stored["run_key"], stored["part"], frames)
+                packed[name] = pack(rows[~rows["enrolment_key"].isin(enrolments)] if "enrolment_key" in rows else rows)
+            blocks.save(db, stored["run_key"], stored["part"], roster[stays], packed)
 
 
 def _rewrite_holdouts(db: Database, enrolments: list[int]) -> None:

@@ -8,9 +8,9 @@ import pandas as pd
 from psycopg2.extras import Json
 
 from threshold_core.progress import track
-from threshold_core.store import blocks, erasure
+from threshold_core.store import blocks, erasure, history
 from threshold_core.store.database import Database
-from threshold_core.store.frames import copy_in, copy_out
+from threshold_core.store.frames import copy_in, copy_out, pack
 from threshold_core.tables import Dataset, Events, Ints, day_date, fingerprint, lots
 
 BLOCK_ROWS = 50_000
@@ -88,26 +88,10 @@ def _store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataF
     return keys.set_index("place").sort_index()
 
 
-def _merged(stored: Events | None, new: Events, keys: Ints) -> Events:
-    """The history of a course run with a load added, in an order that does not depend on the load's."""
-    activity, submissions = (
-        rows.assign(enrolment_key=keys[rows["enrolment_key"].to_numpy()]) for rows in (new.activity, new.submissions)
-    )
-    activity, submissions = (rows[rows["enrolment_key"] > 0] for rows in (activity, submissions))  # not the erased
-    assessments = new.assessments
-    by = ["enrolment_key", "date", "kind"]
-    if stored:
-        kinds = stored.activity["kind"].astype("category").cat.categories.union(activity["kind"].cat.categories)
-        both = pd.concat(rows.astype({"kind": pd.CategoricalDtype(kinds)}) for rows in (stored.activity, activity))
-        activity = both.groupby(by, observed=True, as_index=False).max()
-        assessments = pd.concat([stored.assessments, assessments]).drop_duplicates("assessment_id", keep="last")
-        # A load that has a learner's work for an assessment has the last word on it, from its earliest date on.
-        work = ["enrolment_key", "assessment_id"]
-        restated = stored.submissions.join(submissions.groupby(work)["submitted_on"].min().rename("since"), on=work)
-        submissions = pd.concat([stored.submissions[~(restated["submitted_on"] >= restated["since"])], submissions])
-    activity = activity.assign(kind=activity["kind"].cat.remove_unused_categories())
-    order = ["assessment_id", "enrolment_key", "submitted_on", "graded_on", "score"]
-    return Events(activity.sort_values(by), assessments.sort_values("assessment_id"), submissions.sort_values(order))
+def _keyed(rows: pd.DataFrame, keys: Ints) -> pd.DataFrame:
+    """With stored keys in place of the dataset's rows, and without the erased, who have none."""
+    rows = rows.assign(enrolment_key=keys[rows["enrolment_key"].to_numpy()])
+    return rows if rows["enrolment_key"].all() else rows[rows["enrolment_key"] > 0]
 
 
 def _slices(roster: pd.DataFrame) -> list[pd.DataFrame]:
@@ -133,11 +117,12 @@ def store_dataset(db: Database, dataset: Dataset, *, source: dict[str, Any], sta
     for run, enrolled in track(list(roster.sort_values("lot").groupby("run")[ROSTER]), "Storing"):
         place = int(str(run))
         for part, rows in enumerate([enrolled] if dataset.events else _slices(enrolled)):
-            frames = {"roster": rows[ROSTER], "attributes": dataset.attributes.loc[rows.index]}
+            values = {"attributes": pack(dataset.attributes.loc[rows.index])}
             if dataset.events:
-                stored = None if replace else blocks.events_of_run(db, run_keys[place])
-                frames |= vars(_merged(stored, dataset.events[place], keys))
-            written.append(blocks.save(db, run_keys[place], part, frames))
+                new = dataset.events[place]
+                new = Events(_keyed(new.activity, keys), new.assessments, _keyed(new.submissions, keys))
+                values |= history.merged({} if replace else blocks.packed_events(db, run_keys[place]), new)
+            written.append(blocks.save(db, run_keys[place], part, rows[ROSTER], values))
 
     # Dated loads add to each other. One table stands alone, and so does a load with --replace.
     db.run(

@@ -1,0 +1,153 @@
+"""How well the scores tell who is at risk, at default settings."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks import oulad
+from benchmarks.bench import Bench, Figure, Product
+from threshold_core.evaluation.sweep import sweep
+from threshold_core.night import material, steps
+from threshold_core.settings import Settings
+from threshold_core.sources.read import read
+from threshold_core.sources.source import Source
+from threshold_core.store import nights
+from threshold_core.store.database import connect
+from threshold_core.store.loading import store_dataset
+from threshold_core.tables import Examples, in_holdout, lots
+
+
+def top(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores.nlargest(round(0.15 * len(scores)), "score")
+
+
+def auc(scored: pd.DataFrame) -> float:
+    return roc_auc_score(scored["label"], scored["score"])
+
+
+def _lightgbm(product: Product, day: int) -> pd.DataFrame:
+    """One model for this day, on Threshold's own features and every past learner. Its settings are Triage's."""
+    from lightgbm import LGBMClassifier
+
+    with connect(product.url) as db:
+        night_id = steps.refresh_sources(db, Settings(), oulad.day_of_2014j(day))
+        with material.reading(db, night_id) as night:
+            kinds = material.training_kinds(night)
+            past = Examples.join(material.past_examples(night, kinds, [day]))
+            now = Examples.join(material.tonights_examples(night, block, kinds) for block in night.current)
+        at_risk = {row["enrolment_key"]: row["at_risk"] for row in db.rows("select * from enrolments")}
+    both = pd.concat([past.features, now.features], ignore_index=True)
+    both = pd.get_dummies(both).to_numpy(float)
+    model = LGBMClassifier(n_estimators=300, learning_rate=0.03, num_leaves=15, verbose=-1)
+    scores = model.fit(both[: len(past)], past.rows["label"]).booster_.predict(both[len(past) :])
+    return pd.DataFrame({"score": scores, "label": now.rows["enrolment_key"].map(at_risk)})
+
+
+def on_oulad(bench: Bench) -> Iterator[Figure]:
+    product, day_28 = bench.product(), ("--as-of", oulad.day_of_2014j(28))
+    product("load", bench.oulad)
+    product.to_flags("--as-of", oulad.day_of_2014j(14))
+    scored = {}
+    for day, target in zip(oulad.DAYS, (0.726, 0.780, 0.834, 0.880), strict=True):
+        product("run", "--as-of", oulad.day_of_2014j(day))
+        scored[day] = oulad.with_outcomes(bench.oulad, product.scores())
+        ours, theirs = auc(scored[day]), auc(_lightgbm(product, day))
+        yield Figure(
+            f"OULAD 2014J, ROC-AUC on day {day}",
+            f"{ours:.4f}",
+            f"LightGBM {theirs:.4f}",
+            f"{target:.3f}",
+            ours >= target,
+        )
+    alarms = 1 - top(scored[28])["label"].mean()
+    yield Figure("False alarms among the top 15%, day 28", f"{alarms:.1%}", target="16%", met=alarms <= 0.16)
+
+    product.configure("seed = 1")
+    product("run", *day_28)
+    replaced = 1 - len(top(product.scores(*day_28)).merge(top(scored[28]), on=["learner_id", "course"])) / len(
+        top(scored[28])
+    )
+    yield Figure("Top 15% replaced by another training seed", f"{replaced:.1%}", target="4%", met=replaced <= 0.04)
+
+    delayed = bench.product()
+    delayed("load", *oulad.as_folder(bench.oulad, bench.path("folder")))
+    delayed.to_flags(*day_28)
+    ours = auc(oulad.with_outcomes(bench.oulad, delayed.scores()))
+    yield Figure(
+        "ROC-AUC on day 28, marks known 14 days after submission", f"{ours:.4f}", target="0.755", met=ours >= 0.755
+    )
+
+
+def on_uci(bench: Bench) -> Iterator[Figure]:
+    """Some rows have their outcome hidden and are scored. The peers get the product's training rows and columns."""
+    whole = pd.read_csv(bench.data("uci-dropout/data.csv"), sep=";").query("Target != 'Enrolled'")
+    for name, labelled, samples in (("whole", round(0.7 * len(whole)), 3), ("300 labelled rows", 300, 20)):
+        results = []
+        for seed in range(samples):
+            rows = whole.sample(frac=1, random_state=seed, ignore_index=True).rename_axis("learner_id").reset_index()
+            known, label, product = rows.index < labelled, rows["Target"] == "Dropout", bench.product()
+            rows.assign(Target=rows["Target"].where(known)).to_csv(product.home / "uci.csv", index=False)
+            said = product("load", product.home / "uci.csv", "--outcome=Target", "--at-risk=Dropout", "--json").out
+            product.to_flags()
+            inputs = rows.rename(columns=str.strip)[[c["name"] for c in json.loads(said)["columns"] if c["feeds"]]]
+            taught = known & ~in_holdout(pd.DataFrame({"lot": lots(rows["learner_id"].astype(str))}))
+            peers = (
+                make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+                HistGradientBoostingClassifier(),
+            )
+            scores = [peer.fit(inputs[taught], label[taught]).decision_function(inputs[~known]) for peer in peers]
+            scores.insert(0, product.scores().sort_values("learner_id")["score"])
+            results.append([roc_auc_score(label[~known], each) for each in scores])
+        ours, linear, boosted = np.mean(results, axis=0)
+        yield Figure(
+            f"UCI dropout, {name}, mean ROC-AUC of {samples} samples",
+            f"{ours:.4f}",
+            f"logistic regression {linear:.4f}; gradient boosting {boosted:.4f}",
+            "at most 0.005 below",
+            ours >= max(linear, boosted) - 0.005,
+        )
+
+
+def ranges(bench: Bench) -> Iterator[Figure]:
+    """Whether the sweep's ranges held what 2014J then gave. Other ids draw another holdout."""
+    source = Source(path=str(bench.oulad), format="oulad", once=True)
+    dataset, held, widths = read(source), [], []
+    for draw in range(10):
+        renamed = dataset.enrolments.assign(learner_id=f"{draw}:" + dataset.enrolments["learner_id"])
+        with connect(bench.database()) as db:
+            with db.exclusive():
+                stored = source.model_dump(mode="json")
+                store_dataset(db, replace(dataset, enrolments=renamed), source=stored, stamp="", replace=False)
+            for day in oulad.DAYS:
+                _, sweep_id = steps.up_to_scores(db, Settings(), oulad.day_of_2014j(day))
+                real = db.rows(
+                    """select score, at_risk::int as label, '' as course, '' as term
+                    from scores join enrolments using (enrolment_key) where sweep_id = %(it)s""",
+                    it=sweep_id,
+                )
+                both = (
+                    sweep(rows, [0.3, 0.5, 0.7]) for rows in (nights.sweep(db, sweep_id)["holdout"], pd.DataFrame(real))
+                )
+                for promised, came in zip(*both, strict=True):
+                    for (low, high), rate in (
+                        (promised.recall_range, came.recall),
+                        (promised.precision_range, came.precision),
+                    ):
+                        held.append(low <= rate <= high)
+                        widths.append(high - low)
+    of_24, width = 24 * np.mean(held), np.mean(widths)
+    shown = f"{of_24:.1f} of 24, mean width {width:.3f}"
+    yield Figure(
+        "Ranges that held 2014J's value, ten holdouts",
+        shown,
+        target="20, at most 0.20 wide",
+        met=of_24 >= 20 and width <= 0.2,
+    )

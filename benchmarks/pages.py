@@ -1,0 +1,119 @@
+"""The pages and the DAG, through real Airflow. The reviewers are threads on the same machine."""
+
+import http.client
+import json
+import random
+import re
+import socket
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.bench import Bench, Figure, Product
+
+REVIEWERS = 20
+
+
+class Client:
+    def __init__(self, port: int, name: str, password_file: Path) -> None:
+        self.port, self.cookie = port, ""
+        login = json.dumps({"username": name, "password": password_file.read_text().strip()})
+        token = json.loads(self.ask("/auth/token", login, "application/json")[1])["access_token"]
+        self.cookie = f"_token={token}"
+
+    def ask(
+        self, path: str, body: str | None = None, kind: str = "application/x-www-form-urlencoded"
+    ) -> tuple[float, str]:
+        began = time.perf_counter()
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        connection.request("POST" if body else "GET", path, body, {"Cookie": self.cookie, "Content-Type": kind})
+        response = connection.getresponse()
+        text = response.read().decode()
+        connection.close()
+        if response.status >= 400:
+            raise RuntimeError(f"{path} answered {response.status}")
+        return 1000 * (time.perf_counter() - began), text
+
+    def work(self, flags: int, pause: float) -> list[tuple[float, float]]:
+        """Open the queue and confirm its first flag, again and again."""
+        times = []
+        for _ in range(flags):
+            time.sleep(random.uniform(0, 2 * pause))
+            shown, page = self.ask("/threshold/")
+            flag, token = (
+                re.search(pattern, page)[1] for pattern in (r'data-flag="(\d+)"', r'name="token" value="(.*?)"')
+            )
+            times.append(
+                (
+                    shown,
+                    self.ask(f"/threshold/flags/{flag}/review", urlencode({"token": token, "action": "confirm"}))[0],
+                )
+            )
+        return times
+
+
+def _fill(product: Product, flags: int) -> None:
+    rng, size = np.random.default_rng(0), flags + 2_000
+    table = pd.DataFrame(rng.normal(50, 15, (size, 4)).round(), columns=["grade", "attendance", "credits", "logins"])
+    at_risk = (110 - table["grade"] - table["attendance"]) / 15 + rng.logistic(size=size) > 0
+    table = table.assign(
+        learner_id=table.index,
+        name=[f"Simulated learner {number}" for number in range(size)],
+        reviewer=[f"reviewer{number % REVIEWERS}" for number in range(size)],
+        outcome=at_risk.astype("Int64").where(table.index >= flags),
+    )
+    table.to_csv(product.home / "learners.csv", index=False)
+    product("load", product.home / "learners.csv")
+    product.to_flags(threshold=0)
+
+
+def pages(bench: Bench) -> Iterator[Figure]:
+    product = bench.product()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    product.configure(f"port = {port}\nschedule = '0 0 29 2 *'")
+    _fill(product, 100_000)
+    names = [f"reviewer{number}" for number in range(REVIEWERS)]
+    try:
+        for name in names:
+            product("user", "add", name, "--role=reviewer")
+        yield Figure("`up`", f"{product('up').seconds:.0f} s")
+        clients = [Client(port, name, product.home / "passwords" / name) for name in names]
+        with ThreadPoolExecutor(REVIEWERS) as pool:
+            list(pool.map(lambda client: client.work(1, 0), clients))
+            for pace, pause in (("each a flag every 2 s", 2), ("with no pause at all", 0)):
+                times = np.concatenate(list(pool.map(Client.work, clients, [15] * REVIEWERS, [pause] * REVIEWERS)))
+                page, action = np.percentile(times, 95, axis=0)
+                measure = f"100,000 open flags, 20 reviewers, {pace}: 95th percentile"
+                yield Figure(
+                    measure, f"queue {page:.0f} ms; action {action:.0f} ms", "", "200 ms", max(page, action) < 200
+                )
+        learner = re.search(r"learners/\d+", clients[0].ask("/threshold/")[1])[0]
+        for name, path in {
+            "Queue": "",
+            "Search": "?search=777",
+            "Learner": learner,
+            "Contact list": "contacts",
+            "Decision": "decision",
+        }.items():
+            yield Figure(
+                f"{name} page, 100,000 open flags",
+                f"{np.median([clients[0].ask(f'/threshold/{path}')[0] for _ in range(5)]):.0f} ms",
+            )
+
+        admin, began = Client(port, "admin", product.home / "passwords" / "admin"), time.perf_counter()
+        product.approve(0.9)
+        runs = "/api/v2/dags/threshold_nightly/dagRuns"
+        admin.ask(runs, json.dumps({"dag_run_id": "timed", "logical_date": None}), "application/json")
+        while (state := json.loads(admin.ask(f"{runs}/timed")[1])["state"]) in ("queued", "running"):
+            time.sleep(0.5)
+        yield Figure(
+            "The DAG, applying a new decision to 100,000 flags", f"{time.perf_counter() - began:.0f} s, {state}"
+        )
+    finally:
+        product("down")
