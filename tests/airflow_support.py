@@ -65,16 +65,16 @@ def trigger(threshold, **conf):
     return state, tasks, logs
 
 
-def log_in(threshold, name, password):
+def log_in(url, name, password):
     """An HTTP client with the cookie that Airflow's login gives, or with none."""
-    client = httpx.Client(base_url=threshold.started["airflow"], timeout=60, trust_env=False)
+    client = httpx.Client(base_url=url, timeout=60, trust_env=False)
     if name:
         token = client.post("auth/token", json={"username": name, "password": password}).json()["access_token"]
         client.cookies.set("_token", token)
     return client
 
 
-def processes_of(threshold):
-    """Every live process that works in the home, PostgreSQL's included."""
+def processes_under(folder):
+    """Every live process that works in the folder, PostgreSQL's included."""
     found = psutil.process_iter(["cwd", "status"])
-    return [p for p in found if str(p.info["cwd"]).startswith(str(threshold.home)) and p.info["status"] != "zombie"]
+    return [p for p in found if str(p.info["cwd"]).startswith(str(folder)) and p.info["status"] != "zombie"]

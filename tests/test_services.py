@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 from aiosmtpd.controller import Controller
-from airflow_support import finished, free_port, log_in, metadata, processes_of, trigger, until
+from airflow_support import finished, free_port, log_in, metadata, processes_under, trigger, until
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from support import Threshold
@@ -93,7 +93,7 @@ def test_up_can_be_repeated_and_listens_on_loopback_only(site):
     def listening():
         return {
             (p.pid, c.laddr.ip)
-            for p in processes_of(site)
+            for p in processes_under(site.home)
             for c in p.net_connections()
             if c.status == psutil.CONN_LISTEN
         }
@@ -175,7 +175,7 @@ def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_course
     )
     admin = (site.home / "passwords" / "admin").read_text().strip()
     users = {
-        name: log_in(site, name, password)
+        name: log_in(site.started["airflow"], name, password)
         for name, password in ((None, None), ("admin", admin), ("mei", PASSWORD), ("dana", PASSWORD))
     }
     token = re.search(r'name="token" value="(.*?)"', users["mei"].get("threshold/").text)[1]
@@ -225,8 +225,8 @@ def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault
 
 
 def test_down_leaves_nothing_running_even_after_a_component_was_killed(site):
-    running = processes_of(site)
+    running = processes_under(site.home)
     os.kill(json.loads((site.home / "airflow" / "scheduler.json").read_text())["pid"], 9)
     site("down")
     assert len(running) > 4
-    assert processes_of(site) == []
+    assert processes_under(site.home) == []
