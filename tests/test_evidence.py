@@ -68,7 +68,7 @@ def test_a_suggested_recall_is_met_on_fresh_learners(target):
 
 def test_an_unreachable_recall_is_said_to_be_so(threshold):
     threshold.load_table(learners_table())
-    assert "Recall of 99% cannot be reached" in threshold("sweep", "--recall", 0.99).out
+    assert "Recall of 99%: no threshold, because it cannot be reached" in threshold("sweep", "--recall", 0.99).out
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 1)), max_size=30), st.integers(1, 20), st.floats(0.1, 10))

@@ -110,3 +110,13 @@ def test_status_check_fails_when_the_last_good_night_is_too_old(flagged, fresh):
     flagged.sql("update publications set published_at = now() - interval '27 hours'")
     assert "last 26 hours" in flagged("status", "--check", code=1).err
     flagged("status", "--check", "--max-age", 48)
+
+
+def test_a_replay_neither_raises_nor_clears_the_failure_of_a_night(flagged):
+    flagged.approve(min_recall=1)
+    flagged("run", "--as-of", TODAY, code=3)
+    assert "The night failed" not in flagged("status").out
+    flagged("run", code=3)
+    flagged.approve()
+    flagged("run", "--as-of", TODAY)
+    assert "The night failed" in flagged("status").out

@@ -118,3 +118,14 @@ def test_a_reading_role_reads_the_public_tables_and_nothing_else(flagged):
     for statement in ("select * from learners", "select * from blocks", "update flags set score = 1"):
         with pytest.raises(ThresholdError, match="permission denied"):
             flagged.sql(as_role + statement)
+
+
+def test_erasing_a_row_number_leaves_no_earlier_copy_and_spoils_no_note(threshold):
+    table = learners_table().drop(columns="learner_id")
+    for absences in (0, 1):
+        threshold.load_table(table.assign(absences=table["absences"] + absences), "--row-ids")
+    threshold.scores_on()
+    threshold("review", 1, "dismiss", "--by", "Ravi", "--note", "Missed 14 days, met on 2025-01-14 with student 14.")
+    threshold("erase", 14, "--by", "Priya")
+    assert table["email"][13] not in str(threshold.everything())
+    assert threshold.sql("select note from reviews") == [{"note": "Missed 14 days, met on 2025-01-14 with [erased]."}]

@@ -179,3 +179,12 @@ def test_a_learner_missing_from_tonights_roster_is_not_scored_and_the_flag_close
     roster[roster["learner_id"] != gone].to_csv(threshold.files / "folder" / "enrolments.csv", index=False)
     threshold("run", "--as-of", later(1))
     assert gone not in {*threshold.export("scores")["learner_id"], *threshold.export("flags")["learner_id"]}
+
+
+def test_one_table_replaces_dated_history_only_when_told_to(threshold, simulated):
+    threshold.load_folder(simulated)
+    before = threshold.everything()
+    assert "--replace" in threshold.load_table(TABLE, code=2).err
+    assert threshold.everything() == before
+    threshold.load_table(TABLE, "--replace")
+    assert len(threshold.scores_on()) == 100

@@ -212,3 +212,18 @@ def test_status_sets_real_outcomes_beside_the_promise_with_the_contacted_apart(f
     assert real["precision_not_contacted"] == pytest.approx(at_risk[flags["learner_id"][1:]].mean())
     assert (real["contacted"], real["contacted_and_ended_well"]) == (1, 1)
     assert "does not measure whether the contact helped" in flagged("status").out
+
+
+def test_an_outcome_that_says_withdrawn_takes_a_learner_off_the_contact_list(desk, fresh, simulated):
+    flag = desk.export("flags").iloc[0]
+    desk("review", flag["flag_id"], "confirm", "--by", "Ravi")
+    desk.load_folder(changed(simulated, flag, outcome="Withdrawn", withdrawn_on=pd.NaT))
+    assert desk.export("contacts").empty
+
+    one_table, table = fresh(), learners_table()
+    one_table.load_table(table)
+    one_table.scores_on()
+    one_table("review", 1, "confirm", "--by", "Ravi")
+    table.loc[table["learner_id"] == one_table.export("contacts")["learner_id"][0], "outcome"] = "Fail"
+    one_table.load_table(table)
+    assert one_table.export("contacts").empty

@@ -184,3 +184,12 @@ def test_max_flagged_counts_new_flags_and_stops_the_whole_night(threshold):
     threshold("run")
     threshold.approve(max_flagged=0)
     assert threshold.json("run")["kept"] == tonight
+
+
+def test_a_decision_made_on_other_columns_says_so_until_it_is_renewed(flagged):
+    assert "other columns" not in flagged("run").err
+    flagged.load_table(learners_table(), "--ignore", "grade")
+    assert "Decision 1 was made on a model with other columns" in flagged("run").err
+    assert "other columns" in flagged("status").out
+    flagged.approve()
+    assert "other columns" not in flagged("run").err + flagged("status").out

@@ -211,6 +211,19 @@ def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_course
     assert users["mei"].post("api/v2/dags/threshold_nightly/dagRuns", json=run).status_code == 403
 
 
+def test_a_changed_role_replaces_the_old_one_and_a_removed_user_cannot_log_in(site):
+    def sees():
+        olga = log_in(site.started["airflow"], "olga", PASSWORD)
+        return olga.get("api/v2/dags").status_code, olga.get("threshold/").status_code
+
+    site("user", "add", "olga", "--role", "operator", "--role", "reviewer", "--password-stdin", given=PASSWORD)
+    site("user", "add", "olga", "--role", "reviewer")
+    assert sees() == (403, 200)
+    site("user", "remove", "olga")
+    with pytest.raises(KeyError, match="access_token"):
+        sees()
+
+
 def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault(site, inbox):
     enrolments = site.tables["enrolments"]
     enrolments.assign(withdrawn_on=enrolments["email"]).to_csv(site.files / "folder" / "enrolments.csv", index=False)

@@ -32,3 +32,10 @@ class CheckFailed(ThresholdError):
 
 class Unavailable(ThresholdError):
     """The database could not be reached. This is the one failure that is worth retrying."""
+
+
+def stated(text: str, what: str) -> str:
+    """A name or a reason, which goes on the record and so cannot be blank."""
+    if not text.strip():
+        raise BadInput(f"{what} must not be blank.")
+    return text.strip()

@@ -45,6 +45,17 @@ def in_holdout(rows: pd.DataFrame) -> Bools:
     return np.asarray(rows["lot"].to_numpy() < HOLDOUT_SHARE)
 
 
+def per_event(activity: pd.DataFrame, combine: np.ufunc) -> pd.DataFrame:
+    """One row for each date, enrolment and kind, in that order, with the counts of repeated rows combined."""
+    date, who = (activity[name].to_numpy(np.int64) for name in ("date", "enrolment_key"))
+    kind = activity["kind"].cat
+    event = (date * (who.max(initial=0) + 1) + who) * len(kind.categories) + kind.codes.to_numpy()
+    order = np.argsort(event)
+    firsts = np.flatnonzero(np.diff(event[order], prepend=event.min(initial=0) - 1))
+    counts = combine.reduceat(activity["count"].to_numpy()[order], firsts)
+    return activity.drop(columns="count").iloc[order[firsts]].assign(count=counts)
+
+
 def results_posted(roster: pd.DataFrame) -> bool:
     """Withdrawals are recorded long before results, and alone they would teach that everybody is at risk."""
     labels = roster["at_risk"]
@@ -95,7 +106,7 @@ class Dataset:
     """A source, read and checked. One undated table is a single course run with no name, dates or events."""
 
     runs: pd.DataFrame  # course, term, starts_on, ends_on
-    enrolments: pd.DataFrame  # learner_id, run (a row of runs), at_risk, enrolled_on, withdrawn_on, contact columns
+    enrolments: pd.DataFrame  # learner_id, run (a row of runs), at_risk, enrolled_on, withdrawn_on, has_left, contacts
     attributes: pd.DataFrame  # row for row with enrolments, by column key
     columns: list[Column]
     events: dict[int, Events]  # by row of runs; empty for one table

@@ -25,7 +25,8 @@ def _listing(title: str, names: list[str]) -> str:
 
 def _text(read: dict[str, Any]) -> str:
     columns = read["columns"]
-    built = ["features of activity, assessed work and earlier enrolments"] if read["terms"] else []
+    tables = {"course_runs": "the course and other enrolments", "activity": "activity", "submissions": "assessed work"}
+    built = [words for key, words in tables.items() if any(term[key] for term in read["terms"])]
     parts = [
         f"Read {count(read['enrolments'], 'enrolment')} of {count(read['learners'], 'learner')}.",
         table(

@@ -62,7 +62,7 @@ def sweep(
     answers = [
         f"{found.question}: threshold {threshold(found.threshold)} {found.answer}."
         if found.threshold is not None
-        else f"{found.question} cannot be reached: {found.answer}."
+        else f"{found.question}: no threshold, because {found.answer}."
         for found in suggestions
     ]
     days = f", on course day {', '.join(map(str, about['days']))}" if about.get("days") else ""

@@ -70,11 +70,13 @@ def errors(at: AtOne = None, as_of: OfNight = None, as_json: AsJson = False) -> 
         f"{'' if found['is_chosen'] else ', which is not the decision in force'}: "
         f"{figures.fn:,} missed and {count(figures.fp, 'false alarm')}.",
         *map(_breakdown_text, found["by_setting"] + found["by_protected"]),
-        table(["average of", "missed", "at risk, flagged", "not at risk"], missed, text_columns=1),
-        table(["mean score", "turned out at risk", "enrolments"], bands),
-        table(["method", "this model", "ROC-AUC", "flagged", "recall", "precision"], rivals, text_columns=2),
+        table(["average of", "missed", "at risk, flagged", "not at risk"], missed, text_columns=1) if missed else "",
+        table(["mean score", "turned out at risk", "enrolments"], bands) if bands else "",
+        table(["method", "this model", "ROC-AUC", "flagged", "recall", "precision"], rivals, text_columns=2)
+        if rivals
+        else "",
     ]
-    show(found, "\n\n".join(parts), as_json)
+    show(found, "\n\n".join(filter(None, parts)), as_json)
 
 
 @app.command()

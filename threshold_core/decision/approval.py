@@ -7,7 +7,7 @@ from datetime import timedelta
 from threshold_core.decision import gate
 from threshold_core.decision.record import Record
 from threshold_core.display import percent
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, stated
 from threshold_core.evaluation.sweep import sweep
 from threshold_core.settings import Settings
 from threshold_core.store import decisions, nights
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def approve(db: Database, record: Record, *, by: str, settings: Settings, sweep_id: int | None = None) -> Row:
     """`sweep_id` is the sweep that the person saw; by default, the one last shown."""
-    by = gate.stated(by, "--by")
+    by = stated(by, "--by")
     review_by = record.review_by or settings.today() + REVIEW_AFTER
     if review_by < settings.today():
         raise BadInput(f"review_by is {review_by}, which has passed. Nothing was approved.")
@@ -39,6 +39,8 @@ def approve(db: Database, record: Record, *, by: str, settings: Settings, sweep_
             figures=asdict(figures),
         )
         decision = gate.require(db)
+    if figures.recall is None:
+        log.warning("The holdout has no learner who was at risk, so nothing shows what this threshold will do.")
     if (record.min_recall or 0) > (figures.recall or 0):
         log.warning("The holdout's recall is %s, which is under min_recall: nights will stop.", percent(figures.recall))
     if record.max_flagged is not None and (figures.flagged_tonight or 0) > record.max_flagged:

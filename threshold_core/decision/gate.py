@@ -3,7 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from threshold_core.errors import BadInput, Refused
+from threshold_core.errors import Refused, stated
 from threshold_core.store import decisions
 from threshold_core.store.database import Database, Row
 
@@ -44,10 +44,13 @@ def expiry_warning(decision: Row) -> str | None:
     )
 
 
-def stated(text: str, option: str) -> str:
-    if not text.strip():
-        raise BadInput(f"{option} must not be blank.")
-    return text.strip()
+def stale_warning(db: Database, decision: Row, model_id: int) -> str | None:
+    if decision["state"] != "in force" or decisions.same_question(db, decision["model_id"], model_id):
+        return None
+    return (
+        f"Decision {decision['decision_id']} was made on a model with other columns or outcomes, so its threshold may "
+        f"no longer mean the same. {HOW_TO_DECIDE}"
+    )
 
 
 def revoke(db: Database, *, by: str, why: str) -> int:

@@ -42,7 +42,7 @@ def for_recall(holdout: pd.DataFrame, target: float) -> Suggestion:
     enough = np.logical_and.accumulate(ranges(holdout, cuts).recall[:, 0] >= target)
     if not enough.any():
         shown = count(len(at_risk), "at-risk learner")
-        return Suggestion(question, None, f"with {shown} in the holdout, no threshold shows it with 95% confidence")
+        return Suggestion(question, None, f"it cannot be reached with 95% confidence on a holdout of {shown}")
     threshold = _tidy(cuts[enough][-1], holdout["score"].to_numpy())
     shown = percent(float(np.mean(at_risk >= threshold)))
     return Suggestion(question, threshold, f"meets it with 95% confidence; the holdout shows {shown}")

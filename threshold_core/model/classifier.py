@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import safetensors.numpy
+from threadpoolctl import threadpool_limits
 
 from threshold_core.model.encoding import Input, encode, widths
 from threshold_core.tables import Bools, Examples, Floats
@@ -19,8 +20,11 @@ Array: TypeAlias = Any  # torch's or NumPy's
 
 MEMBERS = 5
 HIDDEN = 32
-CHUNK = 512  # rows at a time, to stay in the processor's cache
+CHUNK = 256  # rows at a time, to stay in the processor's cache
 STEPS = (0.25, 0.75)  # along the path of integrated gradients
+
+# Blocks are scored in parallel already, and on a busy machine BLAS's own threads make small products many times slower.
+threadpool_limits(1, user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -30,19 +34,24 @@ class Model:
 
 
 def _relu(values: Array) -> Array:
-    return np.maximum(values, 0) if isinstance(values, np.ndarray) else values.relu()
+    """In place."""
+    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
 
 
 def _layers(weights: dict[str, Array], inputs: Array, above: Array) -> tuple[Array, Array]:
     """Both hidden layers, shaped (members, rows, units)."""
-    first = _relu(inputs @ weights["first"] + above @ weights["first_above"] + weights["first_bias"])
-    first = first.reshape(len(inputs), MEMBERS, HIDDEN).swapaxes(0, 1)
-    return first, _relu(first @ weights["second"] + weights["second_bias"])
+    first = inputs @ weights["first"]
+    first += above @ weights["first_above"]
+    first += weights["first_bias"]
+    first = _relu(first).reshape(len(inputs), MEMBERS, HIDDEN).swapaxes(0, 1)
+    second = first @ weights["second"]
+    second += weights["second_bias"]
+    return first, _relu(second)
 
 
 def member_logits(weights: dict[str, Array], inputs: Array) -> Array:
     """One column per network. Each input is fed twice: whole, and its part above the middle."""
-    above = _relu(inputs)
+    above = inputs.clip(min=0)
     _, second = _layers(weights, inputs, above)
     direct = inputs @ weights["direct"] + above @ weights["direct_above"]
     return (second @ weights["last"])[..., 0].T + weights["last_bias"] + direct
@@ -56,7 +65,7 @@ def log_odds(weights: dict[str, Array], inputs: Array) -> Array:
 
 def _slopes(weights: dict[str, Floats], inputs: Floats) -> Floats:
     """The gradient of `log_odds` by the inputs."""
-    first, second = _layers(weights, inputs, _relu(inputs))
+    first, second = _layers(weights, inputs, inputs.clip(min=0))
     back = (((second > 0) * weights["last"].swapaxes(1, 2)) @ weights["second"].swapaxes(1, 2)) * (first > 0)
     back = back.swapaxes(0, 1).reshape(len(inputs), MEMBERS * HIDDEN)
     whole, above = (back @ weights[f"first{part}"].T + weights[f"direct{part}"].sum(axis=1) for part in ("", "_above"))

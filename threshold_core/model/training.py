@@ -14,7 +14,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from threshold_core.errors import CheckFailed
 from threshold_core.model import network
-from threshold_core.model.classifier import CHUNK, MEMBERS, Model, member_logits
+from threshold_core.model.classifier import MEMBERS, Model, member_logits
 from threshold_core.model.encoding import encode, learn_encoding
 from threshold_core.model.network import Weights
 from threshold_core.tables import Examples
@@ -43,7 +43,7 @@ def _networks(inputs: Tensor, labels: Tensor, fold: Tensor, seed: int, device: s
     """The trained members, and each row's logit from the member that did not see it."""
     inputs, labels, fold = inputs.to(device), labels.to(device), fold.to(device)
     weights = network.fit(inputs, labels, (fold != torch.arange(MEMBERS, device=device)).float(), seed)
-    unseen = torch.cat([member_logits(weights, chunk) for chunk in inputs.split(CHUNK)]).gather(1, fold)
+    unseen = torch.cat([member_logits(weights, chunk) for chunk in inputs.split(8_192)]).gather(1, fold)
     return {name: tensor.cpu() for name, tensor in weights.items()}, unseen[:, 0].cpu()
 
 

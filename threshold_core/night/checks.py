@@ -57,14 +57,14 @@ def _sample(night: Night, blocks: list[Block], *, tonight: bool) -> Examples:
     return Examples.join(of(block) for block in blocks)
 
 
-def check_columns(night: Night) -> None:
-    """A column named with --feature is the user's own judgement, and is stopped only if it turns empty."""
-    findings = _lost(night)
+def _misleading(night: Night) -> dict[str, str]:
+    """A column named with --feature is the user's own judgement, and is not tested."""
+    if not (columns := [column for column in night.columns if column.feeds and not column.named]):
+        return {}
     past = _sample(night, night.past, tonight=False)
     tonight = _sample(night, night.current, tonight=True).features if night.current else pd.DataFrame()
-    for column in night.columns:
-        if not column.feeds or column.named:
-            continue
+    findings = {}
+    for column in columns:
         before = past.features[ATTRIBUTE + column.key]
         finding = evidence.gives_outcome_away(before, past.rows["label"].to_numpy())
         if len(tonight):
@@ -72,6 +72,11 @@ def check_columns(night: Night) -> None:
             finding = finding or evidence.empty_tonight(before, now) or evidence.differs_grossly(before, now)
         if finding:
             findings[column.name] = finding
+    return findings
+
+
+def check_columns(night: Night) -> None:
+    findings = _lost(night) | _misleading(night)
     if findings:
         listing = "".join(f"\n  {name} {finding}." for name, finding in findings.items())
         raise CheckFailed(

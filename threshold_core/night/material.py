@@ -64,11 +64,11 @@ class Night:
 
     @property
     def lineage(self) -> str:
-        """Equal for nights that can use each other's models."""
+        """Equal for nights that can use each other's models. Before the colon: what is predicted, from what."""
         feeding = [(column.key, column.kind) for column in self.columns if column.feeds]
         labels = [sorted(value.lower() for value in self.load["source"][key]) for key in ("at_risk", "unknown")]
         known = self.load["era"], self.load["id_scope"], self.settings.mark_delay_days
-        return fingerprint(examples.VERSION, self.dated, feeding, labels, known)
+        return f"{fingerprint(self.dated, feeding, labels)}:{fingerprint(examples.VERSION, known)}"
 
     def to_score(self, block: Block) -> Bools:
         return calendar.to_score(block, self.today, self.settings.first_day)
@@ -76,15 +76,20 @@ class Night:
     def recipe(self, kinds: Sequence[str] = ()) -> examples.Recipe:
         return examples.Recipe(self.columns, kinds, self.settings.mark_delay_days)
 
+    def _attributes(self, block: Block) -> pd.DataFrame:
+        """A stored block never changes, but a load may remove it."""
+        if (attributes := blocks.attributes_of(self.db, block.block_key)) is None:
+            raise ThresholdError(CHANGED)
+        return attributes
+
     def columns_alone(self, block: Block) -> Examples:
         """The user's own columns, for every enrolment of a block."""
-        return examples.undated_examples(block, blocks.attributes_of(self.db, block.block_key), self.recipe())
+        return examples.undated_examples(block, self._attributes(block), self.recipe())
 
     def examples(self, block: Block, days: Ints, kinds: Sequence[str]) -> Examples:
         if not (events := blocks.events_of(self.db, block.block_key)):
             return self.columns_alone(block)
-        attributes = blocks.attributes_of(self.db, block.block_key)
-        return examples.dated_examples(block, attributes, events, self.everyone, days, self.recipe(kinds))
+        return examples.dated_examples(block, self._attributes(block), events, self.everyone, days, self.recipe(kinds))
 
 
 @contextmanager
@@ -95,7 +100,7 @@ def reading(db: Database, night_id: int) -> Iterator[Night]:
         if not load or load["load_id"] != row["load_id"]:
             raise ThresholdError(CHANGED)
         held = frozenset(run["run_key"] for run in row["held"])
-        yield Night(db, load, row["as_of"], Settings(**row["settings"]), blocks.all_blocks(db), held)
+        yield Night(db, load, row["as_of"], Settings(**row["settings"]), blocks.of_load(db, load["load_id"]), held)
 
 
 def training_fingerprint(night: Night) -> str:

@@ -1,5 +1,7 @@
 """From a night's stored scores to flags with their reasons."""
 
+from datetime import date
+
 import pandas as pd
 
 from threshold_core.decision import gate
@@ -43,15 +45,15 @@ def _explain(db: Database, swept: Row, threshold: float) -> tuple[pd.DataFrame, 
     return pd.concat(parts), drifted
 
 
-def _is_replay(db: Database, swept: Row) -> bool:
+def is_replay(db: Database, as_of: date) -> bool:
     latest = status.latest_night(db)
-    return latest is not None and bool(swept["as_of"] < latest["as_of"])
+    return latest is not None and bool(as_of < latest["as_of"])
 
 
 def publish(db: Database, swept: Row, decision: Row) -> Row:
     """The slow work comes first. Then one transaction checks that nothing has changed under it, and publishes."""
     ids = swept["sweep_id"], decision["decision_id"]
-    replay = _is_replay(db, swept)
+    replay = is_replay(db, swept["as_of"])
     earlier = publishing.already_published(db, *ids, replay=replay)
     explained, drifted = (None, []) if replay or earlier else _explain(db, swept, decision["chosen_threshold"])
     with db.exclusive():
@@ -59,7 +61,7 @@ def publish(db: Database, swept: Row, decision: Row) -> Row:
             raise ThresholdError("Another decision was approved while this night ran. Run it again.")
         if not nights.night(db, swept["night_id"])["is_current"]:
             raise ThresholdError(material.CHANGED)
-        replay = _is_replay(db, swept)
+        replay = is_replay(db, swept["as_of"])
         if earlier := earlier or publishing.already_published(db, *ids, replay=replay):
             return earlier | {"changed": False, "replay": replay, "threshold": decision["chosen_threshold"]}
         night = publishing.publish(

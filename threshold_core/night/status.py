@@ -11,7 +11,7 @@ from threshold_core.store.database import Database, Row, printable_url
 
 def standing(db: Database) -> Row:
     """The decision, the queue's date, and anything that staff should know before they trust it."""
-    decision, health = decisions.latest(db), status.health(db)
+    decision, health, night = decisions.latest(db), status.health(db), status.latest_night(db)
     lapse = gate.lapse(decision)
     warnings = [
         health["failure"] and f"The night failed at {health['failed_at']:%F %R %Z}: {health['failure']}",
@@ -19,10 +19,14 @@ def standing(db: Database) -> Row:
         *health["warnings"],
         f"{lapse}, so no flags are written or shown. {gate.HOW_TO_DECIDE}" if lapse else None,
         decision and gate.expiry_warning(decision),
+        decision
+        and night
+        and night["decision_id"] == decision["decision_id"]
+        and gate.stale_warning(db, decision, night["model_id"]),
     ]
     return {
         "decision": decision,
-        "published_night": status.latest_night(db),
+        "published_night": night,
         "last_good_night_at": health["last_good_night_at"],
         "held": health["held"],
         "drift": health["drift"],

@@ -5,7 +5,7 @@ Each step reuses what is still current, so any of them can be run again.
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -52,7 +52,11 @@ def refresh_sources(db: Database, settings: Settings, as_of: date | None = None)
         for line in (f"Read the source again: {count(read['enrolments'], 'enrolment')}.", *read["notes"]):
             log.info("%s", line)
         load = latest_load(db)
-    log.info("Night of %s. %s", as_of, "The source had changed." if load["load_id"] != repeated else "No new data.")
+    log.info(
+        "Night of %s. %s",
+        as_of,
+        "The source had changed." if load["load_id"] != repeated else "The source is as last loaded.",
+    )
     stored = settings.model_dump(mode="json", include={"first_day", "mark_delay_days", "seed", "keep_days"})
     return nights.start_night(db, fingerprint(VERSION, as_of, load["load_id"], stored), as_of, load["load_id"], stored)
 
@@ -124,18 +128,18 @@ def score(db: Database, night_id: int, shard: Sequence[int] | None = None) -> No
     model = nights.model(db, nights.sweep(db, sweep_id)["model_id"])
     done = nights.scored_blocks(db, sweep_id)
     with material.reading(db, night_id) as night:
-
-        def scores_of(block: Block) -> tuple[str, pd.DataFrame]:
-            examples = material.tonights_examples(night, block, model["facts"]["kinds"])
-            return block.digest, examples.rows[["enrolment_key"]].assign(
-                score=classifier.score(models.usable(model), examples)
-            )
-
         mine = [block for block in night.current if shard is None or block.block_key in shard]
-        scored = dict(in_parallel(scores_of, [block for block in mine if block.digest not in done], "Scoring"))
-    for digest, scores in scored.items():
+
+    def scores_of(block: Block) -> tuple[str, pd.DataFrame]:
+        examples = material.tonights_examples(night, block, model["facts"]["kinds"])
+        return block.digest, examples.rows[["enrolment_key"]].assign(
+            score=classifier.score(models.usable(model), examples)
+        )
+
+    fresh = 0
+    for digest, scores in in_parallel(scores_of, [block for block in mine if block.digest not in done], "Scoring"):
         nights.save_scores(db, sweep_id, digest, scores)
-    fresh = sum(map(len, scored.values()))
+        fresh += len(scores)
     log.info("%s", f"Scored {count(fresh, 'enrolment')}." if fresh or not mine else "The stored scores are current.")
 
 
@@ -154,10 +158,14 @@ def apply_threshold(db: Database, night_id: int) -> Row:
     published = publication.publish(db, swept, decision)
     if published["changed"] and not published["replay"]:
         retention.prune(db, swept["as_of"] - timedelta(night["settings"]["keep_days"]))
-    status.clear_failures(db)
-    if expiry := gate.expiry_warning(decision):
-        log.warning("%s", expiry)
-    warnings = [*(run["message"] for run in swept["held"]), *night["warnings"], *filter(None, [expiry])]
+    if not published["replay"]:
+        status.clear_failures(db)
+    on_decision = [
+        found for found in (gate.expiry_warning(decision), gate.stale_warning(db, decision, swept["model_id"])) if found
+    ]
+    for warning in on_decision:
+        log.warning("%s", warning)
+    warnings = [*(run["message"] for run in swept["held"]), *night["warnings"], *on_decision]
     return published | {"warnings": warnings}
 
 
@@ -192,5 +200,5 @@ def up_to_scores(db: Database, settings: Settings, as_of: date | None) -> tuple[
 
 def whole_night(db: Database, settings: Settings, as_of: date | None) -> Row:
     _check_date(settings, as_of)
-    with watched(db):
+    with nullcontext() if as_of and publication.is_replay(db, as_of) else watched(db):
         return apply_threshold(db, up_to_scores(db, settings, as_of)[0])

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from typing import Literal
 
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, stated
 from threshold_core.store import reviews
 from threshold_core.store.database import Database, Row
 
@@ -27,8 +27,7 @@ def review(
     corrects: bool = False,
 ) -> Row:
     """A reviewer may revise their own entry. Overriding another's needs `corrects`, so that a race has one winner."""
-    if not by.strip():
-        raise BadInput("A review needs the reviewer's name.")
+    by = stated(by, "--by")
     if len(note or "") > MAX_NOTE or "\0" in (note or ""):
         raise BadInput(f"A note is plain text of at most {MAX_NOTE:,} characters.")
     if until and (action != "snooze" or until <= today):
@@ -37,4 +36,4 @@ def review(
         raise BadInput(f"There is no flag {flag_id}.")
     until = (until or today + SNOOZE) if action == "snooze" else None
     with db.transaction():
-        return reviews.add(db, flag_id, action, by=by.strip(), note=note or None, until=until, corrects=corrects)
+        return reviews.add(db, flag_id, action, by=by, note=note or None, until=until, corrects=corrects)

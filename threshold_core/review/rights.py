@@ -2,7 +2,7 @@
 
 import logging
 
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, stated
 from threshold_core.store import learners
 from threshold_core.store.database import Database, Row
 
@@ -28,11 +28,10 @@ def audit(db: Database, learner_id: str) -> list[Row]:
 def erase(db: Database, learner_id: str, *, by: str) -> None:
     from threshold_core.store import erasure
 
-    if not by.strip():
-        raise BadInput("--by must not be blank.")
+    by = stated(by, "--by")
     with db.exclusive():
         learner = _learner(db, learner_id)
-        erasure.erase(db, learner, by=by.strip())
+        erasure.erase(db, learner, by=by)
     if learner["id_scope"]:
         log.warning(
             "These ids are row numbers, which cannot follow a learner into a changed file. Remove the row there."

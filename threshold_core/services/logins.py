@@ -12,11 +12,27 @@ from threshold_core.settings import Settings, home
 
 FIRST = "admin"
 SHORTEST_PASSWORD = 8
-NEW = "threshold: the login is new"
+NEW, DISABLED = "threshold: the login is new", "threshold: the login is disabled"
 
 
 def password_file(username: str) -> Path:
     return home() / "passwords" / username
+
+
+def _ask(settings: Settings | None, request: dict[str, object], secret: str | None = None) -> str:
+    ran = airflow.run(settings, module="threshold_plugins.logins", given=json.dumps(request))
+    if ran.returncode:
+        said = ran.stdout.replace(secret, "***") if secret else ran.stdout
+        raise ThresholdError(f"Airflow could not change the login:\n{said[-1500:]}")
+    return ran.stdout
+
+
+def disable(settings: Settings, username: str) -> bool:
+    """Only in the home's own Airflow: another's logins have other uses."""
+    if not airflow.is_prepared():
+        return False
+    airflow.prepare(settings)
+    return DISABLED in _ask(settings, {"disable": username})
 
 
 def add(settings: Settings, username: str, *, operator: bool, password: str | None = None) -> Path | None:
@@ -29,20 +45,12 @@ def add(settings: Settings, username: str, *, operator: bool, password: str | No
     if own:
         airflow.prepare(settings)
     chosen = password or secrets.token_urlsafe(15)
-    request = {
-        "username": username,
-        "operator": operator,
-        "password": chosen,
-        "reset": bool(password),
-        "say_if_new": NEW,
-    }
-    ran = airflow.run(settings if own else None, module="threshold_plugins.logins", given=json.dumps(request))
-    if ran.returncode:
-        raise ThresholdError(f"Airflow could not add the login:\n{ran.stdout[-1500:].replace(chosen, '***')}")
+    request = {"username": username, "operator": operator, "password": chosen, "reset": bool(password), "own": own}
+    said = _ask(settings if own else None, request, chosen)
     path = password_file(username)
     if password:
         path.unlink(missing_ok=True)
-    if password or NEW not in ran.stdout:
+    if password or NEW not in said:
         return None
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)

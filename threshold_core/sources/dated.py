@@ -10,10 +10,10 @@ from threshold_core.display import count
 from threshold_core.errors import BadInput
 from threshold_core.sources import values
 from threshold_core.sources.columns import read_attributes, read_contacts
-from threshold_core.sources.outcomes import read_outcomes
+from threshold_core.sources.outcomes import read_outcomes, says_left
 from threshold_core.sources.sheet import Sheet, blank, key_of
 from threshold_core.sources.source import Source
-from threshold_core.tables import Dataset, Events, Floats, Ints
+from threshold_core.tables import Dataset, Events, Floats, Ints, per_event
 
 MAX_RUN_DAYS = 3_660
 EVENT = ["enrolment_key", "date", "kind"]
@@ -187,7 +187,7 @@ def _activity(
             if sheet.parts:
                 totals = _across_parts(sheet, events.assign(part=sheet.part_of(at)), parts)
             else:
-                totals = events.groupby(EVENT, observed=True, as_index=False).sum()
+                totals = per_event(events, np.add)
             summed.append(totals[totals["count"] > 0])
         tables.append(pd.concat(summed, ignore_index=True))
     return tables
@@ -240,6 +240,7 @@ def join_dated(sheets: DatedSheets, source: Source, read_dates: ReadDates = _cal
     at_risk, outcomes = read_outcomes(sheet, key_of(source.outcome), source)
     days = {key: _dates(sheet, key, runs, run, read_dates) for key in ("enrolled_on", "withdrawn_on")}
     enrolments = read_contacts(sheet).assign(learner_id=sheet.text("learner_id"), run=run, at_risk=at_risk, **days)
+    enrolments["has_left"] = says_left(sheet, key_of(source.outcome)) & np.isnan(days["withdrawn_on"])
     reserved = ("learner_id", "course", "term", key_of(source.outcome), *days)
     columns, attributes = read_attributes(sheet, reserved, source, dated=True)
 

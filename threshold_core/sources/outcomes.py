@@ -10,10 +10,14 @@ from threshold_core.errors import BadInput
 from threshold_core.sources import values
 from threshold_core.sources.sheet import Sheet
 from threshold_core.sources.source import Source
-from threshold_core.tables import Floats
+from threshold_core.tables import Bools, Floats
 
 MAX_VALUES = 200
 _ONE_IS_GOOD = re.compile("pass|succe|complet|graduat|retain|retention|persist|certif")
+
+
+def says_left(sheet: Sheet, key: str) -> Bools:
+    return sheet.spread(key, sheet.distinct(key).str.match(r"(?i)withdr|drop|left|unenrol|discontinu|w[fp]?$"))
 
 
 def read_outcomes(sheet: Sheet, key: str, source: Source) -> tuple[Floats, list[tuple[str, int, str]]]:

@@ -47,7 +47,7 @@ def read_table(origin: Origin) -> Dataset:
     return Dataset(
         runs=pd.DataFrame({"course": [""], "term": "", "starts_on": np.nan, "ends_on": np.nan}),
         enrolments=read_contacts(sheet).assign(
-            learner_id=ids, run=0, at_risk=at_risk, enrolled_on=np.nan, withdrawn_on=np.nan
+            learner_id=ids, run=0, at_risk=at_risk, has_left=~np.isnan(at_risk), enrolled_on=np.nan, withdrawn_on=np.nan
         ),
         attributes=attributes,
         columns=columns,

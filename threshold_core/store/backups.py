@@ -37,7 +37,9 @@ def _run(db: Database, program: str, *arguments: object) -> None:
         check=False,
     )
     if ran.returncode:
-        raise (BadInput if program == "pg_restore" else ThresholdError)(ran.stderr.strip())
+        if program == "pg_restore":
+            raise BadInput(f"Nothing was restored. Is this a whole file from `threshold backup`? {ran.stderr.strip()}")
+        raise ThresholdError(ran.stderr.strip())
 
 
 def backup(db: Database, path: Path) -> None:

@@ -1,5 +1,7 @@
 """The stored data, block by block."""
 
+from functools import lru_cache
+
 import pandas as pd
 
 from threshold_core.store.database import Database
@@ -16,8 +18,15 @@ def all_blocks(db: Database) -> list[Block]:
     return [Block(roster=unpack(row.pop("roster")), **row) for row in rows]
 
 
-def attributes_of(db: Database, block_key: int) -> pd.DataFrame:
-    return unpack(db.value("select attributes from blocks where block_key = %(key)s", key=block_key))
+@lru_cache(maxsize=1)
+def of_load(db: Database, _load_id: int) -> list[Block]:
+    """The blocks of the load that is current, read once for all the steps that one connection runs."""
+    return all_blocks(db)
+
+
+def attributes_of(db: Database, block_key: int) -> pd.DataFrame | None:
+    value = db.value("select attributes from blocks where block_key = %(key)s", key=block_key)
+    return None if value is None else unpack(value)
 
 
 def events_of(db: Database, block_key: int | None) -> Events | None:

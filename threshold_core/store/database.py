@@ -2,14 +2,16 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from urllib.parse import quote, urlencode
 
 import psycopg2
 from psycopg2.extensions import connection as Connection
+from psycopg2.extensions import cursor as Cursor
 from psycopg2.extensions import parse_dsn
 from psycopg2.extras import RealDictCursor
 
@@ -28,15 +30,22 @@ class Database:
     """An open connection. Values reach SQL only as named parameters."""
 
     connection: Connection
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    @contextmanager
+    def cursor(self, kind: type[Cursor] = Cursor) -> Iterator[Cursor]:
+        """Threads take turns: psycopg2 would let another's statement cut into a COPY."""
+        with self._turn, self.connection.cursor(cursor_factory=kind) as cursor:
+            yield cursor
 
     def run(self, sql: str, /, **values: object) -> int:
         """Execute a statement, and return how many rows it touched."""
-        with self.connection.cursor() as cursor:
+        with self.cursor() as cursor:
             cursor.execute(sql, values or None)
             return cursor.rowcount
 
     def rows(self, sql: str, /, **values: object) -> list[Row]:
-        with self.connection.cursor(cursor_factory=RealDictCursor) as cursor:
+        with self.cursor(RealDictCursor) as cursor:
             cursor.execute(sql, values or None)
             return [dict(row) for row in cursor]
 

@@ -30,3 +30,9 @@ def insert(db: Database, *, figures: dict[str, Any], **columns: object) -> None:
 
 def revoke(db: Database, decision_id: int, by: str, why: str) -> None:
     db.run("insert into revocations values (%(decision_id)s, %(by)s, %(why)s)", decision_id=decision_id, by=by, why=why)
+
+
+def same_question(db: Database, *model_ids: int) -> bool:
+    """Whether models predict the same outcomes from the same columns."""
+    query = "select count(distinct split_part(lineage, ':', 1)) = 1 from models where model_id in %(models)s"
+    return bool(db.value(query, models=model_ids))

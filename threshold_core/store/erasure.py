@@ -11,6 +11,8 @@ from threshold_core.store.database import Database, Row
 from threshold_core.store.frames import pack, unpack
 from threshold_core.tables import Bools
 
+DISTINCTIVE = 5  # characters of an id
+
 _DELETE = """
 delete from reviews where flag_id in (select flag_id from flags where learner_key = %(learner)s);
 delete from flags where learner_key = %(learner)s;
@@ -34,14 +36,14 @@ def are_erased(db: Database, id_scope: str, learner_ids: "pd.Series[str]") -> Bo
 
 def _rewrite_blocks(db: Database, runs: list[int], enrolments: list[int]) -> None:
     for stored in db.rows(
-        "select block_key, run_key, part, roster from blocks where run_key = any(%(runs)s)", runs=runs
+        "select block_key, run_key, part, roster, attributes from blocks where run_key = any(%(runs)s)", runs=runs
     ):
         roster, events = unpack(stored["roster"]), blocks.events_of(db, stored["block_key"])
         stays = ~roster["enrolment_key"].isin(enrolments)
         if not stays.any():
             db.run("delete from blocks where block_key = %(block_key)s", **stored)
         elif events or not stays.all():  # one who has left the roster still has events
-            attributes = blocks.attributes_of(db, stored["block_key"]).reindex(roster.index)
+            attributes = unpack(stored["attributes"]).reindex(roster.index)
             packed = {"attributes": pack(attributes[stays])}
             for name, rows in (vars(events) if events else {}).items():
                 packed[name] = pack(rows[~rows["enrolment_key"].isin(enrolments)] if "enrolment_key" in rows else rows)
@@ -60,14 +62,15 @@ def _rewrite_holdouts(db: Database, enrolments: list[int]) -> None:
 
 
 def _blot_notes(db: Database, learner: Row) -> None:
-    known = [learner[key] for key in ("email", "name", "phone")] + (
-        [] if learner["id_scope"] else [learner["learner_id"]]
+    words = [re.escape(learner[key]) for key in ("email", "name", "phone") if learner[key]]
+    if len(learner["learner_id"]) >= DISTINCTIVE:
+        words.append(re.escape(learner["learner_id"]))
+    else:  # 14 is far more often a date or a mark than a learner
+        words.append(r"(id|learner|student|user|no)[ .:#]*" + re.escape(learner["learner_id"]))
+    db.run(
+        "update reviews set note = regexp_replace(note, %(pattern)s, '[erased]', 'gi') where note ~* %(pattern)s",
+        pattern=rf"(?<!\w)({'|'.join(words)})(?!\w)",
     )
-    if words := [re.escape(text) for text in known if text]:
-        db.run(
-            "update reviews set note = regexp_replace(note, %(pattern)s, '[erased]', 'gi') where note ~* %(pattern)s",
-            pattern=rf"(?<!\w)({'|'.join(words)})(?!\w)",
-        )
 
 
 def erase(db: Database, learner: Row, *, by: str) -> None:

@@ -17,7 +17,7 @@ def copy_in(db: Database, table: str, frame: pd.DataFrame) -> None:
     pyarrow.csv.write_csv(rows, buffer, pyarrow.csv.WriteOptions(include_header=False))
     buffer.seek(0)
     columns = sql.SQL(", ").join(map(sql.Identifier, frame.columns))
-    with db.connection.cursor() as cursor:
+    with db.cursor() as cursor:
         statement = sql.SQL("copy {} ({}) from stdin (format csv)").format(sql.Identifier(table), columns)
         cursor.copy_expert(statement, buffer, size=1 << 20)
 
@@ -25,7 +25,7 @@ def copy_in(db: Database, table: str, frame: pd.DataFrame) -> None:
 def copy_out(db: Database, query: str, /, **values: object) -> pd.DataFrame:
     """For queries that return numbers only."""
     buffer = io.BytesIO()
-    with db.connection.cursor() as cursor:
+    with db.cursor() as cursor:
         cursor.copy_expert(b"copy (%b) to stdout (format csv, header)" % cursor.mogrify(query, values), buffer)
     frame: pd.DataFrame = pyarrow.csv.read_csv(pa.py_buffer(buffer.getbuffer())).to_pandas()
     return frame
@@ -39,5 +39,7 @@ def pack(frame: pd.DataFrame) -> bytes:
 
 
 def unpack(value: memoryview | bytes) -> pd.DataFrame:
-    frame: pd.DataFrame = pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read().to_pandas()
+    frame: pd.DataFrame = (
+        pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read(use_threads=False).to_pandas(use_threads=False)
+    )
     return frame

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.store.frames import pack, unpack
-from threshold_core.tables import Events
+from threshold_core.tables import Events, per_event
 
 
 def _activity(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -14,15 +14,7 @@ def _activity(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         rows.assign(kind=rows["kind"].astype("category").cat.set_categories(kinds)) for rows in (stored, new)
     )
     settled = np.searchsorted(stored["date"], new["date"].min())
-    recent = pd.concat([stored.iloc[settled:], new])
-    date, who, kind = (
-        np.asarray(column, np.int64) for column in (recent["date"], recent["enrolment_key"], recent["kind"].cat.codes)
-    )
-    event = (date * (who.max(initial=0) + 1) + who) * len(kinds) + kind
-    order = np.argsort(event)
-    firsts = np.flatnonzero(np.diff(event[order], prepend=event.min(initial=0) - 1))
-    largest = np.maximum.reduceat(recent["count"].to_numpy()[order], firsts)
-    return pd.concat([stored.iloc[:settled], recent.iloc[order[firsts]].assign(count=largest)])
+    return pd.concat([stored.iloc[:settled], per_event(pd.concat([stored.iloc[settled:], new]), np.maximum)])
 
 
 def _assessments(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

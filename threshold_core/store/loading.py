@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from psycopg2.extras import Json
 
+from threshold_core.errors import BadInput
 from threshold_core.progress import track
 from threshold_core.store import blocks, erasure, history
 from threshold_core.store.database import Database
@@ -36,19 +37,19 @@ def _store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataF
     """Write learners and enrolments, touching only rows that differ. Returns each row's two keys."""
     db.run(
         """create temp table incoming (
-            place integer, learner_id text collate "C", run_key bigint, at_risk float8, withdrawn_on float8,
-            name text, email text, phone text, do_not_contact boolean, reviewer text
+            place integer, lot float8, learner_id text collate "C", run_key bigint, at_risk float8, withdrawn_on float8,
+            has_left boolean, name text, email text, phone text, do_not_contact boolean, reviewer text
         ) on commit drop"""
     )
     sent = people.drop(columns=["run", "enrolled_on"]).rename_axis("place").reset_index()
     copy_in(db, "incoming", sent)
     db.run("analyze incoming")
-    # A load without the do_not_contact column must not clear it. One that lacks a name or an address keeps the old.
+    # A load that lacks a contact column, do_not_contact above all, leaves what is stored of it.
     db.run(
         """merge into learners l using (
             select learner_id, min(name) as name, min(email) as email, min(phone) as phone,
                 bool_or(do_not_contact) as do_not_contact
-            from incoming group by learner_id order by learner_id
+            from incoming group by learner_id order by min(lot)
         ) i on l.learner_id = i.learner_id and l.id_scope = %(scope)s
         when not matched then insert (id_scope, learner_id, name, email, phone, do_not_contact)
             values (%(scope)s, i.learner_id, i.name, i.email, i.phone, coalesce(i.do_not_contact, false))
@@ -60,10 +61,13 @@ def _store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataF
             email = case when %(email)s then i.email else l.email end,
             phone = case when %(phone)s then i.phone else l.phone end,
             do_not_contact = coalesce(i.do_not_contact, l.do_not_contact);
+        -- No command can name a row of an earlier file, so nobody could ask for these to be erased.
+        update learners set name = null, email = null, phone = null
+        where id_scope not in ('', %(scope)s) and coalesce(name, email, phone) is not null;
         analyze learners (learner_id, id_scope);
 
         create temp table keyed on commit drop as
-        select i.place, l.learner_key, i.run_key, i.at_risk = 1 as at_risk, i.reviewer,
+        select i.place, l.learner_key, i.run_key, i.at_risk = 1 as at_risk, i.reviewer, i.lot, i.has_left,
             date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on
         from incoming i join learners l on l.learner_id = i.learner_id and l.id_scope = %(scope)s;
         analyze keyed;
@@ -72,12 +76,20 @@ def _store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataF
         where on_roster and run_key in (select run_key from keyed)
             and not exists (select from keyed k where k.learner_key = e.learner_key and k.run_key = e.run_key);
 
-        merge into enrolments e using keyed k on k.learner_key = e.learner_key and k.run_key = e.run_key
-        when not matched then insert (learner_key, run_key, at_risk, withdrawn_on, reviewer)
-            values (k.learner_key, k.run_key, k.at_risk, k.withdrawn_on, k.reviewer)
-        when matched and (e.on_roster, e.at_risk, e.withdrawn_on, e.reviewer)
-                is distinct from (true, k.at_risk, k.withdrawn_on, k.reviewer)
-            then update set on_roster = true, at_risk = k.at_risk, withdrawn_on = k.withdrawn_on, reviewer = k.reviewer;
+        update enrolments e
+        set on_roster = true, at_risk = k.at_risk, withdrawn_on = k.withdrawn_on, reviewer = k.reviewer,
+            has_left = k.has_left
+        from keyed k
+        where k.learner_key = e.learner_key and k.run_key = e.run_key
+            and (e.on_roster, e.at_risk, e.withdrawn_on, e.reviewer, e.has_left)
+                is distinct from (true, k.at_risk, k.withdrawn_on, k.reviewer, k.has_left);
+
+        -- Keys follow the order of the blocks, so that scores are appended to their index.
+        insert into enrolments (learner_key, run_key, at_risk, withdrawn_on, reviewer, has_left)
+        select learner_key, run_key, at_risk, withdrawn_on, reviewer, has_left
+        from keyed k
+        where not exists (select from enrolments e where e.learner_key = k.learner_key and e.run_key = k.run_key)
+        order by run_key, lot;
         analyze enrolments""",
         scope=id_scope,
         **{key: key in people for key in ("name", "email", "phone")},
@@ -106,11 +118,16 @@ def _slices(roster: pd.DataFrame) -> list[pd.DataFrame]:
 
 def store_dataset(db: Database, dataset: Dataset, *, source: dict[str, Any], stamp: str, replace: bool) -> int:
     """Returns the id of the load, which is the previous one's if nothing differs."""
+    if not (dataset.events or replace) and db.value("select exists (select from blocks where activity is not null)"):
+        raise BadInput(
+            "This home holds dated history, which one table would replace. Add --replace if you mean that, "
+            "or use another THRESHOLD_HOME. Nothing was loaded."
+        )
     people = dataset.enrolments[~erasure.are_erased(db, dataset.id_scope, dataset.enrolments["learner_id"])]
     named = np.unique(people["run"])
     run_keys = dict(zip(named.tolist(), _store_runs(db, dataset.runs.iloc[named]), strict=True))
-    people = people.assign(run_key=people["run"].map(run_keys))
-    roster = people.join(_store_people(db, people, dataset.id_scope)).assign(lot=lots(people["learner_id"].tolist()))
+    people = people.assign(run_key=people["run"].map(run_keys), lot=lots(people["learner_id"].tolist()))
+    roster = people.join(_store_people(db, people, dataset.id_scope))
     keys = roster["enrolment_key"].reindex(dataset.enrolments.index, fill_value=0).to_numpy()
 
     written = []

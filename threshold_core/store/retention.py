@@ -10,9 +10,7 @@ select night_id from nights
 where as_of < %(before)s
     and night_id not in (select night_id from sweeps join course_runs on sweep_id = last_sweep_id
                          where ends_on is null or ends_on >= %(before)s)
-    and night_id is distinct from (
-        select night_id from published_nights where not replay and population > 0 order by publication_id desc limit 1
-    );
+    and night_id not in (select night_id from latest_night);
 
 delete from scores where sweep_id in (select sweep_id from sweeps join old using (night_id));
 delete from scored_blocks where sweep_id in (select sweep_id from sweeps join old using (night_id));

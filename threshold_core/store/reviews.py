@@ -10,7 +10,7 @@ _EXPORTS = {
         select learner_id, course, term, score, as_of, model_id
         from (
             select * from published_nights
-            where as_of = %(as_of)s or %(as_of)s is null and not replay and population > 0
+            where as_of = %(as_of)s or %(as_of)s is null and publication_id = (select publication_id from latest_night)
             order by publication_id desc limit 1
         ) night
         join scores using (sweep_id) join enrolments using (enrolment_key)
@@ -40,7 +40,7 @@ def add(
 
 def export(db: Database, what: str, as_of: date | None = None) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The column names and the rows, highest score first."""
-    with db.connection.cursor() as cursor:
+    with db.cursor() as cursor:
         first = "is_repeat, " if what == "flags" else ""
         cursor.execute(f"{_EXPORTS[what]} order by {first}score desc, learner_id, course, term", {"as_of": as_of})
         return [column.name for column in cursor.description or ()], cursor.fetchall()

@@ -38,10 +38,7 @@ def data(db: Database) -> Row | None:
 
 
 def latest_night(db: Database) -> Row | None:
-    """The published night that the queue stands at. Replays, and nights with nobody to score, do not move it."""
-    return db.row(
-        "select * from published_nights where not replay and population > 0 order by publication_id desc limit 1"
-    )
+    return db.row("table latest_night")
 
 
 def health(db: Database) -> Row:

@@ -48,6 +48,7 @@ create table threshold.enrolments (
     on_roster boolean not null default true,
     at_risk boolean,
     withdrawn_on date,
+    has_left boolean not null default false,  -- by the outcome, where no date says when
     reviewer text,
     assigned_to text,  -- a login, chosen by an approver; it overrides the reviewer value
     constraint one_enrolment_per_learner_and_run unique (learner_key, run_key)

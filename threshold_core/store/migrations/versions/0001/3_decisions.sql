@@ -31,11 +31,12 @@ create view threshold.decision_states as
 select d.decision_id,
     case
         when r.decision_id is not null then 'revoked'
-        when d.review_by < (statement_timestamp() at time zone d.time_zone)::date then 'expired'
-        when d.decision_id < (select max(decision_id) from threshold.decisions) then 'superseded'
+        when d.review_by < (coalesce(d.superseded_at, statement_timestamp()) at time zone d.time_zone)::date then 'expired'
+        when d.superseded_at is not null then 'superseded'
         else 'in force'
     end as state
-from threshold.decisions d left join threshold.revocations r using (decision_id);
+from (select *, lead(approved_at) over (order by decision_id) as superseded_at from threshold.decisions) d
+left join threshold.revocations r using (decision_id);
 
 create table threshold.publications (
     publication_id bigint generated always as identity primary key,
@@ -53,6 +54,10 @@ create table threshold.publications (
 create view threshold.published_nights as
 select p.*, n.as_of, n.population, n.held, s.model_id
 from threshold.publications p join threshold.nights n using (night_id) join threshold.sweeps s on s.sweep_id = p.sweep_id;
+
+-- The night that the queue stands at. Replays, and nights with nobody to score, do not move it.
+create view threshold.latest_night as
+select * from threshold.published_nights where not replay and population > 0 order by publication_id desc limit 1;
 
 create function threshold.refuse_change() returns trigger language plpgsql as $$
 begin

@@ -3,8 +3,8 @@
 create view threshold.flag_details as
 select f.flag_id, l.learner_id, r.course, r.term, f.score, f.threshold, f.as_of, f.status, f.decision_id,
     d.must_not_be_used_for, f.reasons, f.opened_on, f.snoozed_until, f.closed_because, f.night_id, f.model_id,
-    l.name, l.email, l.phone, l.do_not_contact, e.reviewer, e.on_roster, e.withdrawn_on, f.learner_key, f.enrolment_key,
-    f.route, f.is_repeat, f.days_silent, d.time_zone
+    l.name, l.email, l.phone, l.do_not_contact, e.reviewer, e.on_roster, e.withdrawn_on, e.has_left,
+    f.learner_key, f.enrolment_key, f.route, f.is_repeat, f.days_silent, d.time_zone
 from threshold.flags f
 join threshold.enrolments e using (enrolment_key)
 join threshold.learners l on l.learner_key = f.learner_key
@@ -28,7 +28,7 @@ select f.flag_id, f.learner_id, f.course, f.term, f.score, f.threshold, f.as_of,
      where g.learner_key = f.learner_key and v.action = 'contacted') as last_contacted_at
 from threshold.flag_details f,
     lateral (select * from threshold.reviews where flag_id = f.flag_id order by review_id desc limit 1) latest
-where f.status = 'confirmed' and latest.action = 'confirm' and f.on_roster and not f.do_not_contact
+where f.status = 'confirmed' and latest.action = 'confirm' and f.on_roster and not f.has_left and not f.do_not_contact
     and (f.withdrawn_on is null or f.withdrawn_on >= (select max(as_of) from threshold.nights where population > 0))
     and not exists (
         select from threshold.flags g where g.learner_key = f.learner_key and (
