@@ -171,8 +171,8 @@ def test_each_night_asks_again_and_an_unchanged_answer_changes_nothing(threshold
     threshold("load", url, "--at-risk", "Fail")
     assert len(threshold.scores_on()) == 100
     assert not threshold.json("run")["changed"]
-    put(url, {"learners": table.head(450)})
-    assert threshold.json("run")["population"] == 50
+    put(url, {"learners": table.head(495)})
+    assert threshold.json("run")["population"] == 95
     threshold.configure("[tables.learners]\nquery = \"select *, nextval('counter') from learners\"")
     assert "read-only transaction" in threshold("load", url, "--at-risk", "Fail", code=2).err
 

@@ -33,7 +33,7 @@ UCI = {"format": "table", "row_ids": True, "outcome": "Target", "at_risk": ["Dro
 def contents(path, **options):
     """Everything of a source that can reach a score."""
     data = read(Source(**{"path": str(path), "format": "folder", "at_risk": ["Fail", "Withdrawn"], **options}))
-    events = [frame for run in data.events.values() for frame in vars(run).values()]
+    events = [frame.sort_values(list(frame)) for run in data.events.values() for frame in vars(run).values()]
     uses = [(column.key, column.kind, column.feeds, bool(column.protected)) for column in data.columns]
     return fingerprint(data.runs, data.enrolments, data.attributes, uses, *events)
 

@@ -70,7 +70,7 @@ def test_nights_keep_the_mapping_of_the_load_and_do_not_read_an_unchanged_source
     threshold("train")
     assert threshold.everything()["loads"] == loads
     table.head(450).to_csv(threshold.files / "learners.csv", index=False)
-    assert "read 450 enrolments" in threshold("train").err
+    assert "Read the source again: 450 enrolments" in threshold("train").err
 
 
 @pytest.mark.parametrize(
