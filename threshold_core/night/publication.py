@@ -72,6 +72,7 @@ def publish(db: Database, swept: Row, decision: Row) -> Row:
                 f"Tonight has {count(night['opened'], 'new flag')}, over the record's max_flagged of "
                 f"{decision['max_flagged']:,}. No flags were written. {gate.HOW_TO_DECIDE}"
             )
+    publishing.tidy(db)
     return night | {"changed": True, "threshold": decision["chosen_threshold"]}
 
 

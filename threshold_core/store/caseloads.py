@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from datetime import date
-from typing import Literal
+from typing import Literal, get_args
 
 from threshold_core.store.database import Database, Row
 
@@ -22,35 +22,37 @@ select route, exists (
 """
 
 _MINE = """
-with mine as materialized (
+with mine as not materialized (
     select flag_id, learner_key, run_key, is_repeat, score, opened_on, case
         when snoozed_until > %(today)s then 'snoozed' when days_silent >= %(silent_days)s then 'silent' else 'waiting'
     end as tab
     from flags
-    where route = any(%(routes)s) and status in ('open', 'snoozed')
-        and decision_id = any(array(select decision_id from standing_decisions))
-), shown as materialized (
+    where route = any(%(routes)s) and status in ('open', 'snoozed') and decision_id = any(%(decisions)s)
+), shown as not materialized (
     select * from mine where tab = %(tab)s
         and (%(course)s = '' or run_key in (select run_key from course_runs where course = %(course)s))
         and (%(search)s = '' or exists (
             select from learners l where l.learner_key = mine.learner_key
                 and (strpos(lower(learner_id), lower(%(search)s)) > 0 or strpos(lower(name), lower(%(search)s)) > 0)
         ))
-), page as (
-    -- A learner stands where their most pressing flag does, and their other flags come with it.
-    select learner_key, max(score - 2 * is_repeat::int) as urgency, count(*) over () as learners
-    from shown group by learner_key order by urgency desc, learner_key limit %(size)s offset %(skip)s
 )
-select
-    array(select flag_id from page join shown using (learner_key)
-          order by urgency desc, learner_key, is_repeat, score desc) as flag_ids,
-    coalesce((select max(learners) from page), 0) as learners,
-    array(select distinct course from course_runs where run_key in (select run_key from mine) order by 1) as courses,
-    count(*) filter (where tab = 'waiting') as waiting,
-    count(*) filter (where tab = 'silent') as silent,
-    count(*) filter (where tab = 'snoozed') as snoozed,
-    min(opened_on) filter (where tab = %(tab)s) as oldest
-from mine
+"""
+
+_COUNTS = """
+select tab, course, sum(flags)::integer as flags, min(oldest) as oldest
+from (select tab, run_key, count(*) as flags, min(opened_on) as oldest from mine group by 1, 2) counted
+join course_runs using (run_key) group by tab, course order by course
+"""
+
+# A learner stands where their most pressing flag does, and their other flags come with it.
+_PAGE = """
+select theirs.flag_ids
+from (select * from shown order by is_repeat, score desc, flag_id offset 0) flag, lateral (
+    select array_agg(flag_id order by is_repeat, score desc, flag_id) as flag_ids
+    from shown where learner_key = flag.learner_key
+) theirs
+where theirs.flag_ids[1] = flag.flag_id
+order by is_repeat, score desc, flag.flag_id offset %(skip)s limit %(size)s + 1
 """
 
 
@@ -99,19 +101,20 @@ def routes_of(db: Database, who: Row) -> tuple[list[str], list[str]]:
 
 
 def queue(db: Database, routes: list[str], view: View, *, today: date, size: int) -> Row:
-    values = {
-        "routes": routes,
-        "today": today,
-        "silent_days": SILENT_DAYS,
-        "size": size,
-        "skip": size * (view.page - 1),
-    }
-    [found] = db.rows(_MINE, **values, **asdict(view))
+    """One page of `size` learners, and the counts for the whole caseload."""
+    values = asdict(view) | {"routes": routes, "today": today, "silent_days": SILENT_DAYS, "size": size}
+    values |= {"skip": size * (view.page - 1), "decisions": db.value("select array(table standing_decisions)")}
+    counts, learners = db.rows(_MINE + _COUNTS, **values), db.rows(_MINE + _PAGE, **values)
     flags = db.rows(
         "select * from flag_details where flag_id = any(%(ids)s) order by array_position(%(ids)s::bigint[], flag_id)",
-        ids=found["flag_ids"],
+        ids=[flag_id for learner in learners[:size] for flag_id in learner["flag_ids"]],
     )
-    return found | {"flags": flags}
+    return {tab: sum(row["flags"] for row in counts if row["tab"] == tab) for tab in get_args(Tab)} | {
+        "flags": flags,
+        "has_more": len(learners) > size,
+        "courses": list(dict.fromkeys(row["course"] for row in counts)),
+        "oldest": min((row["oldest"] for row in counts if row["tab"] == view.tab), default=None),
+    }
 
 
 def flag_within(db: Database, flag_id: int, routes: list[str]) -> Row | None:

@@ -91,7 +91,7 @@ def publish(
             where run_key <> all(%(held)s) and (ends_on is null or %(as_of)s between starts_on and ends_on)""",
             **values,
         )
-        db.run("reset enable_seqscan; analyze flags (status, route, decision_id, learner_key, enrolment_key)")
+        db.run("reset enable_seqscan")
     publication_id = db.value(
         """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, drift)
         values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s, %(drift)s)
@@ -103,3 +103,8 @@ def publish(
     )
     [row] = db.rows("select * from published_nights where publication_id = %(it)s", it=publication_id)
     return row
+
+
+def tidy(db: Database) -> None:
+    """After the transaction. A night rewrites every open flag, and the morning's queue is read from an index alone."""
+    db.run("vacuum (analyze, skip_locked) flags")

@@ -70,7 +70,6 @@ def queue(visit: Visitor, place: Annotated[Place, Query()]) -> Response:
         here=place.model_dump(exclude_defaults=True, exclude={"focus", "done"}),
         found=found,
         learners=[list(flags) for _, flags in groupby(found["flags"], itemgetter("learner_key"))],
-        pages=-(-found["learners"] // PAGE),
         done=caseloads.flag_within(visit.db, place.done, visit.routes) if place.done else None,
         staff=caseloads.staff(visit.db) if visit.is_approver else [],
     )

@@ -29,7 +29,9 @@ create unique index one_open_flag_per_enrolment on threshold.flags (enrolment_ke
 create index flags_by_enrolment on threshold.flags (enrolment_key, flag_id);
 
 create index flags_by_learner on threshold.flags (learner_key);
-create index caseloads on threshold.flags (route, status);
+create index flags_by_route on threshold.flags (route, status);
+create index caseloads on threshold.flags (route, is_repeat, score desc, flag_id)
+    include (learner_key, run_key, opened_on, snoozed_until, days_silent, decision_id) where status in ('open', 'snoozed');
 
 -- A flag reaches the staff who have its route among theirs.
 create function threshold.route_of(e threshold.enrolments) returns text language sql stable
