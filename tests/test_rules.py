@@ -52,16 +52,16 @@ def test_the_uci_file_from_refusal_to_contact(threshold, uci):
     ]
 
 
-def test_a_score_equal_to_the_threshold_is_flagged(flagged):
-    exact = flagged.export("scores")["score"][10]
-    flagged.approve(chosen_threshold=exact)
-    flagged("run")
-    assert flagged.export("flags")["score"].min() == exact
-    assert (
-        len(flagged.export("flags"))
-        == flagged.json("sweep", "--at", repr(float(exact)))["rows"][0]["flagged_tonight"]
-        == 11
-    )
+def test_a_score_equal_to_the_threshold_is_flagged_and_stays_so(flagged, fresh):
+    exact = float(flagged.export("scores")["score"][10])
+    first_night = fresh()
+    first_night.load_table(learners_table())
+    for threshold in (first_night, flagged):
+        threshold.decide(chosen_threshold=exact)
+        threshold("run")
+        assert threshold.export("flags")["score"].min() == exact
+        [row] = threshold.json("sweep", "--at", repr(exact))["rows"]
+        assert len(threshold.export("flags")) == row["flagged_tonight"] == 11
 
 
 @pytest.mark.parametrize("lapse", [revoke, expire])

@@ -59,6 +59,8 @@ def environment(settings: Settings) -> dict[str, str]:
         "CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
         "CORE__EXECUTION_API_SERVER_URL": f"{local_url(settings)}/execution/",
         "DATABASE__SQL_ALCHEMY_CONN": f"{metadata}&port=5432",
+        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",  # with the next, this keeps a year's logs small
+        "DAG_PROCESSOR__PRINT_STATS_INTERVAL": "0",
         "API__HOST": "127.0.0.1",
         "API__PORT": str(settings.port),
         "API__BASE_URL": settings.public_url or local_url(settings),
