@@ -93,6 +93,16 @@ def test_a_snoozed_flag_waits_until_its_date_and_is_not_doubled(flagged):
     flagged("review", 1, "confirm", "--by", "Somebody else")
 
 
+def test_a_snooze_outlasts_a_dip_below_the_threshold(flagged):
+    lowest = flagged.export("flags").iloc[-1]
+    flagged("review", lowest["flag_id"], "snooze", "--by", "Ravi")
+    for threshold in (1, 0.5):
+        flagged.approve(chosen_threshold=threshold)
+        night = flagged.json("run")
+    assert night["opened"] == lowest["flag_id"] - 1
+    assert lowest["learner_id"] not in set(flagged.export("flags")["learner_id"])
+
+
 def test_a_mistake_is_corrected_by_a_later_entry(flagged):
     flagged("review", 1, "confirm", "--by", "Ravi")
     flagged("review", 1, "dismiss", "--by", "Ravi")

@@ -44,11 +44,8 @@ def add(
                 db, name, is_approver=Role.approver in role, courses=course or [], reviewers=reviewer or []
             )
     text = f"{name} can log in, as {' and '.join(role)}."
-    show(
-        {"name": name, "role": role, "password_file": kept},
-        text + (f" The password is in {kept}." if kept else ""),
-        as_json,
-    )
+    text += f" The password is in {kept}." if kept else ""
+    show({"name": name, "role": role, "password_file": kept}, text, as_json)
 
 
 @app.command("list")

@@ -15,34 +15,37 @@ from threshold_core.night import material, models
 from threshold_core.review.actions import MATERIAL_RISE, REST_DAYS
 from threshold_core.store import nights, publishing, status
 from threshold_core.store.database import Database, Row
+from threshold_core.tables import Examples
+
+
+def _with_reasons(night: material.Night, model: Row, examples: Examples, reaching: "pd.Series[int]") -> pd.DataFrame:
+    wanted = examples.rows["enrolment_key"].isin(reaching).to_numpy()
+    found = reasons(examples, wanted, classifier.attributions(models.usable(model), examples, wanted), night.columns)
+    known = examples.rows[["enrolment_key"]].join(examples.features.filter(["days_silent"]).astype("Int64"))[wanted]
+    return known.assign(reasons=pd.Series(found, known.index, dtype=object))
+
+
+def _drift(night: material.Night, swept: Row, inputs: pd.DataFrame) -> list[str]:
+    def in_words(name: str) -> str:
+        return "the scores" if name == "score" else glossary.in_words(name, night.columns)
+
+    scores = pd.DataFrame({"score": nights.scores(night.db, swept["sweep_id"])})
+    before = swept["profile"] | drift.profile(swept["holdout"][["score"]])
+    return drift.drift(before, drift.profile(inputs) | drift.profile(scores), in_words)
 
 
 def _explain(db: Database, swept: Row, threshold: float) -> tuple[pd.DataFrame, list[str]]:
     """The reasons for every score that reaches the threshold, and any drift in tonight's inputs and scores."""
     model, reaching = nights.model(db, swept["model_id"]), nights.reaching(db, swept["sweep_id"], threshold)
-    parts, inputs = (
-        [pd.DataFrame({"enrolment_key": pd.Series(dtype=int), "reasons": pd.Series(dtype=object)})],
-        [pd.DataFrame()],
-    )
+    explained, inputs = [], []
     with material.reading(db, swept["night_id"]) as night:
         for block in night.current:
             examples = material.tonights_examples(night, block, model["facts"]["kinds"])
+            explained.append(_with_reasons(night, model, examples, reaching))
             inputs.append(glossary.readable(examples.features))
-            wanted = examples.rows["enrolment_key"].isin(reaching).to_numpy()
-            if wanted.any():
-                found = reasons(
-                    examples, wanted, classifier.attributions(models.usable(model), examples, wanted), night.columns
-                )
-                known = examples.features.filter(["days_silent"]).astype("Int64").join(examples.rows["enrolment_key"])
-                parts.append(known[wanted].assign(reasons=pd.Series(found, known.index[wanted])))
-    before = swept["profile"] | drift.profile(swept["holdout"][["score"]])
-    now = drift.profile(pd.concat(inputs)) | drift.profile(
-        pd.DataFrame({"score": nights.scores(db, swept["sweep_id"])})
-    )
-    drifted = drift.drift(
-        before, now, lambda name: "the scores" if name == "score" else glossary.in_words(name, night.columns)
-    )
-    return pd.concat(parts), drifted
+    if not explained:
+        return pd.DataFrame(columns=["enrolment_key", "reasons"]), []
+    return pd.concat(explained), _drift(night, swept, pd.concat(inputs))
 
 
 def is_replay(db: Database, as_of: date) -> bool:

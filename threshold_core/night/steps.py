@@ -52,11 +52,7 @@ def refresh_sources(db: Database, settings: Settings, as_of: date | None = None)
         for line in (f"Read the source again: {count(read['enrolments'], 'enrolment')}.", *read["notes"]):
             log.info("%s", line)
         load = latest_load(db)
-    log.info(
-        "Night of %s. %s",
-        as_of,
-        "The source had changed." if load["load_id"] != repeated else "The source is as last loaded.",
-    )
+    log.info("Night of %s. The source %s.", as_of, "had changed" if load["load_id"] != repeated else "is as loaded")
     stored = settings.model_dump(mode="json", include={"first_day", "mark_delay_days", "seed", "keep_days"})
     return nights.start_night(db, fingerprint(VERSION, as_of, load["load_id"], stored), as_of, load["load_id"], stored)
 
@@ -130,11 +126,11 @@ def score(db: Database, night_id: int, shard: Sequence[int] | None = None) -> No
     with material.reading(db, night_id) as night:
         mine = [block for block in night.current if shard is None or block.block_key in shard]
 
+    # Outside the snapshot, so that each block's scores are written while the next is worked out.
     def scores_of(block: Block) -> tuple[str, pd.DataFrame]:
         examples = material.tonights_examples(night, block, model["facts"]["kinds"])
-        return block.digest, examples.rows[["enrolment_key"]].assign(
-            score=classifier.score(models.usable(model), examples)
-        )
+        scores = classifier.score(models.usable(model), examples)
+        return block.digest, examples.rows[["enrolment_key"]].assign(score=scores)
 
     fresh = 0
     for digest, scores in in_parallel(scores_of, [block for block in mine if block.digest not in done], "Scoring"):

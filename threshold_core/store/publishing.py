@@ -30,8 +30,8 @@ from scores s join explained x using (enrolment_key)
 where s.sweep_id = %(sweep_id)s and s.enrolment_key = f.enrolment_key and f.status in ('open', 'snoozed')
 """
 
-# Any flag that a night did not close holds back a new one: an open flag always, a reviewed one until it has rested
-# and the score has risen.
+# A new flag is held back by an open one, by a snooze until its date, and by a review until the enrolment has rested
+# and its score has risen.
 _OPEN = """
 insert into flags (enrolment_key, opened_on, as_of, score, threshold, reasons, days_silent, night_id, model_id,
     decision_id)
@@ -39,8 +39,9 @@ select s.enrolment_key, %(as_of)s, %(as_of)s, s.score, %(threshold)s, array(sele
     x.days_silent, %(night_id)s, %(model_id)s, %(decision_id)s
 from scores s join explained x using (enrolment_key)
 where s.sweep_id = %(sweep_id)s and s.score >= %(threshold)s and not exists (
-    select from flags f where f.enrolment_key = s.enrolment_key and f.status <> 'closed' and (
-        f.status in ('open', 'snoozed') or %(as_of)s < f.as_of + %(rest_days)s or s.score < f.score + %(rise)s
+    select from flags f where f.enrolment_key = s.enrolment_key and (
+        f.status in ('open', 'snoozed') or f.snoozed_until > current_date
+        or f.status <> 'closed' and (%(as_of)s < f.as_of + %(rest_days)s or s.score < f.score + %(rise)s)
     )
 )
 order by s.score desc, s.enrolment_key
