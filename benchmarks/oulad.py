@@ -1,4 +1,4 @@
-"""OULAD, rearranged for the benchmarks. 2014J is only reported on: nothing in the product was chosen with it."""
+"""OULAD, rearranged for the benchmarks. 2014J is only reported on: no feature or model setting was chosen with it."""
 
 from datetime import date, timedelta
 from functools import cache
