@@ -109,6 +109,7 @@ def test_two_workers_that_share_only_the_database_flag_as_the_command_does(fresh
         for name in ("first", "second", "gpu")
     }
     assert ran["gpu"] == {"task_id=retrain"}
-    assert "task_id=score" in ran["first"] & ran["second"]
+    assert ran["first"] and ran["second"]  # which takes which task is up to Celery
+    assert len(list(tmp_path.glob("*/airflow/logs/*/*/task_id=score/map_index=*"))) == 3
     same = ["learner_id", "score", "reasons"]
     pd.testing.assert_frame_equal(by_celery.export("flags")[same], by_command.export("flags")[same], check_exact=True)
