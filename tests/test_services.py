@@ -3,7 +3,6 @@
 import email
 import email.policy
 import json
-import os
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -238,8 +237,10 @@ def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault
 
 
 def test_down_leaves_nothing_running_even_after_a_component_was_killed(site):
-    running = processes_under(site.home)
-    os.kill(json.loads((site.home / "airflow" / "scheduler.json").read_text())["pid"], 9)
+    scheduler = psutil.Process(json.loads((site.home / "airflow" / "scheduler.json").read_text())["pid"])
+    workers = scheduler.children(recursive=True)  # only root could find them by their folder
+    scheduler.kill()
     site("down")
-    assert len(running) > 4
+    assert workers
+    assert [worker for worker in workers if worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE] == []
     assert processes_under(site.home) == []

@@ -29,6 +29,15 @@ def _lock() -> FileLock:
     return FileLock(airflow.folder() / "components.lock")
 
 
+def _mark_of(process: psutil.Process) -> str | None:
+    """None for Airflow's workers, which hide their environment from everybody but root."""
+    try:
+        return process.environ().get("THRESHOLD_MARK", "")
+    except psutil.AccessDenied:
+        is_worker = process.uids().real == os.getuid() and " ".join(process.cmdline()).startswith("airflow ")
+        return None if is_worker else ""
+
+
 def _family(name: str) -> list[psutil.Process]:
     """A component's process and all that it started, also those that have outlived it. Its own comes first."""
     record = airflow.folder() / f"{name}.json"
@@ -38,9 +47,13 @@ def _family(name: str) -> list[psutil.Process]:
     found: dict[int, psutil.Process] = {}
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            # Process ids are reused, so a process must also carry the mark that this start gave it.
-            if os.getsid(process.pid) == started["pid"] and process.environ().get("THRESHOLD_MARK") == started["mark"]:
+            if os.getsid(process.pid) != started["pid"] or process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            # Process ids are reused, so the processes must also carry the mark that this start gave them.
+            if _mark_of(process) in (started["mark"], None):
                 found |= {member.pid: member for member in (process, *process.children(recursive=True))}
+            elif process.pid == started["pid"]:
+                return []
     return sorted(found.values(), key=lambda process: process.pid != started["pid"])
 
 
