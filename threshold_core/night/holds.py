@@ -22,8 +22,8 @@ def runs_to_hold(night: Night) -> list[Row]:
         if run["lost"] >= max(LOST_AT_LEAST, LOST_SHARE * run["scored"], 4 * run["joined"]):
             why[run["run_key"], run["course"], run["term"]] = (
                 f"{run['lost']:,} of its {run['scored']:,} learners are gone from the roster, "
-                "as if the export were cut "
-                "short. Mend the export, or if they have really gone run `threshold accept-rosters`"
+                "as if the export were cut short. "
+                "Mend the export, or if they have really gone run `threshold accept-rosters`"
             )
     return [
         {

@@ -17,7 +17,17 @@ from threshold_core.progress import in_parallel
 from threshold_core.settings import Settings
 from threshold_core.store import blocks, nights
 from threshold_core.store.database import Database, Row
-from threshold_core.tables import Block, Bools, Column, Examples, Ints, day_number, fingerprint, in_holdout
+from threshold_core.tables import (
+    HOLDOUT_SHARE,
+    Block,
+    Bools,
+    Column,
+    Examples,
+    Ints,
+    day_number,
+    fingerprint,
+    in_holdout,
+)
 
 MAX_TRAINING_ROWS = 600_000
 CHANGED = "Other data was loaded while this night ran, so it was not published. Run it again."
@@ -127,10 +137,10 @@ def training_kinds(night: Night) -> list[str]:
     )
 
 
-def training_examples(night: Night, kinds: Sequence[str], limit: int = MAX_TRAINING_ROWS) -> Examples:
-    """Past `limit` rows, a fixed sample: more would cost time and memory, and teach little."""
+def training_examples(night: Night, kinds: Sequence[str]) -> Examples:
+    """Past MAX_TRAINING_ROWS, a fixed sample: more would cost time and memory, and teach little."""
     rows_each = calendar.TRAINING_DAYS if night.dated else 1
-    share = limit / (0.8 * rows_each * sum(len(block.roster) for block in night.past))
+    share = MAX_TRAINING_ROWS / ((1 - HOLDOUT_SHARE) * rows_each * sum(len(block.roster) for block in night.past))
 
     def of(block: Block) -> Examples:
         found = night.examples(block, calendar.training_days(block, night.settings.first_day), kinds)
