@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,13 +16,12 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import oulad
 from benchmarks.bench import Bench, Figure, Product
 from threshold_core.evaluation.sweep import sweep
-from threshold_core.night import material, steps
+from threshold_core.night import loading, material, steps
 from threshold_core.settings import Settings
 from threshold_core.sources.read import read
 from threshold_core.sources.source import Source
 from threshold_core.store import nights
 from threshold_core.store.database import connect
-from threshold_core.store.loading import store_dataset
 from threshold_core.tables import Examples, in_holdout, lots
 
 
@@ -123,9 +123,8 @@ def ranges(bench: Bench) -> Iterator[Figure]:
     for draw in range(10):
         renamed = dataset.enrolments.assign(learner_id=f"{draw}:" + dataset.enrolments["learner_id"])
         with connect(bench.database()) as db:
-            with db.exclusive():
-                stored = source.model_dump(mode="json")
-                store_dataset(db, replace(dataset, enrolments=renamed), source=stored, stamp="", replace=False)
+            with mock.patch.object(loading, "read", return_value=replace(dataset, enrolments=renamed)):
+                loading.load(db, source)
             for day in oulad.DAYS:
                 _, sweep_id = steps.up_to_scores(db, Settings(), oulad.day_of_2014j(day))
                 real = db.rows(

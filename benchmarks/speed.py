@@ -108,7 +108,7 @@ def _on_the_gpu(product: Product) -> Figure:
     results = []
     for device in ("cuda", "cpu"):
         began = time.perf_counter()
-        model, _ = training.train(examples, 0, device)
+        model = training.train(examples, 0, device).model
         results.append((time.perf_counter() - began, auc(holdout.rows.assign(score=classifier.score(model, holdout)))))
     (gpu, gpu_auc), (cpu, cpu_auc) = results
     ours, theirs = (

@@ -35,11 +35,20 @@ log = logging.getLogger(__name__)
 settings = read_settings()
 
 
+def night_date() -> date:
+    context = get_current_context()
+    if asked := context["params"]["as_of"]:
+        return date.fromisoformat(asked)
+    # A manual run has no logical date, so the night's date comes from when the run was due.
+    due: date = context["dag_run"].run_after.astimezone(settings.time_zone).date()
+    return due
+
+
 @contextmanager
 def database() -> Iterator[Database]:
     """Lets Airflow retry an unreachable database, and nothing else."""
     try:
-        with connect(database_url()) as db, steps.watched(db):
+        with connect(database_url()) as db, steps.watched(db, settings, night_date()):
             yield db
     except Unavailable:
         raise
@@ -56,12 +65,8 @@ def database() -> Iterator[Database]:
 
 @task
 def refresh_sources() -> int:
-    context = get_current_context()
-    asked = context["params"]["as_of"]
-    # A manual run has no logical date, so the night's date comes from when the run was due.
-    due = context["dag_run"].run_after.astimezone(settings.time_zone).date()
     with database() as db:
-        return steps.refresh_sources(db, settings, date.fromisoformat(asked) if asked else due)
+        return steps.refresh_sources(db, settings, night_date())
 
 
 @task

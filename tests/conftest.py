@@ -11,7 +11,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
-from support import TODAY, Threshold, learners_table
+from psycopg2.extensions import parse_dsn
+from support import TODAY, Threshold, export_on, learners_table
 
 from threshold_core.demo.simulate import simulate
 from threshold_core.store import server
@@ -76,6 +77,29 @@ def flagged(threshold):
 def simulated():
     """Three whole terms, the last of which is on day 35 on TODAY. Copy a table before changing it."""
     return simulate(TODAY, learners=120, terms=3)
+
+
+@pytest.fixture(scope="session")
+def healthy(fresh, new_database, simulated):
+    """Makes copies of a home that has loaded this morning's export and published the night of TODAY."""
+    first = fresh()
+    first.load_folder(export_on(simulated, TODAY))
+    first.scores_on(TODAY)
+
+    def copy():
+        threshold = fresh()
+        url = new_database(parse_dsn(first.url)["dbname"])
+        threshold.url = threshold.env["THRESHOLD_DATABASE_URL"] = url
+        threshold.files = first.files
+        threshold.write_folder(export_on(simulated, TODAY))
+        return threshold
+
+    return copy
+
+
+@pytest.fixture
+def college(healthy):
+    return healthy()
 
 
 @pytest.fixture(scope="session")

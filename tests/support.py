@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 from threshold_core.cli.main import main
-from threshold_core.demo.simulate import write_folder
+from threshold_core.demo.simulate import known_before, write_folder
 from threshold_core.store.database import connect
 
 TODAY = date(2025, 3, 10)
@@ -31,6 +31,35 @@ RECORD = {
 
 def later(days):
     return TODAY + timedelta(days)
+
+
+def export_on(simulated, day):
+    """A morning's export, with a reviewer for each course, and ids that have leading zeros."""
+    tables = known_before(simulated, day)
+    tables["enrolments"] = tables["enrolments"].assign(reviewer="Tutor of " + tables["enrolments"]["course"])
+    return changed_everywhere(tables, "learner_id", lambda ids: ids.str[1:] + "A")
+
+
+def changed_everywhere(tables, column, change):
+    return {
+        name: table.assign(**{column: change(table[column])}) if column in table else table
+        for name, table in tables.items()
+    }
+
+
+def with_cells(tables, name, where, **cells):
+    """A copy with other cells in the rows of one table that a query picks."""
+    table = tables[name].reset_index(drop=True)
+    rows = table.eval(where, engine="python") if isinstance(where, str) else table.index.isin(where)
+    assert rows.any()
+    changed = {
+        key: table.get(key, pd.Series("", table.index)).astype(object).mask(rows, new) for key, new in cells.items()
+    }
+    return tables | {name: table.assign(**changed)}
+
+
+def without_rows(tables, name, where):
+    return tables | {name: tables[name].query(f"not ({where})", engine="python")}
 
 
 def learners_table(size=500, current=100, seed=0):
@@ -122,11 +151,24 @@ class Threshold:
         table.to_csv(self.files / "learners.csv", index=False)
         return self("load", self.files / "learners.csv", "--at-risk", "Fail", *options, code=code)
 
-    def load_folder(self, tables, *options, code=0):
+    def write_folder(self, tables):
         for old in self.files.glob("folder/*"):
             old.unlink()
-        folder = write_folder(tables, self.files / "folder")
-        return self("load", folder, "--at-risk", "Fail", "--at-risk", "Withdrawn", *options, code=code)
+        return write_folder(tables, self.files / "folder")
+
+    def load_folder(self, tables, *options, code=0):
+        return self(
+            "load", self.write_folder(tables), "--at-risk", "Fail", "--at-risk", "Withdrawn", *options, code=code
+        )
+
+    def night(self, tables, as_of=TODAY, code=0):
+        """The export is overwritten, and the night runs unattended."""
+        self.write_folder(tables)
+        return self("run", "--as-of", as_of, code=code)
+
+    def history(self):
+        """Everything but the note of why a night failed."""
+        return self.everything() | {"failures": []}
 
     def approve(self, code=0, **changes):
         (self.files / "record.json").write_text(json.dumps(RECORD | changes, default=str))

@@ -88,6 +88,11 @@ def test_activity_that_no_export_covers_is_unknown_and_never_zero(threshold, sim
     assert len(threshold.scores_on(TODAY)) > 300
 
 
-def test_courses_and_enrolments_alone_are_scored(threshold, simulated):
-    threshold.load_folder({name: simulated[name] for name in ("courses", "enrolments")})
+def test_courses_and_enrolments_alone_are_scored_if_they_tell_something(threshold, simulated):
+    enrolments = simulated["enrolments"]
+    tables = {"courses": simulated["courses"], "enrolments": enrolments}
+    threshold.load_folder(tables)
+    assert "not clearly better than chance" in threshold("sweep", "--as-of", TODAY, code=4).err
+    entry = np.random.default_rng(0).normal(enrolments["outcome"] == "Pass").round(1)
+    threshold.load_folder(tables | {"enrolments": enrolments.assign(entry=entry)}, "--feature", "entry")
     assert len(threshold.scores_on(TODAY)) > 300

@@ -68,7 +68,7 @@ def test_a_tie_is_never_split(sweep_file):
 def test_with_nobody_flagged_precision_and_its_gaps_are_null(sweep_file):
     [row] = sweep_file("0.8,1\n", "--at", 0.9)["rows"]
     assert (row["recall"], row["precision"]) == (0, None)
-    found = breakdown(holdout([(0.8, 1)] * 20), "group", pd.Series(["a", "b"] * 10), 0.9)
+    found = breakdown(holdout([(0.8, 1)] * 20).assign(lot=range(20)), "group", pd.Series(["a", "b"] * 10), 0.9)
     assert (found.recall_gap, found.precision_gap) == (0, None)
 
 

@@ -11,8 +11,8 @@ from support import TODAY, learners_table
 
 from threshold_core.demo.simulate import known_before, simulate
 from threshold_core.errors import Unavailable
-from threshold_core.night import loading
-from threshold_core.sources.source import Source
+from threshold_core.night.refresh import refresh
+from threshold_core.store import nights
 
 AT_RISK = ("--at-risk", "Fail", "--at-risk", "Withdrawn")
 SMALL = simulate(TODAY, learners=12, terms=2)
@@ -195,7 +195,8 @@ def test_the_password_comes_from_the_environment_and_goes_nowhere(threshold, new
     said = threshold("load", url, "--at-risk", "Fail")
     assert "w0rd" not in f"{said} {threshold.everything()}"
     with threshold.connected() as db, pytest.raises(Unavailable):  # which a night retries
-        loading.load(db, Source(path=url.replace("/test_", "/gone_"), format="table"), after=1)
+        loaded = nights.latest_load(db)
+        refresh(db, loaded | {"source": loaded["source"] | {"path": url.replace("/test_", "/gone_")}}, TODAY)
 
 
 def as_in_an_lms():

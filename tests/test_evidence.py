@@ -27,7 +27,7 @@ def simulated_terms(rng, terms, *, spread, runs=6, size=400):
                 {"score": score, "label": label * 1.0, "course": np.arange(len(label)) % runs, "term": f"T{term}"}
             )
         )
-    return pd.concat(frames, ignore_index=True)
+    return pd.concat(frames, ignore_index=True).reset_index(names="lot")
 
 
 def test_ranges_widen_as_terms_differ_and_hold_the_next_term():
@@ -94,8 +94,8 @@ def test_nothing_is_suggested_unasked_and_a_draft_cannot_be_approved(threshold):
 
 def test_groups_under_ten_are_not_shown_and_numbers_are_banded():
     holdout = simulated_terms(np.random.default_rng(0), 1, spread=0, runs=1, size=100)
-    found = breakdown(holdout, "group", pd.Series(["big"] * 81 + ["ten"] * 10 + ["nine"] * 9), 0.5)
-    assert ([group.name for group in found.groups], found.hidden) == (["Big", "Ten"], 1)
+    found = breakdown(holdout, "group", pd.Series(["big"] * 80 + ["ten"] * 10 + ["nine"] * 9 + ["one"]), 0.5)
+    assert ([group.name for group in found.groups], found.hidden) == (["Big", "Ten"], 2)
     banded = breakdown(holdout, "age", pd.Series(np.arange(100.0)), 0.5)
     assert [group.name for group in banded.groups] == ["0 to 24", "25 to 49", "50 to 74", "75 to 99"]
 
@@ -116,9 +116,7 @@ def test_the_error_analysis_adds_up_to_the_sweep(threshold, simulated):
 
 def test_the_report_is_self_contained_plain_spoken_and_names_no_learner(threshold, tmp_path):
     table = learners_table()
-    threshold.load_table(
-        table.assign(grade=table["absences"] * 0.0 + np.arange(len(table)) % 7).drop(columns="absences")
-    )
+    threshold.load_table(table.drop(columns=["absences", "mode"]))
     threshold.decide(why="<script>alert(1)</script> is my reason")
     threshold("report", "--output", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()

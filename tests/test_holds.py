@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import TODAY, later, learners_table
 
-from threshold_core.evaluation.feeds import days_stopped
+from threshold_core.checks.feeds import days_stopped
 
 
 def stopped(simulated, since, courses):

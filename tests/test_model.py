@@ -30,14 +30,14 @@ def simulated(size, seed):
 
 @pytest.mark.parametrize(("size", "error"), [(300, 0.12), (20_000, 0.025)])
 def test_scores_are_close_to_the_true_chances(size, error):
-    model, _ = training.train(simulated(size, 0)[0], seed=0, device="cpu")
+    model = training.train(simulated(size, 0)[0], seed=0, device="cpu").model
     fresh, chance = simulated(5_000, 1)
     assert np.abs(classifier.score(model, fresh) - chance).mean() < error
 
 
 def test_unseen_categories_missing_columns_and_wild_values_are_scored():
     examples, _ = simulated(300, 0)
-    model, _ = training.train(examples, seed=0)
+    model = training.train(examples, seed=0).model
     odd = replace(examples, features=examples.features.assign(mode="by post", b=1e30).drop(columns="a"))
     scores = classifier.score(model, odd)
     assert ((scores > 0) & (scores < 1)).all()
@@ -45,7 +45,7 @@ def test_unseen_categories_missing_columns_and_wild_values_are_scored():
 
 def test_log_odds_of_17_and_18_stay_distinct_and_in_order():
     examples, _ = simulated(100, 0)
-    model, _ = training.train(examples, seed=0)
+    model = training.train(examples, seed=0).model
     silent = {name: 0 * tensor for name, tensor in safetensors.torch.load(model.weights).items()}
     fixed = (
         classifier.Model(model.encoding, safetensors.torch.save(silent | {"intercept": torch.tensor(odds)}))
@@ -57,7 +57,7 @@ def test_log_odds_of_17_and_18_stay_distinct_and_in_order():
 
 def test_scores_and_attributions_equal_those_of_torch():
     examples, _ = simulated(3_000, 0)
-    model, _ = training.train(examples, seed=0)
+    model = training.train(examples, seed=0).model
     weights = {name: tensor.double() for name, tensor in safetensors.torch.load(model.weights).items()}
     inputs = torch.tensor(encode(examples.features, model.encoding)).double()
     assert classifier.score(model, examples) == pytest.approx(
@@ -72,7 +72,7 @@ def test_scores_and_attributions_equal_those_of_torch():
 
 def test_a_score_does_not_depend_on_its_rows_place_among_the_others():
     examples, _ = simulated(2_500, 0)
-    model, _ = training.train(examples, seed=0)
+    model = training.train(examples, seed=0).model
     scores = classifier.score(model, examples)
     for step in (3, 7, 2_499):
         some = np.arange(len(examples)) % step == 1
@@ -96,9 +96,10 @@ def test_a_device_out_of_memory_falls_back_to_the_cpu(monkeypatch, caplog):
 @needs_cuda
 def test_a_model_trained_on_the_gpu_is_repeatable_and_scores_as_well_on_the_cpu():
     examples, fresh = simulated(200_000, 0)[0], simulated(20_000, 1)[0]
-    on_gpu, device = training.train(examples, seed=0)
-    assert device == "cuda"
-    assert training.train(examples, seed=0)[0] == on_gpu
-    on_cpu, _ = training.train(examples, seed=0, device="cpu")
+    trained = training.train(examples, seed=0)
+    on_gpu = trained.model
+    assert trained.device == "cuda"
+    assert training.train(examples, seed=0).model == on_gpu
+    on_cpu = training.train(examples, seed=0, device="cpu").model
     gpu, cpu = (roc_auc_score(fresh.rows["label"], classifier.score(model, fresh)) for model in (on_gpu, on_cpu))
     assert gpu == pytest.approx(cpu, abs=0.003)

@@ -1,5 +1,7 @@
 """What a night may see, and what it publishes."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +16,7 @@ from threshold_core.store import nights
 from threshold_core.tables import in_holdout, lots
 
 NOW = pd.Timestamp(TODAY)
+OPPOSITE = {"Pass": "Fail", "Fail": "Pass"}
 
 
 @pytest.fixture(scope="module")
@@ -201,10 +204,17 @@ def shuffle_training_labels(table):
 def test_a_retrain_on_shuffled_labels_is_caught_and_the_earlier_model_scores(flagged):
     before = flagged.scores()
     flagged.load_table(shuffle_training_labels(learners_table()))
-    assert "The new model 2 does materially worse on the holdout, so model 1 scores" in flagged("run").err
+    assert re.search("new model 2 is not clearly better than chance .* so model 1 scores", flagged("run").err)
     assert flagged.scores().equals(before)
     assert {flag["model_id"] for flag in flagged.sql("select * from flags")} == {1}
     assert "model 1 scores" in flagged("status").out
+
+
+def test_a_retrain_that_is_materially_worse_gives_way(flagged):
+    table = learners_table()
+    teaches = ~in_holdout(pd.DataFrame({"lot": lots(table["learner_id"])}))
+    flagged.load_table(table.assign(outcome=table["outcome"].mask(teaches, table["outcome"].map(OPPOSITE))))
+    assert "The new model 2 does materially worse on the holdout, so model 1 scores" in flagged("run").err
 
 
 def test_an_ordinary_retrain_takes_over(flagged):

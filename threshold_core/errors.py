@@ -18,6 +18,10 @@ class BadInput(ThresholdError):
     exit_code = 2
 
 
+class Missing(BadInput):
+    """A source lacks a table or a column."""
+
+
 class Refused(ThresholdError):
     """No decision is in force, or tonight breaks its limits."""
 

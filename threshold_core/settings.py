@@ -23,6 +23,7 @@ class TableSettings(BaseModel):
     sheet: str | None = None
     query: str | None = None
     columns: dict[str, str] = {}  # the product's name for a column, and the source's
+    outcomes: tuple[str, ...] = ()  # values that the table can give, though no row may have them yet
 
 
 class Settings(BaseModel):

@@ -6,7 +6,7 @@ Dates in frames are day numbers, counted from 1970-01-01, with NaN for a blank.
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, Literal, TypeAlias
 
@@ -21,6 +21,8 @@ Cells: TypeAlias = "pd.Series[Any]"  # a column of numbers or of categories
 
 EPOCH = date(1970, 1, 1)
 HOLDOUT_SHARE = 0.2
+EARLIEST_DAY = -366  # of a course run. Activity before it has a wrong date
+STRAY_BLANKS = 0.05  # the share of a finished run that may never get a result
 
 
 def day_number(day: date) -> int:
@@ -56,11 +58,25 @@ def per_event(activity: pd.DataFrame, combine: np.ufunc) -> pd.DataFrame:
     return activity.drop(columns="count").iloc[order[firsts]].assign(count=counts)
 
 
+def says_left(outcomes: "pd.Series[str]") -> Bools:
+    return np.asarray(outcomes.str.match(r"withdr|drop|left|unenrol|discontinu|w[fp]?$").to_numpy())
+
+
 def results_posted(roster: pd.DataFrame) -> bool:
-    """Withdrawals are recorded long before results, and alone they would teach that everybody is at risk."""
-    labels = roster["at_risk"]
-    stayed = labels[roster["withdrawn_on"].isna()]
-    return bool(labels.notna().all() or (stayed.notna().mean() > 0.5 and labels.eq(0).any()))
+    """Withdrawals are recorded long before results, and passes often before fails. Alone, either would mislead.
+
+    So a run waits until most who stayed have a result, and its blanks could not hide more fails than it shows.
+    """
+    stayed = roster[roster["withdrawn_on"].isna().to_numpy() & ~says_left(roster["outcome"])]
+    blanks, fails = stayed["outcome"].isna().sum(), stayed["at_risk"].eq(1).sum()
+    if stayed.empty:
+        return bool(roster["at_risk"].notna().any())
+    return bool(stayed["at_risk"].notna().mean() > 0.5 and blanks <= max(fails, STRAY_BLANKS * len(stayed)))
+
+
+def loosely(ids: "pd.Series[str]") -> "pd.Series[str]":
+    """An id without what a spreadsheet or a new export changes: letter case, leading zeros and a trailing .0."""
+    return ids.str.lower().str.replace(r"\.0+$", "", regex=True).str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
 
 
 def fingerprint(*parts: object) -> str:
@@ -100,18 +116,50 @@ class Events:
     assessments: pd.DataFrame  # assessment_id, due_on, weight, kind
     submissions: pd.DataFrame  # enrolment_key, assessment_id, submitted_on, score, graded_on, graded_is_given
 
+    def keyed(self, key_of_row: Ints) -> "Events":
+        """With stored keys in place of the dataset's rows, and without the rows whose key is 0."""
+
+        def of(rows: pd.DataFrame) -> pd.DataFrame:
+            rows = rows.assign(enrolment_key=key_of_row[rows["enrolment_key"].to_numpy()])
+            return rows if rows["enrolment_key"].all() else rows[rows["enrolment_key"] > 0]
+
+        return Events(of(self.activity), self.assessments, of(self.submissions))
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What a person's load does to the stored history beside adding to it, so that nothing counts twice."""
+
+    renamed_runs: dict[int, int] = field(default_factory=dict)  # from a row of the dataset's runs to a stored key
+    superseded_assessments: list[str] = field(default_factory=list)  # stored ids that the export has other ids for
+    restates_activity: bool = False
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What a source's outcome column holds, and what the options say of it. Values are folded to one spelling."""
+
+    header: str
+    rows: dict[str, int]  # how many have each value
+    spelt: dict[str, str]  # each value as the source spells it
+    at_risk: list[str]
+    unknown: list[str]
+    declared: list[str]  # values that the format can give
+
 
 @dataclass(frozen=True)
 class Dataset:
     """A source, read and checked. One undated table is a single course run with no name, dates or events."""
 
     runs: pd.DataFrame  # course, term, starts_on, ends_on
-    enrolments: pd.DataFrame  # learner_id, run (a row of runs), at_risk, enrolled_on, withdrawn_on, has_left, contacts
+    enrolments: pd.DataFrame  # learner_id, run (a row of runs), outcome, enrolled_on, withdrawn_on, contacts
     attributes: pd.DataFrame  # row for row with enrolments, by column key
     columns: list[Column]
     events: dict[int, Events]  # by row of runs; empty for one table
-    outcomes: list[tuple[str, int, str]]  # value, count, class
-    notes: list[str]
+    outcomes: Outcomes
+    tables: dict[str, list[str]] = field(default_factory=dict)  # the keys of each table's columns
+    notes: list[str] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)  # what a night left out, because no person has loaded it
     id_scope: str = ""  # for --row-ids, the file's contents: row 7 of another file is another learner
 
 
@@ -126,7 +174,9 @@ class Block:
     starts_on: int | None
     ends_on: int | None
     digest: str
-    roster: pd.DataFrame  # enrolment_key, learner_key, lot, at_risk, enrolled_on, withdrawn_on; ordered by lot
+    # enrolment_key, learner_key, lot, outcome, at_risk, posted_on, enrolled_on, withdrawn_on; ordered by lot
+    roster: pd.DataFrame
+    active_on: list[int]  # the dates that have any activity
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with: {fetch-depth: 0}  # the upgrade test runs the code of earlier releases
       - uses: actions/setup-python@v5
         with: {python-version: "3.11", cache: pip}
       - run: bash .ci/run

@@ -4,8 +4,7 @@ from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from threshold_core.errors import BadInput
-from threshold_core.settings import home
-from threshold_core.store.database import configured_url
+from threshold_core.store.database import configured_url, exists
 
 
 def find_connection(name: str) -> Connection | None:
@@ -20,7 +19,7 @@ def database_url() -> str | None:
     """None stands for the private server of a home that already has one."""
     if connection := find_connection("threshold"):
         return connection.get_uri()
-    if configured_url() or (home() / "postgres").exists():
+    if exists():
         return configured_url()
     raise BadInput(
         "Threshold has no database here. Add a PostgreSQL Connection named `threshold` to Airflow, or set "

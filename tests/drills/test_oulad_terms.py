@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from threshold_core.evaluation.feeds import days_stopped
+from threshold_core.checks.feeds import days_stopped
 from threshold_core.store import blocks
 
 B_2014, J_2014 = date(2014, 2, 1), date(2014, 10, 1)

@@ -98,7 +98,9 @@ def load(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show how each column would be read, and every problem. Store nothing.")
     ] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Start the source history afresh.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Drop all stored history first. What this export lacks is lost.")
+    ] = False,
     once: Annotated[bool, typer.Option("--once", help="Later nights do not read the path again.")] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from threshold_core.cli.shared import AsJson, AsOf, At, By, Decimal, Encoding, database, given, settings, show
+from threshold_core.cli.shared import AsJson, AsOf, At, By, Decimal, Encoding, OfNight, database, given, settings, show
 from threshold_core.display import count, ranged, threshold
 from threshold_core.errors import BadInput
 
@@ -83,6 +83,7 @@ def sweep(
 def approve(
     record: Annotated[Path, typer.Option(metavar="FILE", help="The decision record, as JSON.")],
     by: By,
+    as_of: OfNight = None,
     as_json: AsJson = False,
 ) -> None:
     """Record the threshold, why it was chosen, and what the model must not decide."""
@@ -91,14 +92,14 @@ def approve(
 
     fields = read_record(record)
     with database() as db:
-        decision = approval.approve(db, fields, by=by, settings=settings())
+        decision = approval.approve(db, fields, by=by, settings=settings(), as_of=as_of)
     recall, precision = (
         ranged(decision["figures"][key], decision["figures"][f"{key}_range"]) for key in ("recall", "precision")
     )
     text = (
         f"Decision {decision['decision_id']} is in force until {decision['review_by']}: threshold "
-        f"{threshold(decision['chosen_threshold'])}, with recall {recall} and precision {precision} on the holdout. "
-        "The next night applies it."
+        f"{threshold(decision['chosen_threshold'])}, with recall {recall} and precision {precision} on the holdout "
+        f"for the night of {decision['evidence_as_of']}. The next night applies it."
     )
     show(decision, text, as_json)
 

@@ -1,12 +1,12 @@
 """What reviewers do, and take away."""
 
-import sys
+import re
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
-from threshold_core.cli.shared import AsJson, By, database, iso_date, settings, show
+from threshold_core.cli.shared import AsJson, By, database, iso_date, output, settings, show
 from threshold_core.display import score_beside, threshold
 from threshold_core.errors import BadInput
 
@@ -15,23 +15,45 @@ app = typer.Typer()
 
 @app.command()
 def review(
-    flag_id: int,
-    action: Literal["confirm", "dismiss", "snooze", "contacted", "do-not-contact"],
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[FLAG_ID] ACTION", help="confirm, dismiss, snooze, contacted, do-not-contact or may-contact."
+        ),
+    ],
     by: By,
+    learner: Annotated[str | None, typer.Option(metavar="ID", help="In place of a flag, for an opt-out.")] = None,
     note: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
     until: Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="[default: a week on]")] = None,
     correct: Annotated[bool, typer.Option("--correct", help="Override another reviewer's entry.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Act on a flag. Only a confirmed flag reaches the contact list."""
+    """Act on a flag, or record that a learner must not be contacted. Only a confirmed flag reaches the contact list."""
     from threshold_core.review import actions
 
+    *flag_ids, word = words
+    action = next((known for known in get_args(actions.Action) if known == word), None)
+    if not action or len(flag_ids) != (learner is None) or not all(re.fullmatch("[0-9]{1,18}", it) for it in flag_ids):
+        known = ", ".join(get_args(actions.Action))
+        raise BadInput(f"Give a flag's number or --learner ID, and then one of {known}.")
+    may = {
+        True: "The learner is marked do-not-contact, and stays off the contact list.",
+        False: "The learner may be contacted.",
+    }
     with database() as db:
+        if learner is not None:
+            actions.review_learner(db, learner, action, by=by, note=note)
+            opted_out = action == "do-not-contact"
+            show({"learner_id": learner, "do_not_contact": opted_out}, may[opted_out], as_json)
+            return
         flag = actions.review(
-            db, flag_id, action, by=by, today=settings().today(), note=note, until=until, corrects=correct
+            db, int(flag_ids[0]), action, by=by, today=settings().today(), note=note, until=until, corrects=correct
         )
     ending = f" until {flag['snoozed_until']}" if flag["snoozed_until"] else ""
-    show(flag, f"Flag {flag_id} is marked {flag['status']}{ending}.", as_json)
+    text = f"Flag {flag['flag_id']} is marked {flag['status']}{ending}."
+    if flag["do_not_contact"] or action == "may-contact":
+        text += f" {may[flag['do_not_contact']]}"
+    show({key: value for key, value in flag.items() if key != "learner_key"}, text, as_json)
 
 
 @app.command()
@@ -51,7 +73,8 @@ def export(
     if as_json:
         show({"rows": [dict(zip(header, row, strict=True)) for row in rows]}, "", as_json)
     else:
-        write_csv(sys.stdout, header, rows)
+        with output() as file:
+            write_csv(file, header, rows)
 
 
 def _audit_text(flag: dict[str, Any]) -> str:
@@ -80,9 +103,12 @@ def audit(learner_id: str, as_json: AsJson = False) -> None:
     from threshold_core.review import rights
 
     with database() as db:
-        flags = rights.audit(db, learner_id)
-    text = "\n\n".join(map(_audit_text, flags)) or "This learner has never been flagged."
-    show({"learner_id": learner_id, "flags": flags}, text, as_json)
+        found = rights.audit(db, learner_id)
+    parts = [*map(_audit_text, found["flags"])] or ["This learner has never been flagged."]
+    for entry in found["opt_outs"]:
+        note = f" ({entry['note']})" if entry["note"] else ""
+        parts.append(f"{entry['made_at']:%F %R %Z} {entry['made_by'] or 'The source'}: {entry['action']}{note}")
+    show(found, "\n\n".join(parts), as_json)
 
 
 @app.command()

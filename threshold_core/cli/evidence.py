@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from threshold_core.cli.shared import AsJson, At, database, iso_date, settings, show
+from threshold_core.cli.shared import AsJson, At, OfNight, database, settings, show
 from threshold_core.display import count, percent, ranged, table, threshold
 from threshold_core.errors import BadInput
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 AtOne = Annotated[float | None, typer.Option(metavar="T", help="[default: the decision's threshold]")]
-OfNight = Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="[default: the night last swept]")]
 
 
 def _gather(as_of: date | None, at: float | None) -> dict[str, Any]:
@@ -26,10 +25,20 @@ def _gather(as_of: date | None, at: float | None) -> dict[str, Any]:
 
 
 def _breakdown_text(found: "Breakdown") -> str:
-    header = [found.by, "enrolments", "missed", "false alarms", "recall", "precision", "not at risk, flagged"]
+    header = [
+        found.by,
+        "learners",
+        "enrolments",
+        "missed",
+        "false alarms",
+        "recall",
+        "precision",
+        "not at risk, flagged",
+    ]
     rows = [
         [
             group.name,
+            group.learners,
             group.size,
             group.figures.fn,
             group.figures.fp,
@@ -39,7 +48,11 @@ def _breakdown_text(found: "Breakdown") -> str:
         ]
         for group in found.groups
     ]
-    hidden = f"\nNot shown: {count(found.hidden, 'group')} of under ten." if found.hidden else ""
+    hidden = (
+        f"\nNot shown: {count(found.hidden, 'group')}, so that none of under ten learners shows."
+        if found.hidden
+        else ""
+    )
     return table(header, rows, text_columns=1) + hidden
 
 

@@ -1,12 +1,20 @@
 """The `threshold` command."""
 
 import logging
+import os
+import signal
 import sys
+import threading
+from contextlib import suppress
+from types import FrameType
 
 import typer
 
 from threshold_core.cli import data, decide, desk, evidence, night, operate, staff, status
-from threshold_core.errors import ThresholdError
+from threshold_core.cli.shared import output
+from threshold_core.errors import BadInput, ThresholdError
+
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 app = typer.Typer(
     help="Finds learners at risk every night, at a threshold that a named person chose, for people to review.",
@@ -20,12 +28,60 @@ for commands in (data, night, decide, evidence, desk, status, operate):
 app.add_typer(staff.app, name="user")
 
 
+class Stopped(BaseException):
+    """Unwinds the command as Ctrl-C does, so that transactions roll back and drafts are removed."""
+
+
+def _stop(number: int, _frame: FrameType | None) -> None:
+    raise Stopped(number)
+
+
+def _check_arguments() -> None:
+    for argument in sys.argv[1:]:
+        try:
+            argument.encode()
+        except UnicodeError:
+            place = sys.argv.index(argument)
+            raise BadInput(
+                f"Argument {place} is not UTF-8 text. Check the encoding of your terminal or script."
+            ) from None
+
+
+def _run() -> None:
+    _check_arguments()
+    try:
+        app(prog_name="threshold")
+    except OSError as error:
+        raise ThresholdError(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.") from None
+    finally:
+        with output():
+            pass
+
+
+def _fail(message: str, code: int) -> None:
+    with suppress(OSError):
+        print(message, file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:  # or Python would try again on its way out, with a traceback
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)
+
+
 def main() -> None:
     log = logging.getLogger("threshold_core")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
+    stops = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    handlers = {number: signal.signal(number, _stop) for number in stops if on_main_thread}
     try:
-        app(prog_name="threshold")
+        _run()
     except ThresholdError as error:
-        print(error, file=sys.stderr)
-        sys.exit(error.exit_code)
+        _fail(str(error), error.exit_code)
+    except Stopped as stopped:
+        [number] = stopped.args
+        _fail(f"Stopped by {signal.Signals(number).name} before it had finished.", 128 + number)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

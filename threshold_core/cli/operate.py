@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from threshold_core.cli.shared import AsJson, database, settings, show
+from threshold_core.errors import BadInput
 
 app = typer.Typer()
 
@@ -62,7 +63,10 @@ def accept_rosters(as_json: AsJson = False) -> None:
 def backup(file: Path, as_json: AsJson = False) -> None:
     """Write everything that Threshold has stored to one file."""
     from threshold_core.store import backups
+    from threshold_core.store.database import exists
 
+    if not exists():
+        raise BadInput(backups.NOTHING)
     with database() as db:
         backups.backup(db, file)
     show({"path": file.resolve()}, f"Wrote {file}. It holds learners' data.", as_json)

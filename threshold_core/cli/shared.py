@@ -2,11 +2,15 @@
 
 import dataclasses
 import json
-from contextlib import AbstractContextManager
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 import typer
+
+from threshold_core.errors import ThresholdError
 
 if TYPE_CHECKING:
     from threshold_core.settings import Settings
@@ -22,6 +26,12 @@ def iso_date(text: str) -> date:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 AsOf = Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="The night's date. [default: today]")]
+OfNight = Annotated[
+    date | None,
+    typer.Option(
+        parser=iso_date, metavar="DATE", help="Use that night's evidence. [default: the last swept, unless a replay]"
+    ),
+]
 At = Annotated[list[float] | None, typer.Option(metavar="T", help="Show this threshold. Repeatable.")]
 By = Annotated[str, typer.Option(metavar="NAME", help="Who is doing this.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as windows-1252.")]
@@ -51,5 +61,16 @@ def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
+@contextmanager
+def output() -> Iterator[TextIO]:
+    """Standard output, which may be a full disk or a closed pipe."""
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except (OSError, UnicodeError) as error:
+        raise ThresholdError(f"The output could not be written: {getattr(error, 'strerror', error)}.") from None
+
+
 def show(result: object, text: str, as_json: bool) -> None:
-    print(json.dumps(result, default=_plain, indent=2, allow_nan=False) if as_json else text)
+    with output() as file:
+        print(json.dumps(result, default=_plain, indent=2, allow_nan=False) if as_json else text, file=file)

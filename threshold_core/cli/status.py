@@ -48,7 +48,7 @@ def _text(now: dict[str, Any]) -> str:
         lines["No results"] = (
             ", ".join(now["awaiting_results"]) + " (ended, and give no labels until results are posted)"
         )
-    notes = [*map(_outcome_text, now["outcomes"]), *now["drift"], *now["warnings"]]
+    notes = [*map(_outcome_text, now["outcomes"]), *(data["news"] if data else ()), *now["drift"], *now["warnings"]]
     advice = notes if data else ["Start with `threshold load PATH`, or try `threshold demo`."]
     return "\n".join([*(f"{title:<11}{text or 'none yet'}" for title, text in lines.items()), *advice])
 

@@ -30,13 +30,15 @@ class Replay:
         self.thresholds = checked(at)[:, None]
         self.rest_days, self.rise = rest_days, rise
         shape = (len(self.thresholds), len(enrolments))
-        self.first_on, self.last_on, self.last_score = np.full(shape, np.inf), *np.full((2, *shape), -np.inf)
+        self.first_on, self.last_on, self.last_score = np.full(shape, np.inf), np.full(shape, -np.inf), np.zeros(shape)
         self.scored = np.zeros(len(enrolments), bool)
         self.opened: list[tuple[int, Floats]] = []
 
     def night(self, date: int, keys: "pd.Series[int]", scores: Floats) -> None:
         who = self.enrolments.index.get_indexer(pd.Index(keys))
-        rested = (date >= self.last_on[:, who] + self.rest_days) & (scores >= self.last_score[:, who] + self.rise)
+        last = self.last_score[:, who]
+        risen = scores * (1 - last) >= self.rise * last * (1 - scores)
+        rested = (date >= self.last_on[:, who] + self.rest_days) & risen
         new = (scores >= self.thresholds) & rested
         self.last_on[:, who] = np.where(new, date, self.last_on[:, who])
         self.last_score[:, who] = np.where(new, scores, self.last_score[:, who])

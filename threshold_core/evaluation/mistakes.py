@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from threshold_core.evaluation.counts import share
 from threshold_core.evaluation.ranges import wilson
 from threshold_core.evaluation.sweep import SweepRow, pair, sweep
 from threshold_core.tables import Cells, Floats
 
-SMALLEST_GROUP = 10
+SMALLEST_GROUP = 10  # learners, who are told apart by their `lot`
 MOST_VALUES = 12  # a number with more is put in bands
 
 
 @dataclass(frozen=True)
 class Group:
     name: str
-    size: int
+    learners: int
+    size: int  # enrolments
     figures: SweepRow
     troubled: float | None  # of those not at risk, the share flagged
     troubled_range: tuple[float, float] | None
@@ -28,7 +30,7 @@ class Group:
 class Breakdown:
     by: str
     groups: list[Group]
-    hidden: int  # groups too small to show
+    hidden: int  # groups that are too small to show, or from which a small one could be worked out
     recall_gap: float | None  # between the highest and lowest group
     precision_gap: float | None
     gap_is_clear: bool  # two groups' ranges for recall do not overlap
@@ -52,18 +54,25 @@ def _named(cells: Cells) -> Cells:
     return names.fillna("(not given)").astype(pd.CategoricalDtype(pd.Index([*order, "(not given)"]).unique()))
 
 
+def _shown(lots: Cells, names: Cells) -> list[object]:
+    """The groups that may be shown. The totals give away the rest together, so the rest must not be a small group."""
+    sizes = lots.groupby(names, observed=True).nunique().sort_values(kind="stable")
+    shown = list(sizes.index[sizes >= SMALLEST_GROUP])
+    while shown and 0 < lots[~names.isin(shown)].nunique() < SMALLEST_GROUP:
+        shown.pop(0)
+    return shown
+
+
 def breakdown(holdout: pd.DataFrame, by: str, cells: Cells, threshold: float) -> Breakdown:
     """Ranges here cover chance in the holdout alone: they are for comparing groups, not for foreseeing a term."""
-    groups, hidden = [], 0
-    for name, rows in holdout.assign(course="", term="").groupby(_named(cells), observed=True):
-        if len(rows) < SMALLEST_GROUP:
-            hidden += 1
-            continue
+    names = _named(cells)
+    shown = names.isin(_shown(holdout["lot"], names))
+    groups, hidden = [], names[~shown].nunique()
+    for name, rows in holdout[shown].assign(course="", term="").groupby(names[shown], observed=True):
         [figures] = sweep(rows, [threshold])
         safe = figures.fp + figures.tn
-        groups.append(
-            Group(str(name), len(rows), figures, figures.fp / safe if safe else None, _rate_range(figures.fp, safe))
-        )
+        troubled = share(figures.fp, safe), _rate_range(figures.fp, safe)
+        groups.append(Group(str(name), rows["lot"].nunique(), len(rows), figures, *troubled))
 
     def gap(rates: list[float | None]) -> float | None:
         known = [rate for rate in rates if rate is not None]
@@ -77,7 +86,8 @@ def breakdown(holdout: pd.DataFrame, by: str, cells: Cells, threshold: float) ->
 
 def calibration(holdout: pd.DataFrame) -> list[dict[str, Any]]:
     """In each tenth of the scale, the mean score beside the share that turned out to be at risk."""
-    bands = holdout.groupby(np.minimum(np.floor(holdout["score"] * 10), 9))
+    tenths = (holdout["score"] * 10 // 1).clip(upper=9)
+    shown = tenths.isin(_shown(holdout["lot"], tenths))
     return [
         {
             "size": len(rows),
@@ -85,8 +95,7 @@ def calibration(holdout: pd.DataFrame) -> list[dict[str, Any]]:
             "at_risk": float(rows["label"].mean()),
             "at_risk_range": _rate_range(rows["label"].sum(), len(rows)),
         }
-        for _, rows in bands
-        if len(rows) >= SMALLEST_GROUP
+        for _, rows in holdout[shown].groupby(tenths[shown])
     ]
 
 
@@ -98,8 +107,9 @@ def what_the_missed_share(
     who = {"missed": at_risk & ~flagged, "flagged": at_risk & flagged, "not_at_risk": ~at_risk}
     found = []
     for fact, values in facts.items():
-        known = {name: values[rows & ~np.isnan(values)] for name, rows in who.items()}
-        if min(map(len, known.values())) >= SMALLEST_GROUP and (spread := np.nanstd(values)):
-            means = {name: float(cells.mean()) for name, cells in known.items()}
+        known = {name: rows & ~np.isnan(values) for name, rows in who.items()}
+        fewest = min(holdout["lot"][rows].nunique() for rows in known.values())
+        if fewest >= SMALLEST_GROUP and (spread := np.nanstd(values)):
+            means = {name: float(values[rows].mean()) for name, rows in known.items()}
             found.append((-abs(means["missed"] - means["flagged"]) / spread, fact, means))
     return [{"fact": fact, **means} for _, fact, means in sorted(found)[:most]]

@@ -41,7 +41,7 @@ def for_recall(holdout: pd.DataFrame, target: float) -> Suggestion:
     cuts = np.unique(np.quantile(at_risk, np.linspace(0, 1, CANDIDATES), method="lower"))
     enough = np.logical_and.accumulate(ranges(holdout, cuts).recall[:, 0] >= target)
     if not enough.any():
-        shown = count(len(at_risk), "at-risk learner")
+        shown = count(len(at_risk), "at-risk enrolment")
         return Suggestion(question, None, f"it cannot be reached with 95% confidence on a holdout of {shown}")
     threshold = _tidy(cuts[enough][-1], holdout["score"].to_numpy())
     shown = percent(float(np.mean(at_risk >= threshold)))
@@ -58,7 +58,7 @@ def for_capacity(scores: Floats, capacity: int, among: str) -> Suggestion:
     cuts = np.unique(scores)
     sizes = flagged(scores, cuts)
     if sizes[-1] > capacity:
-        return Suggestion(question, None, f"{sizes[-1]:,} learners share the highest score {among}")
+        return Suggestion(question, None, f"{sizes[-1]:,} enrolments share the highest score {among}")
     place = np.argmax(sizes <= capacity)
     return Suggestion(question, _tidy(cuts[place], scores), f"flags {sizes[place]:,} {among}")
 

@@ -1,7 +1,8 @@
 """Features from activity.
 
 Amounts are per open day: a day on which anybody in the course run was active. A stretch that no export covers has no
-open days, so its features are unknown, never zero.
+open days, so its features are unknown, never zero. In a run too small to tell a quiet day from a gap in the export, the
+days on which any course had activity are open too. A learner's windows begin no earlier than the learner did.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.features.cohort import FACT, Cohort, ratio
-from threshold_core.tables import Floats, Ints
+from threshold_core.tables import EARLIEST_DAY, Floats, Ints
 
 WINDOWS = (3, 7, 14, 28, 56)
 KINDS = 10
-EARLIEST = -366  # course day; anything earlier counts as that day
+TINY_RUN = 5  # enrolments
 
 
 def common_kinds(tables: Iterable[pd.DataFrame]) -> list[str]:
@@ -24,21 +25,27 @@ def common_kinds(tables: Iterable[pd.DataFrame]) -> list[str]:
     return sorted(map(str, used.index[:KINDS])) if len(used) > 1 else []
 
 
-def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[str]) -> dict[str, Floats]:
+def activity_features(
+    cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[str], active_anywhere: Ints
+) -> dict[str, Floats]:
     events, who, day = cohort.own(activity, "date")
-    if not len(events):
-        return {}
     days, size = cohort.days[:, 0], len(cohort.keys)
-    first_of_day = np.r_[True, (who[1:] != who[:-1]) | (day[1:] != day[:-1])]  # stored by date, then enrolment
-    day = np.maximum(day, EARLIEST)
-    calendar = np.arange(EARLIEST, days.max())
+    calendar = np.arange(EARLIEST_DAY, days.max())
     opened_by = np.full(len(calendar), np.inf)
-    np.minimum.at(opened_by, day - EARLIEST, cohort.joined[who])
-    is_open = (opened_by < cohort.days) & (calendar < cohort.days)
+    np.minimum.at(opened_by, day - EARLIEST_DAY, cohort.joined[who])
+    is_tiny = (cohort.joined < cohort.days).sum(axis=1, keepdims=True) <= TINY_RUN
+    open_elsewhere = is_tiny & (calendar >= 0) & np.isin(cohort.start + calendar, active_anywhere)
+    is_open = ((opened_by < cohort.days) | open_elsewhere) & (calendar < cohort.days)
+    if not is_open.any():
+        return {}
+    first_of_day = (np.diff(who, prepend=-1) != 0) | (np.diff(day, prepend=0) != 0)  # stored by date, then enrolment
+    began = cohort.joined.copy()
+    np.minimum.at(began, who, day.astype(float))
+    open_before = np.pad(is_open.cumsum(axis=1), ((0, 0), (1, 0)))
 
     # Events fall into slots between the edges of all windows, so memory does not grow with the length of the run.
-    edges = np.unique(np.r_[EARLIEST, 0, days, (cohort.days - WINDOWS).ravel()])
-    slot = np.searchsorted(edges, calendar, side="right")[day - EARLIEST]
+    edges = np.unique(np.r_[EARLIEST_DAY, 0, days, (cohort.days - WINDOWS).ravel()])
+    slot = np.searchsorted(edges, calendar, side="right")[day - EARLIEST_DAY]
     cell = slot * size + who
 
     def before_edges(cells: Ints, amounts: Floats | None) -> Floats:
@@ -48,12 +55,16 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
         return np.asarray(totals[np.searchsorted(edges, until)] - totals[np.searchsorted(edges, since)])
 
     def per_open_day(totals: Floats, since: Ints, until: Ints) -> Floats:
-        open_days = (is_open & (calendar >= since[:, None]) & (calendar < until[:, None])).sum(axis=1, keepdims=True)
+        def open_up_to(edge: Floats | Ints) -> Ints:
+            places = np.clip(edge - EARLIEST_DAY, 0, len(calendar)).astype(int)
+            return np.take_along_axis(open_before, places, axis=1)
+
+        open_days = open_up_to(until[:, None]) - open_up_to(np.maximum(since[:, None], began))
         return ratio(between(totals, since, until), open_days)
 
     amount = events["count"].to_numpy()
     counts, active_days = before_edges(cell, amount), before_edges(cell[first_of_day], None)
-    always, start = np.full_like(days, EARLIEST), np.zeros_like(days)
+    always, start = np.full_like(days, EARLIEST_DAY), np.zeros_like(days)
     spans = {str(window): (days - window, days) for window in WINDOWS} | {
         "all": (always, days),
         "early": (always, start),
@@ -67,7 +78,8 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
     np.maximum.at(latest, cell, day.astype(float))
     last_day = np.maximum.accumulate(latest.reshape(-1, size), axis=0)[np.searchsorted(edges, days)]
     first_open = np.where(is_open, calendar, np.inf).min(axis=1, keepdims=True)
-    silent = cohort.days - np.where(np.isinf(last_day), np.maximum(first_open - 1, cohort.joined), last_day)
+    never_since = np.maximum(np.maximum(first_open - 1, cohort.joined), 0)
+    silent = cohort.days - np.where(np.isinf(last_day), never_since, last_day)
     features["days_silent"] = np.where(np.isnan(features["activity_14"]), np.nan, silent)
 
     features |= {f"{name}_rank": cohort.rank(values) for name, values in features.items()}
@@ -79,4 +91,6 @@ def activity_features(cohort: Cohort, activity: pd.DataFrame, kinds: Sequence[st
         totals = before_edges(cell[of_kind], amount[of_kind])
         features[f"kind:{name}"] = cohort.rank(per_open_day(totals, *spans["all"]))
     recent = {"activity": counts, "days_active": active_days}
-    return features | {FACT + name: between(totals, *spans["28"]) for name, totals in recent.items()}
+    features |= {FACT + name: between(totals, *spans["28"]) for name, totals in recent.items()}
+    features[FACT + "days_enrolled"] = np.where(began > 0, cohort.days - began, np.inf)  # of those who joined late
+    return features

@@ -10,6 +10,7 @@ from threshold_core.tables import Block, Bools, Ints, lots, results_posted
 TRAINING_DAYS = 10
 STANDARD_DAYS = (14, 28, 56, 112)
 SWEEP_DAYS = 20
+LAST_DAYS = 14  # or the last quarter of the run, if that is longer
 
 
 def length(block: Block) -> int:
@@ -18,6 +19,19 @@ def length(block: Block) -> int:
 
 def has_ended(block: Block, today: int) -> bool:
     return block.ends_on is not None and block.ends_on < today
+
+
+def is_scored_on(block: Block, today: int, first_day: int) -> bool:
+    return block.starts_on is not None and first_day <= today - block.starts_on <= length(block)
+
+
+def is_ending(block: Block, today: int) -> bool:
+    """In its last days a whole class may have its results."""
+    return block.ends_on is not None and block.ends_on - today <= max(LAST_DAYS, length(block) / 4)
+
+
+def has_result(block: Block, today: int) -> Bools:
+    return np.asarray((block.roster["at_risk"].notna() & (block.roster["posted_on"] <= today)).to_numpy())
 
 
 def gives_labels(block: Block, today: int) -> bool:
@@ -30,8 +44,9 @@ def to_score(block: Block, today: int, first_day: int) -> Bools:
     """Which of the block's enrolments are in tonight's population."""
     if block.starts_on is None:
         return block.roster["at_risk"].isna().to_numpy()
-    day = today - block.starts_on
-    return np.asarray(Cohort.of(block, np.array([day])).active[0] & (first_day <= day <= length(block)))
+    if not is_scored_on(block, today, first_day):
+        return np.zeros(len(block.roster), bool)
+    return np.asarray(Cohort.of(block, np.array([today - block.starts_on])).active[0] & ~has_result(block, today))
 
 
 def training_days(block: Block, first_day: int) -> Ints:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from threshold_core.tables import Block, Bools, Floats, Ints
+from threshold_core.tables import EARLIEST_DAY, Block, Bools, Floats, Ints
 
 FACT = "fact:"  # before the name of a value that is kept for reasons, and does not feed the model
 
@@ -15,7 +15,7 @@ class Cohort:
     start: int
     days: Ints  # a column, so that it broadcasts over enrolments
     keys: "pd.Index[int]"
-    joined: Floats  # each enrolment's course day of enrolling; -inf where not given
+    joined: Floats  # each enrolment's course day of enrolling; -inf where not given, and inf if dropped before day 0
     active: Bools  # enrolled before the day, and not withdrawn before it
 
     @staticmethod
@@ -24,12 +24,14 @@ class Cohort:
         day = np.asarray(days)[:, None]
         joined = (block.roster["enrolled_on"] - block.starts_on).fillna(-np.inf).to_numpy()
         left = (block.roster["withdrawn_on"] - block.starts_on).to_numpy()
+        joined = np.where(left < 0, np.inf, joined)
         keys = pd.Index(block.roster["enrolment_key"])
         return Cohort(block.starts_on, day, keys, joined, (joined < day) & ~(left < day))
 
     def own(self, events: pd.DataFrame, dated: str) -> tuple[pd.DataFrame, Ints, Ints]:
         """The roster's events before the last of the days, with each one's enrolment and course day."""
-        events = events[events[dated].to_numpy() < self.start + self.days.max()]
+        dates = events[dated].to_numpy()
+        events = events[(dates < self.start + self.days.max()) & (dates >= self.start + EARLIEST_DAY)]
         who = self.keys.get_indexer(pd.Index(events["enrolment_key"]))
         if (who < 0).any():
             events, who = events[who >= 0], who[who >= 0]

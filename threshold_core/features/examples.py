@@ -12,7 +12,7 @@ from threshold_core.features.history import history_features, other_enrolments
 from threshold_core.features.work import work_features
 from threshold_core.tables import Block, Cells, Column, Events, Examples, Ints
 
-VERSION = 1  # raise it when a feature changes its meaning: stored models then retrain
+VERSION = 2  # raise it when a feature changes its meaning: stored models then retrain
 ATTRIBUTE = "column:"  # before a user's column key, to keep it apart from the features built here
 
 
@@ -21,11 +21,12 @@ class Recipe:
     columns: Sequence[Column]
     kinds: Sequence[str]
     mark_delay_days: int
+    active_anywhere: Ints  # the dates on which any course run has activity
 
 
-def _conformed(attributes: pd.DataFrame, column: Column, size: int) -> Cells:
+def conformed(attributes: pd.DataFrame, column: Column) -> Cells:
     """Course runs kept from earlier loads may lack a column, or have read it as the other kind."""
-    cells = attributes[column.key] if column.key in attributes else pd.Series(np.nan, index=range(size))
+    cells = attributes[column.key] if column.key in attributes else pd.Series(np.nan, index=attributes.index)
     if column.kind == "number":
         return pd.to_numeric(cells, errors="coerce").astype(float)
     return cells.astype("str").str.removesuffix(".0") if cells.dtype.kind == "f" else cells.astype("str")
@@ -33,7 +34,8 @@ def _conformed(attributes: pd.DataFrame, column: Column, size: int) -> Cells:
 
 def undated_examples(block: Block, attributes: pd.DataFrame, recipe: Recipe) -> Examples:
     roster = block.roster
-    cells = {column: _conformed(attributes, column, len(roster)) for column in recipe.columns if column.kind}
+    attributes = attributes.reindex(roster.index)  # a frame without columns is stored without rows
+    cells = {column: conformed(attributes, column) for column in recipe.columns if column.kind}
     return Examples(
         roster[["enrolment_key", "lot"]].assign(
             course=block.course, term=block.term, day=np.nan, label=roster["at_risk"]
@@ -52,7 +54,7 @@ def dated_examples(
     built = {
         "day": cohort.days + cohort.zeros(),
         "enrolled_on_day": np.where(np.isinf(cohort.joined), np.nan, cohort.joined) + cohort.zeros(),
-        **activity_features(cohort, events.activity, recipe.kinds),
+        **activity_features(cohort, events.activity, recipe.kinds, recipe.active_anywhere),
         **work_features(cohort, events.assessments, events.submissions, recipe.mark_delay_days),
         **history_features(cohort, block.course, other_enrolments(block, everyone)),
     }

@@ -10,12 +10,13 @@ from threshold_core.tables import Block, Bools, Floats
 
 
 def all_enrolments(blocks: Sequence[Block]) -> pd.DataFrame:
-    """Every dated enrolment, ordered by learner."""
+    """Every dated enrolment, ordered by learner. A course that was dropped before it began is none."""
     runs = [(block.course, block.starts_on, block.ends_on) for block in blocks]
     each = pd.DataFrame(runs, columns=["course", "starts_on", "ends_on"]).astype({"course": "category"})
     repeated = each.take(np.repeat(np.arange(len(blocks)), [len(block.roster) for block in blocks]))
     rosters = pd.concat([block.roster for block in blocks], ignore_index=True)
-    return rosters.join(repeated.reset_index(drop=True)).sort_values(["learner_key", "enrolment_key"])
+    everyone = rosters.drop(columns="outcome").join(repeated.reset_index(drop=True))
+    return everyone[~(everyone["withdrawn_on"] < everyone["starts_on"])].sort_values(["learner_key", "enrolment_key"])
 
 
 def other_enrolments(block: Block, everyone: pd.DataFrame) -> pd.DataFrame:

@@ -62,6 +62,13 @@ def _silence(one: _Learner) -> str | None:
 
 
 def _little_activity(one: _Learner) -> str | None:
+    if one["real_days_enrolled"] < 28:
+        if not one["days_active_28"] < (usual := one.course.middle("days_active_28")):
+            return None
+        return (
+            f"Active on {one['real_days_active']:.0f} of the {one['real_days_enrolled']:.0f} days since joining; "
+            f"half the course on {percent(usual)} of days or more"
+        )
     if (days := one["real_days_active"]) < (usual := one.course.middle("real_days_active")):
         return f"Active on {days:.0f} of the last 28 days; half the course on {usual:.0f} or more"
     if (amount := one["real_activity"]) < (usual := one.course.middle("real_activity")):
@@ -77,7 +84,7 @@ def _missing_work(one: _Learner) -> str | None:
         due, usual = count(int(one["due"]), "assessment"), int(one.course.middle("missed"))
         norm = f"{usual} or fewer" if usual else "none"
         return f"Has not submitted {one['missed']:.0f} of {due} due{unmarked}; half the course missed {norm}"
-    if one["handed"] < (handed := one.course.middle("handed")):
+    if one["real_excused"] == 0 and one["handed"] < (handed := math.floor(one.course.middle("handed"))):
         return (
             f"Has submitted {count(int(one['handed']), 'assessment')}{unmarked}; half the course {handed:.0f} or more"
         )
@@ -89,7 +96,7 @@ def _low_marks(one: _Learner) -> str | None:
         marked = one.course.share_with("mark_mean")
         return (
             f"Has no marks yet; {percent(marked)} of the course has one"
-            if marked > 0.5 and not _missing_work(one)
+            if marked > 0.5 and one["real_excused"] == 0 and not _missing_work(one)
             else None
         )
     if (mark := one["real_last_score"]) < (average := one["real_last_average"]):

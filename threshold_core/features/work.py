@@ -2,7 +2,8 @@
 
 Marks count relative to the others given for the same assessment, since scales differ between courses and years. An
 assessment counts once somebody has submitted it: until then the export may simply not cover it. Of an assessment that
-is not due yet, neither the date nor the weight is used, as both can still change.
+is not due yet, neither the date nor the weight is used, as both can still change. Work that was due before a learner
+joined is not theirs to do.
 """
 
 from collections import defaultdict
@@ -47,11 +48,13 @@ def work_features(
         handed_on = np.full(len(cohort.keys), np.inf)
         np.minimum.at(handed_on, who[mine], submitted_on[mine].astype(float))
         handed = (handed_on < days) & (cohort.joined < days)
-        covered = handed.any(axis=1, keepdims=True)
         due_on = due_date - cohort.start
+        excused = (due_on < cohort.joined) & ~handed
+        covered = handed.any(axis=1, keepdims=True) & ~excused
         due = covered & (due_on < days)
         weight = due * (1.0 if np.isnan(stated_weight) else stated_weight)
-        class_share = np.nan_to_num(ratio((handed & cohort.active).sum(axis=1), cohort.active.sum(axis=1)))[:, None]
+        owing = cohort.active & ~excused
+        class_share = np.nan_to_num(ratio((handed & owing).sum(axis=1), owing.sum(axis=1)))[:, None]
 
         marks = _marks_known(cohort, who[mine], known_on[mine], scores[mine])
         marked = ~np.isnan(marks)
@@ -66,11 +69,12 @@ def work_features(
             "covered": covered,
             "due": due,
             "weight_due": weight,
-            "handed": handed,
+            "handed": np.where(excused, class_share, handed),
+            "excused": excused,
             "ahead": handed & ~due,
             "missed": due & ~handed,
             "weight_missed": weight * ~handed,
-            "behind_class": class_share**2 * ~handed,
+            "behind_class": class_share**2 * (~handed & ~excused),
             "timed": timed,
             "late": timed & (handed_on > due_on),
             "days_early": np.where(timed, np.clip(due_on - handed_on, -14, 14), 0),
@@ -112,6 +116,7 @@ def work_features(
         "points": ratio(total["points"], total["weight_due"]),
         FACT + "last_score": last_score,
         FACT + "last_average": last_average,
+        FACT + "excused": total["excused"],
         FACT + "late": total["late"],
     }
     features = {name: np.where(total["covered"] > 0, values, np.nan) for name, values in features.items()}

@@ -5,6 +5,7 @@ calibration, so no rows are set aside for either. On a few hundred rows the blen
 """
 
 import logging
+from dataclasses import dataclass, field
 
 import numpy as np
 import safetensors.torch
@@ -17,11 +18,18 @@ from threshold_core.model import network
 from threshold_core.model.classifier import MEMBERS, Model, member_logits
 from threshold_core.model.encoding import encode, learn_encoding
 from threshold_core.model.network import Weights
-from threshold_core.tables import Examples
+from threshold_core.tables import Examples, Floats
 
 REGRESSION_ROWS = 5_000
 REGRESSION_PENALTY = 5.0
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    device: str
+    out_of_fold: Floats = field(compare=False)  # each row's log-odds, from the members that it did not teach
 
 
 def _regression(inputs: Tensor, labels: Tensor, penalty: float) -> Tensor:
@@ -47,8 +55,8 @@ def _networks(inputs: Tensor, labels: Tensor, fold: Tensor, seed: int, device: s
     return {name: tensor.cpu() for name, tensor in weights.items()}, unseen[:, 0].cpu()
 
 
-def train(examples: Examples, seed: int, device: str | None = None) -> tuple[Model, str]:
-    """The model, and the device that trained it: CUDA if there is one."""
+def train(examples: Examples, seed: int, device: str | None = None) -> Trained:
+    """On CUDA if there is one."""
     torch.set_num_threads(1)  # so that the weights do not depend on the number of cores
     encoding = learn_encoding(examples.features)
     if not encoding:
@@ -80,4 +88,4 @@ def train(examples: Examples, seed: int, device: str | None = None) -> tuple[Mod
         slope, intercept = torch.tensor(0.05).double(), labels.double().mean().logit() - 0.05 * blend.mean()
     line = slope * (1 - share) * lines.double().mean(dim=1)
     weights |= {"networks": slope * share, "line": line[:-1].clone(), "intercept": intercept + line[-1]}
-    return Model(encoding, safetensors.torch.save(weights)), device
+    return Trained(Model(encoding, safetensors.torch.save(weights)), device, blend.numpy())

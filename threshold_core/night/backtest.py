@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, CheckFailed
 from threshold_core.evaluation.backtest import Replay
 from threshold_core.features import calendar
 from threshold_core.model import classifier
-from threshold_core.night import checks, material, models, steps
+from threshold_core.night import checks, material, models
 from threshold_core.progress import track
-from threshold_core.review.actions import MATERIAL_RISE, REST_DAYS
+from threshold_core.review.actions import REST_DAYS, RISE_IN_ODDS
 from threshold_core.settings import Settings
-from threshold_core.store import blocks, nights
+from threshold_core.store import nights
 from threshold_core.store.database import Database, Row
 from threshold_core.tables import Block, day_date
 
@@ -36,9 +36,9 @@ def _term(now: material.Night, asked: str | None) -> list[Block]:
 def backtest(db: Database, settings: Settings, at: Sequence[float], term: str | None = None) -> dict[str, Any]:
     """Each course run is scored throughout by the model that its first night would have had."""
     with db.snapshot():
-        now = material.Night(db, steps.latest_load(db), settings.today(), settings, blocks.all_blocks(db))
+        now = material.of_latest_load(db, settings.today(), settings)
         runs = _term(now, term)
-        replay = Replay(pd.concat(block.roster for block in runs), at, rest_days=REST_DAYS, rise=MATERIAL_RISE)
+        replay = Replay(pd.concat(block.roster for block in runs), at, rest_days=REST_DAYS, rise=RISE_IN_ODDS)
         known: dict[str, Row] = {}
         for block in track(runs, "Replaying"):
             start = block.starts_on or 0
@@ -48,10 +48,12 @@ def backtest(db: Database, settings: Settings, at: Sequence[float], term: str | 
                 stored = nights.model_with(db, fingerprint)
                 known[fingerprint] = nights.model(db, stored) if stored else models.train(then)
             model = known[fingerprint]
+            if problem := models.no_skill(model):
+                raise CheckFailed(f"The model for {block.course} {block.term} {problem}, so it would not have scored.")
             days = np.arange(settings.first_day, calendar.length(block) + 1)
             step = 1 + ROWS_AT_ONCE // len(block.roster)
             for some in (days[first : first + step] for first in range(0, len(days), step)):
-                examples = now.examples(block, some, model["facts"]["kinds"])
+                examples = material.still_scored(now.examples(block, some, model["facts"]["kinds"]), block)
                 for _, rows in examples.rows.assign(score=classifier.score(models.usable(model), examples)).groupby(
                     "day"
                 ):

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from threshold_core.errors import CheckFailed
+from threshold_core.decision import approval
+from threshold_core.errors import BadInput, CheckFailed
 from threshold_core.evaluation import baselines, mistakes
 from threshold_core.evaluation.ranges import what_ranges_cover
 from threshold_core.evaluation.sweep import GRID, sweep
 from threshold_core.features import calendar, glossary
 from threshold_core.model import classifier
-from threshold_core.night import material, models, steps
+from threshold_core.night import checks, material, models, steps
 from threshold_core.settings import Settings
 from threshold_core.store import decisions, nights
 from threshold_core.store.database import Database, Row
-from threshold_core.tables import Examples, in_holdout
+from threshold_core.tables import Column, Examples, in_holdout
 
 WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])
 ILLUSTRATION = 0.5
@@ -33,13 +34,28 @@ def _by_week(night: material.Night, model: Row, threshold: float) -> mistakes.Br
     return mistakes.breakdown(rows, "week of the course", rows["day"] // 7, threshold)
 
 
+def _sweep_by_a_stored_model(db: Database, settings: Settings, as_of: date) -> None:
+    """Sweep a date that no night has had, on the data as it is stored."""
+    steps.check_date(settings, as_of)
+    with db.snapshot():
+        night = material.of_latest_load(db, as_of, settings)
+        checks.check_labels(night)
+        if not nights.model_with(db, material.training_fingerprint(night)):
+            raise BadInput(f"No stored model is for {as_of}. Run `threshold sweep --as-of {as_of}` first.")
+    night_id = steps.start_night(db, settings, as_of, night.load)
+    steps.check_data(db, night_id)
+    steps.retrain(db, night_id)
+    steps.sweep_thresholds(db, night_id)
+    steps.score(db, night_id)
+
+
 def gather(db: Database, settings: Settings, as_of: date | None, at: float | None) -> dict[str, Any]:
-    """By default, for the night last swept and at the decision's threshold."""
-    shown = nights.sweep_on_show(db)
-    night_id, sweep_id = steps.up_to_scores(
-        db, settings, as_of or (nights.sweep(db, shown)["as_of"] if shown else None)
-    )
-    swept, tonight, decision = nights.sweep(db, sweep_id), nights.scores(db, sweep_id), decisions.latest(db)
+    """By default, for the sweep on show and at the decision's threshold. It reads no source and trains no model."""
+    if as_of and not nights.sweep_on_show(db, as_of):
+        _sweep_by_a_stored_model(db, settings, as_of)
+    sweep_id = approval.evidence(db, as_of)
+    swept, decision = nights.sweep(db, sweep_id), decisions.latest(db)
+    tonight = nights.scores(db, sweep_id) if swept["is_scored"] else None
     holdout, model = swept["holdout"], nights.model(db, swept["model_id"])
     if holdout.empty:
         raise CheckFailed("No learner with a known outcome falls in the holdout, so there is nothing to analyse.")
@@ -47,10 +63,16 @@ def gather(db: Database, settings: Settings, as_of: date | None, at: float | Non
     threshold = next(value for value in (at, chosen, ILLUSTRATION) if value is not None)
     [figures] = sweep(holdout, [threshold], tonight)
 
-    with material.reading(db, night_id) as night:
+    with db.snapshot():
+        night = material.of_latest_load(db, swept["as_of"], Settings(**nights.night(db, swept["night_id"])["settings"]))
+        checks.check_labels(night)
         past = Examples.join(material.past_examples(night, model["facts"]["kinds"], swept["days"]))
         by_week = [_by_week(night, model, threshold)] if night.dated else []
-    held = past.where(in_holdout(past.rows))
+    # Data may have been loaded since the sweep. The breakdowns cover the enrolments that are still stored.
+    held = past.where(past.rows["enrolment_key"].isin(holdout["enrolment_key"]).to_numpy())
+    whole, holdout = holdout, held.rows[["enrolment_key", "lot"]].merge(holdout)
+    if holdout.empty:
+        raise BadInput("Other learners have been loaded since the last sweep. Run `threshold sweep` first.")
     by_course = [mistakes.breakdown(holdout, "course", holdout["course"], threshold)] if night.dated else []
     in_words = partial(glossary.in_words, columns=night.columns)
     facts = {in_words(str(name)): cells.to_numpy() for name, cells in glossary.readable(held.features).items()}
@@ -59,8 +81,8 @@ def gather(db: Database, settings: Settings, as_of: date | None, at: float | Non
         "threshold": threshold,
         "is_chosen": threshold == chosen,
         "figures": figures,
-        "rows": sweep(holdout, [*GRID, threshold], tonight),
-        "ranges": what_ranges_cover(holdout),
+        "rows": sweep(whole, [*GRID, threshold], tonight),
+        "ranges": what_ranges_cover(whole),
         "by_setting": by_course + by_week,
         "by_protected": [
             mistakes.breakdown(holdout, str(name), cells, threshold) for name, cells in held.protected.items()
@@ -73,11 +95,11 @@ def gather(db: Database, settings: Settings, as_of: date | None, at: float | Non
         "model": {"model_id": model["model_id"], "trained_at": model["trained_at"], **model["facts"]},
         "data": {
             "dated": night.dated,
-            "holdout": len(holdout),
+            "holdout": len(whole),
             "days": sorted(set(swept["days"])),
             "tonight": swept["population"],
             "at_risk_means": night.load["at_risk_means"],
-            "columns": night.columns,
+            "columns": [Column(**column) for column in nights.columns_of(db, swept["night_id"])],
         },
         "decision": decision,
     }

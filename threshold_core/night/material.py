@@ -9,12 +9,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from threshold_core.errors import ThresholdError
+from threshold_core.errors import BadInput, ThresholdError
 from threshold_core.features import calendar, examples
 from threshold_core.features.activity import common_kinds
 from threshold_core.features.history import all_enrolments
 from threshold_core.progress import in_parallel
 from threshold_core.settings import Settings
+from threshold_core.sources.protected import guarded
 from threshold_core.store import blocks, nights
 from threshold_core.store.database import Database, Row
 from threshold_core.tables import (
@@ -33,6 +34,14 @@ MAX_TRAINING_ROWS = 600_000
 CHANGED = "Other data was loaded while this night ran, so it was not published. Run it again."
 
 
+def feeding(columns: Iterable[Column]) -> list[tuple[str, str | None]]:
+    return [(column.key, column.kind) for column in columns if column.feeds]
+
+
+def columns_of(load: Row) -> list[Column]:
+    return [guarded(Column(**column)) for column in load["columns"]]
+
+
 @dataclass(frozen=True)
 class Night:
     db: Database
@@ -44,7 +53,7 @@ class Night:
 
     @cached_property
     def columns(self) -> list[Column]:
-        return [Column(**column) for column in self.load["columns"]]
+        return columns_of(self.load)
 
     @property
     def today(self) -> int:
@@ -52,7 +61,7 @@ class Night:
 
     @property
     def dated(self) -> bool:
-        return self.blocks[0].starts_on is not None
+        return any(block.starts_on is not None for block in self.blocks[:1])
 
     @cached_property
     def past(self) -> list[Block]:
@@ -69,22 +78,24 @@ class Night:
         return all_enrolments(self.blocks)
 
     @cached_property
+    def active_anywhere(self) -> Ints:
+        return np.array(sorted({day for block in self.blocks for day in block.active_on}), int)
+
+    @cached_property
     def sweep_days(self) -> list[int]:
         return calendar.sweep_days(self.blocks, self.today, self.settings.first_day)
 
     @property
     def lineage(self) -> str:
-        """Equal for nights that can use each other's models. Before the colon: what is predicted, from what."""
-        feeding = [(column.key, column.kind) for column in self.columns if column.feeds]
-        labels = [sorted(value.lower() for value in self.load["source"][key]) for key in ("at_risk", "unknown")]
-        known = self.load["era"], self.load["id_scope"], self.settings.mark_delay_days
-        return f"{fingerprint(self.dated, feeding, labels)}:{fingerprint(examples.VERSION, known)}"
+        """Equal for nights that can use each other's models."""
+        known = self.load["meaning"], self.load["era"], self.load["id_scope"], self.settings.mark_delay_days
+        return fingerprint(examples.VERSION, self.dated, feeding(self.columns), known)
 
     def to_score(self, block: Block) -> Bools:
         return calendar.to_score(block, self.today, self.settings.first_day)
 
     def recipe(self, kinds: Sequence[str] = ()) -> examples.Recipe:
-        return examples.Recipe(self.columns, kinds, self.settings.mark_delay_days)
+        return examples.Recipe(self.columns, kinds, self.settings.mark_delay_days, self.active_anywhere)
 
     def _attributes(self, block: Block) -> pd.DataFrame:
         """A stored block never changes, but a load may remove it."""
@@ -100,6 +111,17 @@ class Night:
         if not (events := blocks.events_of(self.db, block.block_key)):
             return self.columns_alone(block)
         return examples.dated_examples(block, self._attributes(block), events, self.everyone, days, self.recipe(kinds))
+
+
+def latest_load(db: Database) -> Row:
+    if not (load := nights.latest_load(db)):
+        raise BadInput("No data has been loaded. Start with `threshold load PATH`.")
+    return load
+
+
+def of_latest_load(db: Database, as_of: date, settings: Settings) -> Night:
+    """A night that is not stored. Call it inside a transaction."""
+    return Night(db, latest_load(db), as_of, settings, blocks.all_blocks(db))
 
 
 @contextmanager
@@ -125,7 +147,8 @@ def training_fingerprint(night: Night) -> str:
             at_risk=others["at_risk"].where(others["ends_on"] < end),
         )
     digests = [block.digest for block in night.past]
-    return fingerprint(night.lineage, digests, context, night.settings.first_day, night.settings.seed)
+    labels = pd.concat([block.roster[["at_risk"]] for block in night.past])
+    return fingerprint(night.lineage, digests, labels, context, night.settings.first_day, night.settings.seed)
 
 
 def training_kinds(night: Night) -> list[str]:
@@ -169,4 +192,15 @@ def holdout_of(parts: Iterable[Examples]) -> Examples:
 
 
 def tonights_examples(night: Night, block: Block, kinds: Sequence[str]) -> Examples:
-    return night.examples(block, np.array([night.today - (block.starts_on or 0)]), kinds)
+    found = night.examples(block, np.array([night.today - (block.starts_on or 0)]), kinds)
+    return still_scored(found, block)
+
+
+def still_scored(found: Examples, block: Block) -> Examples:
+    """Without the rows of days on which the enrolment's result had been posted."""
+    roster = block.roster.set_index("enrolment_key")
+    posted_on = roster["posted_on"][roster["at_risk"].notna()].dropna()
+    if posted_on.empty:
+        return found
+    dates = found.rows["day"] + (block.starts_on or 0)
+    return found.where(~(found.rows["enrolment_key"].map(posted_on) <= dates).to_numpy())

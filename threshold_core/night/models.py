@@ -7,10 +7,11 @@ import importlib
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from threshold_core.display import count, percent
-from threshold_core.evaluation import drift
+from threshold_core.errors import CheckFailed
+from threshold_core.evaluation import chance, drift
 from threshold_core.evaluation.comparison import materially_worse
 from threshold_core.evaluation.sweep import sweep
 from threshold_core.features import glossary
@@ -31,15 +32,34 @@ def train(night: material.Night) -> Row:
         examples = material.training_examples(night, kinds)
     from threshold_core.model import training
 
-    model, device = training.train(examples, night.settings.seed)
+    made = training.train(examples, night.settings.seed)
     facts = {
         "kinds": kinds,
-        "device": device,
+        "device": made.device,
+        **asdict(chance.skill(examples.rows, made.out_of_fold)),
         "rows": len(examples),
         "enrolments": examples.rows["enrolment_key"].nunique(),
         "terms": sorted({block.term for block in night.past} - {""}),
     }
-    return {"facts": facts, "encoding": model.encoding, "weights": model.weights}
+    return {"facts": facts, "encoding": made.model.encoding, "weights": made.model.weights}
+
+
+def no_skill(model: Row) -> str | None:
+    facts = model["facts"]
+    if facts["beats_chance"]:
+        return None
+    return f"is not clearly better than chance (ROC-AUC {facts['roc_auc']:.2f} on learners that it did not learn from)"
+
+
+def require_one_to_score(db: Database, night_id: int, model_id: int) -> None:
+    """A model no better than chance never scores, so it needs an earlier one to stand in."""
+    model = nights.model(db, model_id)
+    problem = no_skill(model)
+    if problem and not nights.last_model_that_passed(db, model["lineage"], nights.night(db, night_id)["as_of"]):
+        raise CheckFailed(
+            f"Model {model_id} {problem}, and there is no earlier model to score instead. "
+            "Check the outcomes, or load more history or more of what is known about learners."
+        )
 
 
 def trained(db: Database, night_id: int) -> int:
@@ -92,11 +112,20 @@ class Choice:
     warning: str | None = None
 
 
+def _instead(new_id: int, problem: str | None, earlier_id: int) -> str:
+    return f"The new model {new_id} {problem}, so model {earlier_id} scores instead."
+
+
 def choose(db: Database, night_id: int, decision: Row | None) -> Choice:
-    """The new model scores, unless it is materially worse than the last that passed, or only that meets the record."""
+    """The new model scores, unless the last that passed is much better, or alone beats chance or meets the record."""
     with material.reading(db, night_id) as night:
         new_id, days = nights.night(db, night_id)["model_id"], night.sweep_days
         earlier_id = nights.last_model_that_passed(db, night.lineage, night.as_of)
+    if problem := no_skill(nights.model(db, new_id)):
+        require_one_to_score(db, night_id, new_id)
+        assert earlier_id
+        passed = not shortfall(db, night_id, earlier_id, decision)
+        return Choice(swept(db, night_id, earlier_id, days), passed, _instead(new_id, problem, earlier_id))
     new = swept(db, night_id, new_id, days)
     problem = shortfall(db, night_id, new_id, decision)
     if earlier_id is None or earlier_id == new_id:
@@ -109,4 +138,4 @@ def choose(db: Database, night_id: int, decision: Row | None) -> Choice:
     if not worse and not passed:
         return Choice(new, passed=False)
     problem = "does materially worse on the holdout" if worse else problem
-    return Choice(earlier, passed, f"The new model {new_id} {problem}, so model {earlier_id} scores instead.")
+    return Choice(earlier, passed, _instead(new_id, problem, earlier_id))

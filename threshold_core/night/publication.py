@@ -12,7 +12,7 @@ from threshold_core.features import glossary
 from threshold_core.features.reasons import reasons
 from threshold_core.model import classifier
 from threshold_core.night import material, models
-from threshold_core.review.actions import MATERIAL_RISE, REST_DAYS
+from threshold_core.review.actions import REST_DAYS, RISE_IN_ODDS
 from threshold_core.store import nights, publishing, status
 from threshold_core.store.database import Database, Row
 from threshold_core.tables import Examples
@@ -68,7 +68,7 @@ def publish(db: Database, swept: Row, decision: Row) -> Row:
         if earlier := earlier or publishing.already_published(db, *ids, replay=replay):
             return earlier | {"changed": False, "replay": replay, "threshold": decision["chosen_threshold"]}
         night = publishing.publish(
-            db, swept, decision, None if replay else explained, drifted, rest_days=REST_DAYS, rise=MATERIAL_RISE
+            db, swept, decision, None if replay else explained, drifted, rest_days=REST_DAYS, rise=RISE_IN_ODDS
         )
         if decision["max_flagged"] is not None and night["opened"] > decision["max_flagged"]:
             raise Refused(

@@ -8,6 +8,8 @@ from threshold_core.settings import Settings, home
 from threshold_core.store import decisions, status
 from threshold_core.store.database import Database, Row, printable_url
 
+IDLE = "Course runs are under way, and nobody in them is left to score. Check the export's outcomes and dates."
+
 
 def standing(db: Database) -> Row:
     """The decision, the queue's date, and anything that staff should know before they trust it."""
@@ -16,13 +18,14 @@ def standing(db: Database) -> Row:
     warnings = [
         health["failure"] and f"The night failed at {health['failed_at']:%F %R %Z}: {health['failure']}",
         *(run["message"] for run in health["held"]),
+        health["idle"] and IDLE,
         *health["warnings"],
         f"{lapse}, so no flags are written or shown. {gate.HOW_TO_DECIDE}" if lapse else None,
         decision and gate.expiry_warning(decision),
         decision
         and night
         and night["decision_id"] == decision["decision_id"]
-        and gate.stale_warning(db, decision, night["model_id"]),
+        and gate.stale_warning(db, decision, night["night_id"]),
     ]
     return {
         "decision": decision,

@@ -5,7 +5,7 @@ Each step reuses what is still current, so any of them can be run again.
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -17,11 +17,11 @@ from threshold_core.errors import BadInput, Refused, ThresholdError
 from threshold_core.evaluation.sweep import sweep, sweep_table
 from threshold_core.features.examples import VERSION
 from threshold_core.model import classifier
-from threshold_core.night import checks, holds, loading, material, models, publication
+from threshold_core.night import checks, holds, material, models, publication
+from threshold_core.night.refresh import refresh
+from threshold_core.night.status import IDLE
 from threshold_core.progress import in_parallel
 from threshold_core.settings import Settings
-from threshold_core.sources.read import stamp
-from threshold_core.sources.source import Source
 from threshold_core.store import nights, retention, status
 from threshold_core.store.database import Database, Row
 from threshold_core.tables import Block, fingerprint
@@ -29,30 +29,26 @@ from threshold_core.tables import Block, fingerprint
 log = logging.getLogger(__name__)
 
 
-def latest_load(db: Database) -> Row:
-    if not (load := nights.latest_load(db)):
-        raise BadInput("No data has been loaded. Start with `threshold load PATH`.")
-    return load
-
-
-def _check_date(settings: Settings, as_of: date | None) -> None:
+def check_date(settings: Settings, as_of: date | None) -> None:
     if as_of and as_of > settings.today():
         raise BadInput(f"{as_of} is in the future. A night sees only the past, so the latest is {settings.today()}.")
 
 
 def refresh_sources(db: Database, settings: Settings, as_of: date | None = None) -> int:
     """Read the source again if it has changed, and return the night's id. No later step reads sources or settings."""
-    _check_date(settings, as_of)
+    check_date(settings, as_of)
     as_of = as_of or settings.today()
-    load = latest_load(db)
-    source = Source(**load["source"])
-    repeated = load["load_id"]
-    if not source.once and stamp(source) != load["stamp"]:
-        read = loading.load(db, source, after=repeated)
-        for line in (f"Read the source again: {count(read['enrolments'], 'enrolment')}.", *read["notes"]):
-            log.info("%s", line)
-        load = latest_load(db)
-    log.info("Night of %s. The source %s.", as_of, "had changed" if load["load_id"] != repeated else "is as loaded")
+    earlier = material.latest_load(db)
+    refresh(db, earlier, as_of)
+    load = material.latest_load(db)
+    changed = load["load_id"] != earlier["load_id"]
+    log.info("Night of %s. The source %s.", as_of, "had changed" if changed else "is as loaded")
+    for line in load["news"]:
+        log.warning("%s", line)
+    return start_night(db, settings, as_of, load)
+
+
+def start_night(db: Database, settings: Settings, as_of: date, load: Row) -> int:
     stored = settings.model_dump(mode="json", include={"first_day", "mark_delay_days", "seed", "keep_days"})
     return nights.start_night(db, fingerprint(VERSION, as_of, load["load_id"], stored), as_of, load["load_id"], stored)
 
@@ -62,14 +58,17 @@ def check_data(db: Database, night_id: int) -> None:
         for block in checks.awaiting_results(night):
             log.warning("%s %s has ended, but gives no labels until its results are posted.", block.course, block.term)
         checked = nights.night(db, night_id)
-        population, held = checked["population"], checked["held"]
+        population, held, idle = checked["population"], checked["held"], checked["idle"]
         if population is None:
+            checks.check_labels(night)
             held = holds.runs_to_hold(night)
             night = replace(night, held=frozenset(run["run_key"] for run in held))
-            checks.check_labels(night)
             checks.check_columns(night)
+            idle = checks.is_idle(night)
             population = sum(int(night.to_score(block).sum()) for block in night.current)
-    nights.record_check(db, night_id, population, held)
+    nights.record_check(db, night_id, population, held, idle=idle)
+    if idle:
+        log.warning("%s", IDLE)
     for run in held:
         log.warning("%s", run["message"])
     log.info("Checked the data. %s.", f"{count(population, 'enrolment')} to score" if population else "Nobody to score")
@@ -86,6 +85,7 @@ def _night_after(db: Database, night_id: int, needs: str, step: str) -> Row:
 def retrain(db: Database, night_id: int) -> int:
     _night_after(db, night_id, "population", "check_data")
     model_id = models.trained(db, night_id)
+    models.require_one_to_score(db, night_id, model_id)
     nights.record_model(db, night_id, model_id)
     return model_id
 
@@ -157,22 +157,23 @@ def apply_threshold(db: Database, night_id: int) -> Row:
     if not published["replay"]:
         status.clear_failures(db)
     on_decision = [
-        found for found in (gate.expiry_warning(decision), gate.stale_warning(db, decision, swept["model_id"])) if found
+        found for found in (gate.expiry_warning(decision), gate.stale_warning(db, decision, night_id)) if found
     ]
     for warning in on_decision:
         log.warning("%s", warning)
-    warnings = [*(run["message"] for run in swept["held"]), *night["warnings"], *on_decision]
+    warnings = [*(run["message"] for run in swept["held"]), *[IDLE] * night["idle"], *night["warnings"], *on_decision]
     return published | {"warnings": warnings}
 
 
 @contextmanager
-def watched(db: Database) -> Iterator[None]:
-    """Keeps the reason why a night failed, for `status` and the pages."""
+def watched(db: Database, settings: Settings, as_of: date | None) -> Iterator[None]:
+    """Keeps the reason why a night failed, for `status` and the pages. A replay or a future date is not the night."""
+    counts = not as_of or (as_of <= settings.today() and not publication.is_replay(db, as_of))
     try:
         yield
     except Exception as error:
         message = error.without_data if isinstance(error, ThresholdError) else f"Unexpected {type(error).__name__}."
-        if not db.connection.closed:
+        if counts and not db.connection.closed:
             status.record_failure(db, message)
         raise
 
@@ -195,6 +196,5 @@ def up_to_scores(db: Database, settings: Settings, as_of: date | None) -> tuple[
 
 
 def whole_night(db: Database, settings: Settings, as_of: date | None) -> Row:
-    _check_date(settings, as_of)
-    with nullcontext() if as_of and publication.is_replay(db, as_of) else watched(db):
+    with watched(db, settings, as_of):
         return apply_threshold(db, up_to_scores(db, settings, as_of)[0])

@@ -2,9 +2,9 @@
 
 import logging
 
-from threshold_core.errors import BadInput, stated
-from threshold_core.store import learners
-from threshold_core.store.database import Database, Row
+from threshold_core.errors import BadInput, ThresholdError, stated
+from threshold_core.store import learners, opt_outs, remains
+from threshold_core.store.database import Database, Row, configured_url
 
 AUDITED = (
     *("flag_id", "course", "term", "status", "opened_on", "as_of", "score", "threshold", "reasons", "closed_because"),
@@ -13,26 +13,32 @@ AUDITED = (
 log = logging.getLogger(__name__)
 
 
-def _learner(db: Database, learner_id: str) -> Row:
+def find_learner(db: Database, learner_id: str) -> Row:
     if not (learner := learners.find(db, learner_id.strip())):
         raise BadInput("No learner has that id. Ids are text: 007 is not 7.")
     return learner
 
 
-def audit(db: Database, learner_id: str) -> list[Row]:
+def audit(db: Database, learner_id: str) -> Row:
     with db.snapshot():
-        flags = learners.flags(db, _learner(db, learner_id)["learner_key"])
-    return [{key: flag[key] for key in AUDITED} for flag in reversed(flags)]
+        key = find_learner(db, learner_id)["learner_key"]
+        flags = [{name: flag[name] for name in AUDITED} for flag in reversed(learners.flags(db, key))]
+        return {"learner_id": learner_id, "flags": flags, "opt_outs": opt_outs.history(db, key)}
 
 
 def erase(db: Database, learner_id: str, *, by: str) -> None:
+    """Safe to repeat, which finishes one that was interrupted."""
     from threshold_core.store import erasure
 
     by = stated(by, "--by")
     with db.exclusive():
-        learner = _learner(db, learner_id)
-        erasure.erase(db, learner, by=by)
-    if learner["id_scope"]:
-        log.warning(
-            "These ids are row numbers, which cannot follow a learner into a changed file. Remove the row there."
+        if learners.find(db, learner_id.strip()) or not erasure.was_erased(db, learner_id.strip()):
+            learner = find_learner(db, learner_id)
+            erasure.erase(db, learner, by=by)
+            if learner["id_scope"]:
+                log.warning("Row numbers cannot follow a learner into a changed file. Remove the row there too.")
+    if not remains.remove(db, own_server=not configured_url()):
+        raise ThresholdError(
+            "The learner is erased, but the database is busy, and its files may still hold the deleted rows. "
+            "Run the same command again when the night has ended."
         )

@@ -2,18 +2,29 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TextIO
 
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 def _cell(value: object) -> object:
     text = "; ".join(value) if isinstance(value, list) else value
-    return f"'{text}" if isinstance(text, str) and text.startswith(_STARTS_A_FORMULA) else text
+    return f"'{text}" if isinstance(text, str) and text.lstrip().startswith(_STARTS_A_FORMULA) else text
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """The writer quotes a carriage return only if its own lines end in one. This takes that one off again."""
+
+    file: TextIO
+
+    def write(self, line: str) -> None:
+        self.file.write(line.removesuffix("\r\n") + "\n")
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Scores are not rounded."""
-    writer = csv.writer(file, lineterminator="\n")
+    writer = csv.writer(_Lines(file))
     writer.writerow(header)
     writer.writerows(map(_cell, row) for row in rows)

@@ -1,37 +1,27 @@
 """Which attribute columns feed the model, which only audit it, and which are left out."""
 
 import re
-import unicodedata
 from collections.abc import Collection
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from threshold_core.errors import BadInput
 from threshold_core.sources import values
+from threshold_core.sources.contract import Contract, report_new, require
+from threshold_core.sources.protected import topic_of, words_of
 from threshold_core.sources.sheet import Sheet, blank, key_of
 from threshold_core.sources.source import Source
-from threshold_core.tables import Cells, Column
+from threshold_core.tables import Cells, Column, Ints
 
 CONTACT = ("name", "email", "phone", "reviewer", "do_not_contact")
 
-# Matched against the words of a header, so that `age` does not catch `average` or `page_views`.
-_PROTECTED = {
-    "gender": r"gender\w*|sex|sexo|sexual\w*|(is)?(fe)?male|pronouns?|pregnan\w*",
-    "age": r"age[ds]?|age(band|group|range|at)\w*|mature|dob|yob|\w*birth\w*|born",
-    "ethnicity": r"ethnic\w*|race|racial|hispanic|latin[oax]|indigenous|aboriginal|minority|bame|caste",
-    "nationality": r"na[tc]ionalit\w*|citizen\w*|country|international|domicile\w*|visa|(im)?migra\w*|refugee",
-    "religion": r"religio\w*|faith",
-    "marital status": r"marital\w*|married",
-    "disability": r"disab\w*|handicap\w*|impair\w*",
-    "special needs": r"special \w* ?needs?|specialneeds?|sen|iep",
-    "region": r"regions?|post ?code|postal|zip|zipcode",
-    "deprivation": r"depriv\w*|[sw]?imd\w*|polar|socio\w*|ses|pell|free school meals?|fsm",
-}
+ROWS_PER_CODE = 10  # with fewer, a column named like GradeID picks out people and not groups
+
 _IDENTIFYING = re.compile(
-    r"\b(ids?|uu?id|guid|ssn|passport|login|(student|learner|user|person)(id|no|num|number)"
-    r"|(student|learner|user|person|roll|matric\w*|registration) (no|num|number|code|key|ref))\b"
+    r"\b(uu?id|guid|ssn|passport|login|(student|learner|user|person)(id|no|num|number)|id (student|learner|user)"
+    r"|(student|learner|user|person|roll|matric\w*|registration) (id|no|num|number|code|key|ref))\b"
     r"|\b(sur|fore|first|last|full|user|nick|given|family|middle|preferred|student|learner) ?name\b"
     r"|\b(e ?mail|(tele)?phone|mobile|tel)( (address|no|number|\d))?$|\baddress\b"
 )
@@ -40,16 +30,16 @@ _NAMES_A_THING = re.compile(
 )
 
 
-def _words(header: str) -> str:
-    plain = unicodedata.normalize("NFKD", header).encode("ascii", "ignore").decode()
-    split = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)", " ", plain)
-    return key_of(split).replace("_", " ")
+def _named_like_a_code(header: str) -> bool:
+    return bool(re.search(r"\bids?\b", words_of(header)))
 
 
 def _identifies(sheet: Sheet, key: str, filled: "pd.Series[str]", rows: int, numeric: bool) -> str:
     """Why a column looks like something that picks out a person, or nothing."""
-    words = _words(sheet.headers[key])
-    if _IDENTIFYING.search(words) or (re.search(r"\bname\b", words) and not _NAMES_A_THING.search(words)):
+    words = words_of(sheet.headers[key])
+    is_name = re.search(r"\bname\b", words) and not _NAMES_A_THING.search(words)
+    is_id = _named_like_a_code(sheet.headers[key]) and rows < ROWS_PER_CODE * len(filled)
+    if _IDENTIFYING.search(words) or is_name or is_id:
         return "named like an id, a name or a contact detail"
     if key.startswith("unnamed_"):
         return "no header"
@@ -64,51 +54,64 @@ def _identifies(sheet: Sheet, key: str, filled: "pd.Series[str]", rows: int, num
     return ""
 
 
-def _read(sheet: Sheet, key: str, source: Source, *, dated: bool) -> "tuple[Column, Cells | None]":
+def _rows_each(sheet: Sheet, key: str) -> Ints:
+    """How many rows have each of the column's different texts, with none for a blank."""
+    texts = sheet.distinct(key)
+    return np.asarray(np.bincount(sheet.codes(key), minlength=len(texts)) * ~blank(texts))
+
+
+def _use_of(sheet: Sheet, key: str, source: Source, *, dated: bool) -> Column:
     def named(option: tuple[str, ...]) -> bool:
         return not {key, key_of(sheet.headers[key])}.isdisjoint(map(key_of, option))
 
     header = sheet.headers[key]
     if named(source.ignore):
-        return Column(header, key, named=True, why_not="named by --ignore"), None
-
-    texts = sheet.distinct(key)
-    rows_each = np.bincount(sheet.codes(key), minlength=len(texts)) * ~blank(texts)
-    rows = int(rows_each.sum())
-    numeric = not named(source.category) and rows_each[values.is_number(texts)].sum() >= rows / 2
-    is_dates = not numeric and rows_each[values.is_date(texts)].sum() > rows / 2
-    wanted = named(source.feature)
-    names = f"{_words(header)}, {_words(key)}"  # they differ where the column is mapped
-    topics = (topic for topic, pattern in _PROTECTED.items() if re.search(rf"\b({pattern})\b", names))
-    protected = next(topics, header if named(source.protected) else "")
-
+        return Column(header, key, named=True, why_not="named by --ignore")
+    texts, rows_each = sheet.distinct(key), _rows_each(sheet, key)
+    rows, wanted = int(rows_each.sum()), named(source.feature)
     if not rows:
-        return Column(header, key, named=wanted, why_not="empty"), None
-    if not wanted:
+        return Column(header, key, named=wanted, why_not="empty")
+
+    is_codes = named(source.category) or _named_like_a_code(header)
+    numeric = not is_codes and rows_each[values.is_number(texts)].sum() >= rows / 2
+    is_dates = not numeric and rows_each[values.is_date(texts)].sum() > rows / 2
+    protected = topic_of(header, key) or (header if named(source.protected) else "")
+    if not wanted and not protected:
         why_not = "a date" if is_dates else _identifies(sheet, key, texts[rows_each > 0], rows, numeric)
-        if dated and not protected:
+        if dated:
             why_not = why_not or "not named by --feature as known at enrolment"
         if why_not:
-            return Column(header, key, protected=protected, why_not=why_not), None
-
+            return Column(header, key, why_not=why_not)
     feeds = wanted or not protected
-    if not feeds:  # an audit can use any groups, so an odd word among the numbers need not refuse the load
-        numeric = numeric and rows_each[values.is_number(texts)].sum() == rows
-    kind: Literal["number", "category"] = "number" if numeric or is_dates else "category"
-    column = Column(header, key, kind, feeds, protected, wanted, "" if feeds else "protected", rows / len(sheet))
-    if is_dates:
-        return column, pd.Series(values.dates(sheet, key))
-    if numeric:
-        advice = f"Correct it or leave it blank; if the column holds codes, add --category {header!r}."
-        return column, pd.Series(values.numbers(sheet, key, advice))
-    return column, values.categories(sheet, key)
+    why_not = "" if feeds else "protected"
+    return Column(header, key, "number" if numeric or is_dates else "category", feeds, protected, wanted, why_not)
 
 
-def read_attributes(
-    sheet: Sheet, reserved: Collection[str], source: Source, *, dated: bool
-) -> tuple[list[Column], pd.DataFrame]:
-    """Sort every column outside `reserved` and the contact details, and read those that are kept."""
-    keys = sorted(set(sheet.headers) - {*reserved, *CONTACT})
+def _for_audits(sheet: Sheet, key: str) -> Cells:
+    """An audit can use any groups, so no cell refuses the load. Dates are grouped by their year."""
+    texts = sheet.distinct(key)
+    filled = ~blank(texts)
+    if values.is_number(texts)[filled].all():
+        return pd.Series(values.numbers(sheet, key))
+    if values.is_date(texts)[filled].mean() > 0.5:
+        return pd.Series(values.years(sheet, key))
+    return values.categories(sheet, key)
+
+
+def _cells(sheet: Sheet, column: Column) -> Cells:
+    key = column.key
+    if column.kind == "category":
+        return values.categories(sheet, key)
+    if not column.feeds:
+        return _for_audits(sheet, key)
+    rows_each = _rows_each(sheet, key)
+    if column.named and rows_each[values.is_date(sheet.distinct(key))].sum() > rows_each.sum() / 2:
+        return pd.Series(values.dates(sheet, key))
+    advice = f"Correct it or leave it blank; if the column holds codes, add --category {column.name!r}."
+    return pd.Series(values.numbers(sheet, key, advice))
+
+
+def _chosen(sheet: Sheet, keys: list[str], source: Source, *, dated: bool) -> list[Column]:
     present = {*sheet.headers, *map(key_of, sheet.headers.values())}
     attributes = {*keys, *(key_of(sheet.headers[key]) for key in keys)}
     refuse = sheet.findings.refuse
@@ -120,17 +123,39 @@ def read_attributes(
                 refuse(BadInput(f"--{option} {name}: ids, outcomes, enrolment dates and contact details never feed."))
     if both := set(map(key_of, source.feature)) & set(map(key_of, source.ignore)):
         refuse(BadInput(f"{min(both)} is named by both --feature and --ignore. Choose one."))
-    read = [_read(sheet, key, source, dated=dated) for key in keys]
-    for column, _ in read:
-        use = "feeds the model" if column.feeds else "for audits only" if column.kind else f"left out: {column.why_not}"
-        sheet.findings.used_as(sheet.name, column.name, use)
-    kept = {column.key: cells for column, cells in read if cells is not None}
     absent = [
         Column(name, key_of(name), named=True, why_not="named by --ignore, and not in the file")
         for name in source.ignore
         if key_of(name) not in present
     ]
-    return [column for column, _ in read] + absent, pd.DataFrame(kept, index=pd.RangeIndex(len(sheet)))
+    return [_use_of(sheet, key, source, dated=dated) for key in keys] + absent
+
+
+def _as_loaded(sheet: Sheet, keys: list[str], contract: Contract) -> list[Column]:
+    require(sheet, [column.key for column in contract.columns if column.kind])
+    loaded = {column.key for column in contract.columns}
+    report_new(sheet, [key for key in keys if key not in loaded])
+    return list(contract.columns)
+
+
+def read_attributes(
+    sheet: Sheet, reserved: Collection[str], source: Source, contract: Contract | None, *, dated: bool
+) -> tuple[list[Column], pd.DataFrame]:
+    """Sort every column outside `reserved` and the contact details, and read those that are kept.
+
+    A night sorts none: each keeps the use that it had when a person loaded it.
+    """
+    keys = sorted(set(sheet.headers) - {*reserved, *CONTACT})
+    uses = _as_loaded(sheet, keys, contract) if contract else _chosen(sheet, keys, source, dated=dated)
+    columns, kept = [], {}
+    for column in uses:
+        use = "feeds the model" if column.feeds else "for audits only" if column.kind else f"left out: {column.why_not}"
+        sheet.findings.used_as(sheet.name, column.name, use)
+        if column.kind:
+            kept[column.key] = _cells(sheet, column)
+            column = replace(column, filled=float(kept[column.key].notna().mean()))
+        columns.append(column)
+    return columns, pd.DataFrame(kept, index=pd.RangeIndex(len(sheet)))
 
 
 def read_contacts(sheet: Sheet) -> pd.DataFrame:

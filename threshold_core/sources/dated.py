@@ -8,14 +8,16 @@ import pandas as pd
 
 from threshold_core.display import count
 from threshold_core.errors import BadInput
-from threshold_core.sources import values
+from threshold_core.sources import registrations, values
 from threshold_core.sources.columns import read_attributes, read_contacts
-from threshold_core.sources.outcomes import read_outcomes, says_left
+from threshold_core.sources.contract import Contract
+from threshold_core.sources.outcomes import read_outcomes
 from threshold_core.sources.sheet import Sheet, blank, key_of
 from threshold_core.sources.source import Source
-from threshold_core.tables import Dataset, Events, Floats, Ints, per_event
+from threshold_core.tables import EARLIEST_DAY, Dataset, Events, Floats, Ints, per_event
 
 MAX_RUN_DAYS = 3_660
+MAX_YEARS_AWAY = 20  # from the course run. Further dates, such as 1900-01-01 and 1970-01-01, stand for blanks
 EVENT = ["enrolment_key", "date", "kind"]
 ROWS_AT_ONCE = 1 << 20  # sorting and adding up take many times the memory of the rows
 
@@ -40,7 +42,11 @@ def _calendar_dates(sheet: Sheet, key: str) -> tuple[Floats, bool]:
 
 def _dates(sheet: Sheet, key: str, runs: pd.DataFrame, run: Ints, read_dates: ReadDates) -> Floats:
     days, from_start = read_dates(sheet, key)
-    return np.asarray(sheet.spread(key, days) + (np.r_[runs["starts_on"], np.nan][run] if from_start else 0))
+    start = np.r_[runs["starts_on"], np.nan][run]
+    dates = np.asarray(sheet.spread(key, days) + (start if from_start else 0))
+    problem = f"which is over {MAX_YEARS_AWAY} years from the course run. If there is no such date, leave it blank."
+    sheet.refuse_rows(np.abs(dates - start) > 365.25 * MAX_YEARS_AWAY, key, problem)
+    return dates
 
 
 def _places(sheet: Sheet, key: str, among: "pd.Index[str]") -> Ints:
@@ -154,7 +160,7 @@ def _across_parts(sheet: Sheet, events: pd.DataFrame, rule: str | None) -> pd.Da
             )
         sheet.findings.notes.append(
             f"{sheet.name}: added up files that have the same learner, date and kind. "
-            "If they are overlapping exports, load them with --parts overlap --replace."
+            "If they are overlapping exports, load them again with --parts overlap."
         )
     return totals["max" if rule == "overlap" else "sum"].rename("count").reset_index()
 
@@ -170,8 +176,8 @@ def _activity(
     amounts = np.nan_to_num(_not_negative(sheet, "count"), nan=1)
     kind_codes, kinds = pd.factorize(values.fold(sheet.distinct("kind")).fillna(""), sort=True)
     day, kind, amount = sheet.codes("date"), sheet.codes("kind"), sheet.codes("count")
-    tables = []
-    for start, (rows, enrolment) in zip(runs["starts_on"], roster.match(sheet, run), strict=True):
+    tables, misdated = [], 0
+    for start, end, (rows, enrolment) in zip(runs["starts_on"], runs["ends_on"], roster.match(sheet, run), strict=True):
         summed = []
         ranges = 1 + len(rows) // ROWS_AT_ONCE
         for some in _by_run(_range_of(enrolment, ranges), ranges):
@@ -184,12 +190,21 @@ def _activity(
                     "count": amounts[amount[at]],
                 }
             )
+            credible = events["date"].between(start + EARLIEST_DAY, end + 365.25 * MAX_YEARS_AWAY).to_numpy()
+            if not credible.all():
+                misdated += int((~credible).sum())
+                events, at = events[credible], at[credible]
             if sheet.parts:
                 totals = _across_parts(sheet, events.assign(part=sheet.part_of(at)), parts)
             else:
                 totals = per_event(events, np.add)
             summed.append(totals[totals["count"] > 0])
         tables.append(pd.concat(summed, ignore_index=True))
+    if misdated:
+        sheet.findings.notes.append(
+            f"{sheet.name}: left out {count(misdated, 'row')} dated over a year before the course run, "
+            f"or {MAX_YEARS_AWAY} years after it."
+        )
     return tables
 
 
@@ -230,22 +245,26 @@ def _assessed_work(
     ]
 
 
-def join_dated(sheets: DatedSheets, source: Source, read_dates: ReadDates = _calendar_dates) -> Dataset:
+def join_dated(
+    sheets: DatedSheets, source: Source, contract: Contract | None, read_dates: ReadDates = _calendar_dates
+) -> Dataset:
     runs = read_runs(sheets.courses)
     sheet = sheets.enrolments
     sheet.require_rows()
     sheet.require_id("learner_id")
     run = _known_run_of(sheet, runs, sheets.courses)
-    sheet.require_unique("learner_id", "course", "term")
-    at_risk, outcomes = read_outcomes(sheet, key_of(source.outcome), source)
+    outcome = key_of(source.outcome)
+    given, outcomes = read_outcomes(sheet, outcome, source, unattended=contract is not None)
     days = {key: _dates(sheet, key, runs, run, read_dates) for key in ("enrolled_on", "withdrawn_on")}
-    enrolments = read_contacts(sheet).assign(learner_id=sheet.text("learner_id"), run=run, at_risk=at_risk, **days)
-    enrolments["has_left"] = says_left(sheet, key_of(source.outcome)) & np.isnan(days["withdrawn_on"])
-    reserved = ("learner_id", "course", "term", key_of(source.outcome), *days)
-    columns, attributes = read_attributes(sheet, reserved, source, dated=True)
+    enrolments = read_contacts(sheet).assign(learner_id=sheet.text("learner_id"), run=run, outcome=given, **days)
+    reserved = ("learner_id", "course", "term", outcome, *days)
+    columns, attributes = read_attributes(sheet, reserved, source, contract, dated=True)
+    stands = ~registrations.superseded(sheet, enrolments)
+    enrolments = registrations.standing(registrations.with_latest_details(enrolments, runs), stands)
+    attributes = attributes[stands].reset_index(drop=True)
 
     roster = _Roster(enrolments, len(runs))
     activity = _activity(sheets.activity, runs, roster, read_dates, source.parts)
     work = _assessed_work(sheets, runs, roster, read_dates)
     events = {place: Events(activity[place], *work[place]) for place in np.unique(run[run >= 0]).tolist()}
-    return Dataset(runs, enrolments, attributes, columns, events, outcomes, [])
+    return Dataset(runs, enrolments, attributes, columns, events, outcomes)

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -14,14 +15,14 @@ from threshold_core.sources.delimited import delimited_grid
 from threshold_core.sources.findings import Findings
 from threshold_core.sources.grid import Grid, join_parts, sheet_of
 from threshold_core.sources.header import Table, find_header
-from threshold_core.sources.limits import MAX_CELLS, MAX_FILE_BYTES
+from threshold_core.sources.limits import ALWAYS_READ_CELLS, MAX_CELLS, MAX_CELLS_PER_BYTE, MAX_FILE_BYTES
 from threshold_core.sources.sheet import Sheet
 from threshold_core.sources.source import Spelling
 from threshold_core.sources.workbook import workbook_grid
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", *WORKBOOKS)
-_BROKEN = (OSError, ValueError, LookupError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_BROKEN = (OSError, ValueError, LookupError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, ExpatError)
 
 
 def files_in(path: Path) -> list[Path]:
@@ -36,8 +37,14 @@ def files_in(path: Path) -> list[Path]:
 def _parquet_grid(name: str, path: Path, table: Table) -> Grid:
     facts = pyarrow.parquet.read_metadata(path)
     unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
-    if facts.num_rows * facts.num_columns > MAX_CELLS or unpacked > MAX_FILE_BYTES:
-        raise BadInput(f"{name} is over the limit of {MAX_CELLS:,} cells or {MAX_FILE_BYTES >> 30} GiB unpacked.")
+    most_cells = min(MAX_CELLS, max(ALWAYS_READ_CELLS, MAX_CELLS_PER_BYTE * path.stat().st_size))
+    if facts.num_rows * facts.num_columns > most_cells:
+        raise BadInput(
+            f"{name} has {facts.num_rows:,} rows, over the limit of {most_cells:,} cells for a file of its size. "
+            "Load it in parts."
+        )
+    if unpacked > MAX_FILE_BYTES:
+        raise BadInput(f"{name} unpacks to over the limit of {MAX_FILE_BYTES >> 30} GiB. Load it in parts.")
     fields = [field for field in facts.schema.to_arrow_schema() if not field.name.startswith("__index_level_")]
     header = [field.name for field in fields]
     find_header(name, [header], table)

@@ -1,6 +1,6 @@
 """What a reading finds. A load stops at the first problem; a dry run lists it and goes on."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Findings:
     dry_run: bool = False
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # task logs show these, so they quote nothing about a learner
+    news: list[str] = field(default_factory=list)  # likewise
     rows: dict[str, int] = field(default_factory=dict)  # by table
     columns: dict[str, dict[str, ColumnReading]] = field(default_factory=dict)  # by table, then header
     _mentioned: dict[tuple[str, str], Ints] = field(default_factory=dict)
@@ -41,6 +42,12 @@ class Findings:
         before = self._mentioned.get((table, header), rows[:0])
         self._mentioned[table, header] = np.union1d(before, rows)
         return ~np.isin(rows, before)
+
+    def tables(self) -> list[dict[str, object]]:
+        return [
+            {"name": name, "rows": self.rows[name], "columns": [asdict(column) for column in columns.values()]}
+            for name, columns in self.columns.items()
+        ]
 
     def read_as(self, table: str, header: str, how: str) -> None:
         if column := self.columns.get(table, {}).get(header):

@@ -28,4 +28,4 @@ def dated_sheets(origin: Origin) -> DatedSheets:
 
 
 def read_folder(origin: Origin) -> Dataset:
-    return join_dated(dated_sheets(origin), origin.source)
+    return join_dated(dated_sheets(origin), origin.source, origin.contract)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, Missing
 from threshold_core.settings import TableSettings
+from threshold_core.sources.contract import Contract
 from threshold_core.sources.files import ENDINGS, files_in, read_parts
 from threshold_core.sources.findings import ColumnReading, Findings
 from threshold_core.sources.header import Table
@@ -37,8 +38,10 @@ def _check_mapping(table: Table) -> None:
 class Origin:
     source: Source
     findings: Findings
+    contract: Contract | None = None  # on a night; a person's load has none
     ask: Callable[[Table], Sheet] | None = None  # runs a table's query, if the source is a database
     untaken: list[Path] = field(default_factory=list)  # files that no table has claimed yet
+    tables: dict[str, list[str]] = field(default_factory=dict)  # the keys of the columns of each that was read
 
     def settings(self, table: Table) -> TableSettings:
         named = {table_key(name): settings for name, settings in self.source.tables.items()}
@@ -55,7 +58,7 @@ class Origin:
             wanted = (pattern.lower(), f"{pattern.lower().rstrip('/')}/*")
             found = [file for file, name in names.items() if any(name == p or fnmatchcase(name, p) for p in wanted)]
             if not found:
-                raise BadInput(f"{root} has no file like {pattern}, which threshold.toml names for {table.name}.")
+                raise Missing(f"{root} has no file like {pattern}, which threshold.toml names for {table.name}.")
             return found
         own = {table_key(table.name) + ending for ending in ("", *ENDINGS)}
         found = [file for file in every if table_key(file.relative_to(root).parts[0]) in own]
@@ -73,11 +76,13 @@ class Origin:
         within = root.parent if paths == [root] else root
         return read_parts(table.name, paths, within, table, self.source.spelling, self.findings) if paths else None
 
-    def _missing(self, table: Table) -> BadInput:
+    def _missing(self, table: Table) -> Missing:
+        if self.contract:
+            return Missing(f"The table {table.name} is missing from {self.source.path}.")
         columns, section = ", ".join(table.required), f"[tables.{table.name}] in threshold.toml"
         if self.ask:
-            return BadInput(f"There is no `query` under {section}. It must return {columns}.")
-        return BadInput(
+            return Missing(f"There is no `query` under {section}. It must return {columns}.")
+        return Missing(
             f"{self.source.path} has no {table.name}.csv, with the columns {columns}. "
             f"If yours has another name, give it as `file` under {section}."
         )
@@ -88,13 +93,17 @@ class Origin:
         name = f"the {table.name} query" if self.ask else f"{table.name}.csv"
         absent = Sheet(name, pd.DataFrame(), {}, self.source.spelling, self.findings)
         try:
-            if (sheet := self._read(table, paths)) is None:
-                if optional:
-                    return absent
+            sheet = self._read(table, paths)
+            if sheet is None and (not optional or (self.contract and self.contract.needs(table))):
                 raise self._missing(table)
         except BadInput as error:
             self.findings.refuse(error)
             return replace(absent, unread=True)
+        if sheet is not None and self.contract:
+            sheet = self.contract.applied(table, sheet)
+        if sheet is None:
+            return absent
+        self.tables[table.name] = sorted(sheet.headers)
         self.findings.rows[sheet.name] = len(sheet)
         self.findings.columns[sheet.name] = {
             header: ColumnReading(header, key if key in table.known else "not used")
@@ -104,16 +113,16 @@ class Origin:
 
 
 @contextmanager
-def open_origin(source: Source, findings: Findings) -> Iterator[Origin]:
+def open_origin(source: Source, findings: Findings, contract: Contract | None) -> Iterator[Origin]:
     if is_url(source.path):
         from threshold_core.sources import database  # SQLAlchemy is slow to import
 
         with database.connect(source.path, source.time_zone) as connection:
             ask = partial(database.read_query, connection, spelling=source.spelling, findings=findings)
-            yield Origin(source, findings, ask)
+            yield Origin(source, findings, contract, ask)
         return
     root = Path(source.path)
-    origin = Origin(source, findings, untaken=files_in(root))
+    origin = Origin(source, findings, contract, untaken=files_in(root))
     if source.format != "table" and origin.untaken == [root]:
         raise BadInput(f"{root} cannot be read as a folder. The {source.format} format needs one with all its tables.")
     yield origin

@@ -3,6 +3,8 @@
 Kuzilek, Hlosta and Zdrahal (2017), Scientific Data 4:170171. Its dates count days from the start of the course run.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -19,6 +21,7 @@ RUN = {"code_module": "course", "code_presentation": "term"}
 ENROLMENT = {"id_student": "learner_id", **RUN}
 STARTS = {"B": "-02-01", "J": "-10-01"}
 AT_RISK = ("Fail", "Withdrawn")
+OUTCOMES = ["distinction", "fail", "pass", "withdrawn"]
 KNOWN_AT_ENROLMENT = ("highest_education", "num_of_prev_attempts", "studied_credits")
 
 
@@ -95,4 +98,5 @@ def read_oulad(origin: Origin) -> Dataset:
     set_aside = set(map(key_of, source.ignore + source.protected))
     feature = source.feature + tuple(key for key in KNOWN_AT_ENROLMENT if key not in set_aside and key in info)
     defaults = {"outcome": "outcome", "at_risk": source.at_risk or AT_RISK, "feature": feature}
-    return join_dated(sheets, source.model_copy(update=defaults), _days_from_start)
+    dataset = join_dated(sheets, source.model_copy(update=defaults), origin.contract, _days_from_start)
+    return replace(dataset, outcomes=replace(dataset.outcomes, declared=OUTCOMES))

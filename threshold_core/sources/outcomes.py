@@ -1,62 +1,87 @@
-"""Outcome values to labels: at risk, not at risk, or not known yet."""
+"""Outcome values as given, and which of them a person says are at risk."""
 
-import difflib
 import re
+from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
 from threshold_core.errors import BadInput
+from threshold_core.form import Form
 from threshold_core.sources import values
-from threshold_core.sources.sheet import Sheet
+from threshold_core.sources.sheet import Sheet, key_of
 from threshold_core.sources.source import Source
-from threshold_core.tables import Bools, Floats
+from threshold_core.tables import Dataset, Outcomes
 
 MAX_VALUES = 200
 _ONE_IS_GOOD = re.compile("pass|succe|complet|graduat|retain|retention|persist|certif")
 
 
-def says_left(sheet: Sheet, key: str) -> Bools:
-    return sheet.spread(key, sheet.distinct(key).str.match(r"(?i)withdr|drop|left|unenrol|discontinu|w[fp]?$"))
+def folded(names: Iterable[str]) -> list[str]:
+    return sorted(set(values.fold(pd.Series(list(names), dtype="str")).dropna()))
 
 
-def read_outcomes(sheet: Sheet, key: str, source: Source) -> tuple[Floats, list[tuple[str, int, str]]]:
-    """Each row's label (1, 0 or NaN), and each value with its count and class."""
+def _listing(spelt: dict[str, str], rows: dict[str, int]) -> str:
+    return ", ".join(f"{spelt[value]} ({number:,})" for value, number in rows.items())
+
+
+def read_outcomes(sheet: Sheet, key: str, source: Source, *, unattended: bool) -> "tuple[pd.Series[str], Outcomes]":
+    """Each row's value, and what the column holds. On a night, the form says what is at risk, and not the options."""
     header = sheet.headers.get(key, key)
-    outcomes = values.categories(sheet, key)
-    spelt = sheet.text(key).groupby(outcomes).min()
-    counts = outcomes.value_counts().sort_index()
-    listing = ", ".join(f"{spelt[value]} ({counts[value]:,})" for value in counts.index[:MAX_VALUES])
-
-    def refuse(problem: str, *, listed: bool = False) -> None:
-        sheet.findings.refuse(BadInput(problem + (f" It has {listing}." if listed else ""), without_data=problem))
-
+    cells = values.categories(sheet, key)
+    counts = cells.value_counts().sort_index()
+    refuse = sheet.findings.refuse
     if len(counts) > MAX_VALUES:
-        refuse(f"{sheet.name}: {header} has {len(counts):,} different values, which is too many for an outcome.")
-        return np.full(len(sheet), np.nan), []
-
-    def folded(names: tuple[str, ...]) -> set[str]:
-        return set(values.fold(pd.Series(names, dtype="str")).dropna())
+        refuse(BadInput(f"{sheet.name}: {header} has {len(counts):,} different values, too many for an outcome."))
+        counts = counts.iloc[:0]
+    rows = {str(value): int(number) for value, number in counts.items()}
+    spelt = {str(value): str(text) for value, text in sheet.text(key).groupby(cells).min().items()}
 
     at_risk, unknown = folded(source.at_risk), folded(source.unknown)
-    if both := at_risk & unknown:
-        refuse(f"{min(both)} is named by both --at-risk and --unknown. Choose one.")
-    known = set(counts.index) - unknown
-    if not at_risk and known:
-        if not known <= {"0", "1"} or _ONE_IS_GOOD.search(key):
-            refuse(f"{sheet.name}: say with --at-risk which values of {header} mean at risk.", listed=True)
-            return np.full(len(sheet), np.nan), []
-        at_risk = {"1"}
-    for option, named in (("--at-risk", at_risk), ("--unknown", unknown)):
-        for value in sorted(named - set(counts.index)):
-            misspelt = difflib.get_close_matches(value, known - at_risk, cutoff=0.8)
-            if misspelt or (option == "--at-risk" and len(known) > 1 and not known & at_risk):
-                refuse(f"{option} {value}: no row of {sheet.name} has that {header}.", listed=True)
+    if both := set(at_risk) & set(unknown):
+        refuse(BadInput(f"{min(both)} is named by both --at-risk and --unknown. Choose one."))
+    results = set(rows) - set(unknown)
+    if results and not at_risk and not unattended:
+        if results <= {"0", "1"} and not _ONE_IS_GOOD.search(key):
+            at_risk = ["1"]
+        else:
+            problem = f"{sheet.name}: say with --at-risk which values of {header} mean at risk."
+            refuse(BadInput(f"{problem} It has {_listing(spelt, rows)}.", without_data=problem))
+    declared = folded(value for table in source.tables.values() for value in table.outcomes)
+    return cells, Outcomes(header, rows, spelt, at_risk, unknown, declared)
 
-    def class_of(value: str) -> str:
-        return "at risk" if value in at_risk else "not at risk" if value in known else "not known yet"
 
-    summary = [(str(spelt[value]), int(counts[value]), class_of(value)) for value in counts.index]
-    if blanks := int(outcomes.isna().sum()):
-        summary.append(("(blank)", blanks, "not known yet"))
-    return np.where(outcomes.isin(known), outcomes.isin(at_risk), np.nan), summary
+def _outcome_column(source: Source) -> str:
+    key = key_of(source.outcome)
+    mapped = (
+        theirs for table in source.tables.values() for ours, theirs in table.columns.items() if key_of(ours) == key
+    )
+    return key_of(next(mapped, key))
+
+
+def same_meaning(source: Source, outcomes: Outcomes, earlier_source: Source, earlier: Form) -> bool:
+    """Calling a value unknown changes nothing if it has never been classed."""
+    reclassed = set(outcomes.unknown) ^ set(folded(earlier.unknown))
+    if earlier.complete:
+        reclassed &= set(earlier.seen)
+    # A column of 0 and 1 needs no --at-risk, and an export may hold no results at all.
+    same_at_risk = outcomes.at_risk == folded(earlier.at_risk) or not (source.at_risk or earlier_source.at_risk)
+    return same_at_risk and not reclassed and _outcome_column(source) == _outcome_column(earlier_source)
+
+
+def form_of(dataset: Dataset, source: Source, earlier: Form | None) -> Form:
+    """The form that a person's load fixes. `earlier` is that of the history which the load adds to."""
+    outcomes = dataset.outcomes
+    seen = {*outcomes.rows, *outcomes.declared, *folded(earlier.seen if earlier else ())}
+    named = folded(source.at_risk)
+    absent = [value for value in named if value not in seen]
+    if not dataset.events and set(named).isdisjoint(outcomes.rows):  # one table takes the place of the stored rows
+        absent = named
+    if absent and set(outcomes.rows) - set(outcomes.unknown):
+        stored = sorted(seen - {*outcomes.rows, *absent})
+        raise BadInput(
+            f"--at-risk {absent[0]}: no row has that {outcomes.header}. "
+            f"The export has {_listing(outcomes.spelt, outcomes.rows)}."
+            + (f" Also known: {', '.join(stored)}." if stored else "")
+        )
+    at_risk = outcomes.at_risk or (folded(earlier.at_risk) if earlier else [])
+    return Form(tables=dataset.tables, at_risk=at_risk, unknown=outcomes.unknown, seen=sorted(seen))

@@ -8,6 +8,7 @@ from pathlib import Path
 from threshold_core.errors import BadInput
 from threshold_core.settings import TableSettings
 from threshold_core.sources import folder, moodle, oulad
+from threshold_core.sources.contract import Contract
 from threshold_core.sources.files import files_in
 from threshold_core.sources.findings import Findings
 from threshold_core.sources.origin import ONE_TABLE, open_origin, table_key
@@ -44,7 +45,7 @@ def stamp(source: Source) -> str:
     return fingerprint([(name, fact.st_size, fact.st_mtime_ns, fact.st_ctime_ns) for name, fact in facts])
 
 
-def read(source: Source, findings: Findings | None = None) -> Dataset:
+def read(source: Source, findings: Findings | None = None, contract: Contract | None = None) -> Dataset:
     """With the `findings` of a dry run, the dataset is sound only if they list no problem."""
     findings = findings or Findings()
     if source.id and source.row_ids:
@@ -58,6 +59,6 @@ def read(source: Source, findings: Findings | None = None) -> Dataset:
         if table_key(name) not in map(table_key, TABLES):
             known = ", ".join(dict.fromkeys(TABLES))
             findings.refuse(BadInput(f"threshold.toml has [tables.{name}], but the tables are {known}."))
-    with open_origin(source, findings) as origin:
+    with open_origin(source, findings, contract) as origin:
         dataset = READERS[source.format](origin)
-    return replace(dataset, notes=list(dict.fromkeys(findings.notes)))
+    return replace(dataset, tables=origin.tables, notes=list(dict.fromkeys(findings.notes)), news=findings.news)

@@ -141,12 +141,15 @@ class Sheet:
         if not len(self) and not self.unread:
             self.findings.refuse(BadInput(f"{self.name} has a header and no rows."))
 
-    def require_unique(self, *keys: str) -> None:
+    def require_unique(self, *keys: str, but: Bools | None = None) -> None:
         rows = self.cells[[key for key in keys if key in self]]
+        counts = np.ones(len(self), bool) if but is None else ~but
 
         def repeats(place: int) -> str:
-            file, first = self.locate(int(np.argmax((rows == rows.iloc[place]).all(axis=1))))
+            file, first = self.locate(int(np.argmax((rows == rows.iloc[place]).all(axis=1) & counts)))
             elsewhere = "" if file == self.locate(place)[0] else f" of {file}"
             return f"repeats row {first}{elsewhere} ({', '.join(rows.iloc[place])}). Keep one of the two."
 
-        self.refuse_rows(rows.duplicated(), keys[0], repeats)
+        repeated = np.zeros(len(self), bool)
+        repeated[counts] = rows[counts].duplicated()
+        self.refuse_rows(repeated, keys[0], repeats)

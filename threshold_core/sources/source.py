@@ -39,6 +39,16 @@ class Source(BaseModel):
     time_zone: str = "UTC"  # in which PostgreSQL turns a moment into a date
     once: bool = False
 
+    def command(self) -> list[str]:
+        """The command that loads it."""
+        words = ["threshold", "load", self.path]
+        options = self.model_dump(exclude={"path", "tables", "time_zone", "spelling"}, exclude_defaults=True)
+        for name, value in (options | self.spelling.model_dump(exclude_defaults=True)).items():
+            option = f"--{name.replace('_', '-')}"
+            for one in value if isinstance(value, tuple) else [value]:
+                words += [option] if one is True else [option, one]
+        return words
+
 
 def is_url(path: str) -> bool:
     return "://" in path

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from threshold_core.errors import BadInput
+from threshold_core.errors import Missing
 from threshold_core.sources.columns import CONTACT, read_attributes, read_contacts
 from threshold_core.sources.header import Table
 from threshold_core.sources.origin import ONE_TABLE, Origin
@@ -24,7 +24,7 @@ def _id_key(sheet: Sheet, source: Source) -> str | None:
     problem = f"more than one id column ({', '.join(found)})" if found else "no id column"
     advice = "Name the learners' with --id, or number the rows with --row-ids."
     if not sheet.unread:
-        sheet.findings.refuse(BadInput(f"{sheet.name} has {problem}. {advice}"))
+        sheet.findings.refuse(Missing(f"{sheet.name} has {problem}. {advice}"))
     return None
 
 
@@ -42,17 +42,16 @@ def read_table(origin: Origin) -> Dataset:
         sheet.require_unique(id_key)
         sheet.findings.used_as(sheet.name, sheet.headers.get(id_key, id_key), "learner_id")
         reserved, ids, id_scope = [outcome, id_key], sheet.text(id_key), ""
-    at_risk, outcomes = read_outcomes(sheet, outcome, source)
-    columns, attributes = read_attributes(sheet, reserved, source, dated=False)
+    given, outcomes = read_outcomes(sheet, outcome, source, unattended=origin.contract is not None)
+    columns, attributes = read_attributes(sheet, reserved, source, origin.contract, dated=False)
     return Dataset(
         runs=pd.DataFrame({"course": [""], "term": "", "starts_on": np.nan, "ends_on": np.nan}),
         enrolments=read_contacts(sheet).assign(
-            learner_id=ids, run=0, at_risk=at_risk, has_left=~np.isnan(at_risk), enrolled_on=np.nan, withdrawn_on=np.nan
+            learner_id=ids, run=0, outcome=given, enrolled_on=np.nan, withdrawn_on=np.nan
         ),
         attributes=attributes,
         columns=columns,
         events={},
         outcomes=outcomes,
-        notes=[],
         id_scope=id_scope,
     )

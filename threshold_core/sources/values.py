@@ -175,6 +175,14 @@ def dates(sheet: Sheet, key: str) -> Floats:
     return sheet.spread(key, distinct_dates(sheet, key))
 
 
+def years(sheet: Sheet, key: str) -> Floats:
+    """The year of each date, which needs no order of day and month. NaN for anything else."""
+    sheet.read_as(key, "year of the date")
+    codes, days = _days(sheet.distinct(key))
+    either_way = np.array([np.fmin(_date(text, True), _date(text, False)) for text in days], np.float64)
+    return sheet.spread(key, pd.to_datetime(either_way, unit="D").year.to_numpy(float)[codes])
+
+
 def fold(texts: "pd.Series[str]") -> "pd.Series[str]":
     """One spelling for a category: `Pass`, `PASS ` and `pass` are the same, and so are `1` and `1.0`."""
     plain = texts.str.normalize("NFKC").str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
@@ -186,8 +194,9 @@ def categories(sheet: Sheet, key: str) -> "pd.Series[str]":
     return fold(sheet.distinct(key)).take(sheet.codes(key)).reset_index(drop=True)
 
 
-def yes_no(sheet: Sheet, key: str) -> Bools:
+def yes_no(sheet: Sheet, key: str) -> "pd.Series[bool]":
+    """A blank is neither."""
     sheet.read_as(key, "yes or no")
     texts = sheet.distinct(key).str.lower()
     sheet.refuse_texts(~texts.isin(YES + NO + BLANKS), key, "which is neither yes nor no.")
-    return sheet.spread(key, texts.isin(YES))
+    return pd.Series(sheet.spread(key, texts.isin(YES)), dtype="boolean").mask(sheet.spread(key, blank(texts)))

@@ -1,7 +1,5 @@
 """Excel and OpenDocument workbooks. The table is on the one sheet that names its columns."""
 
-import re
-import zipfile
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,31 +8,7 @@ import python_calamine
 from threshold_core.errors import BadInput
 from threshold_core.sources.grid import Grid
 from threshold_core.sources.header import HEADER_WITHIN, Table, find_header
-from threshold_core.sources.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS
-
-_FILLED_CELL = re.compile(rb"""[<:]c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
-
-
-def _check_size(name: str, path: Path) -> None:
-    """The reader lays out every cell up to the farthest in use, so one stray cell can take all memory."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-            raise BadInput(f"{name} unpacks to over the limit of {MAX_WORKBOOK_BYTES >> 30} GiB. Save it as CSV.")
-        for member in (member for member in archive.namelist() if "worksheets/" in member):
-            width, height, tail = 0, 0, b""
-            with archive.open(member) as xml:
-                while chunk := xml.read(1 << 22):
-                    cells, tail = _FILLED_CELL.findall(tail + chunk), chunk[-200:]
-                    for letters in {letters for letters, _ in cells}:
-                        width = max(width, sum((byte - 64) * 26**at for at, byte in enumerate(reversed(letters))))
-                    height = max(height, max((int(row) for _, row in cells), default=0))
-                    if width * height > MAX_WORKBOOK_CELLS:
-                        raise BadInput(
-                            f"{name} reaches row {height:,} and column {width:,}, over the limit of "
-                            f"{MAX_WORKBOOK_CELLS:,} cells. Clear any stray cell, or save it as CSV."
-                        )
+from threshold_core.sources.workbook_size import check_size
 
 
 def _as_text(cell: object) -> str:
@@ -42,7 +16,7 @@ def _as_text(cell: object) -> str:
 
 
 def workbook_grid(name: str, path: Path, table: Table) -> Grid:
-    _check_size(name, path)
+    check_size(name, path)
     merges = path.suffix.lower() != ".ods"  # for which the reader cannot tell them
     with python_calamine.CalamineWorkbook.from_path(path) as book:
         titles = [title for title in book.sheet_names if table.settings.sheet in (None, title)]

@@ -1,9 +1,10 @@
 """Backups, restores and read-only access: thin over PostgreSQL's own tools."""
 
 import os
+import signal
 import subprocess
-import tempfile
 from pathlib import Path
+from typing import IO
 
 from psycopg2 import sql
 from psycopg2.extensions import make_dsn
@@ -11,12 +12,13 @@ from psycopg2.extensions import make_dsn
 from threshold_core.errors import BadInput, ThresholdError
 from threshold_core.store.database import Database
 from threshold_core.store.programs import programs
+from threshold_core.store.whole_file import whole_file
 
 PUBLIC = ("flags", "decisions", "review_queue", "contact_list")
 
 
-def _run(db: Database, program: str, *arguments: object) -> None:
-    """The password goes through the environment, where other users cannot read it."""
+def _run(db: Database, program: str, *arguments: object, output: IO[bytes] | None = None) -> str | None:
+    """Returns why it failed, if it did. The password goes through the environment, where other users cannot read it."""
     info = db.connection.info
     known = {
         key: value
@@ -32,26 +34,28 @@ def _run(db: Database, program: str, *arguments: object) -> None:
             *map(str, arguments),
         ],
         env=os.environ | {"PGPASSWORD": info.password or ""},
-        capture_output=True,
+        stdout=output or subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        errors="replace",
         text=True,
         check=False,
     )
-    if ran.returncode:
-        if program == "pg_restore":
-            raise BadInput(f"Nothing was restored. Is this a whole file from `threshold backup`? {ran.stderr.strip()}")
-        raise ThresholdError(ran.stderr.strip())
+    if ran.returncode < 0:
+        return f"{program} was stopped: {signal.strsignal(-ran.returncode)}"
+    return " ".join(ran.stderr.split()) if ran.returncode else None
+
+
+NOTHING = (
+    "Nothing has been loaded here, so there is nothing to back up. Check THRESHOLD_HOME and THRESHOLD_DATABASE_URL."
+)
 
 
 def backup(db: Database, path: Path) -> None:
-    """Only its owner can read the file, and it replaces an older one only once it is whole."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            _run(db, "pg_dump", "--format=custom", "--schema=threshold", f"--file={draft.absolute()}")
-            draft.replace(path)
-    except OSError as error:
-        raise BadInput(f"{path} cannot be written: {error.strerror}.") from None
+    if not db.value("select exists (select from loads)"):
+        raise BadInput(NOTHING)
+    with whole_file(path) as file:
+        if problem := _run(db, "pg_dump", "--format=custom", "--schema=threshold", output=file):
+            raise ThresholdError(f"No backup was written, and {path} is as it was. {problem}")
 
 
 def restore(db: Database, path: Path) -> None:
@@ -59,7 +63,8 @@ def restore(db: Database, path: Path) -> None:
         if db.value("select exists (select from loads) or exists (select from staff)"):
             raise BadInput("This database already holds data. Restore into a new THRESHOLD_HOME or an empty database.")
         db.run("drop schema threshold cascade")
-    _run(db, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", path.absolute())
+    if problem := _run(db, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", path.absolute()):
+        raise BadInput(f"Nothing was restored. Is this a whole file from `threshold backup`? {problem}")
 
 
 def grant_reading(db: Database, role: str) -> None:

@@ -1,21 +1,36 @@
 """The stored data, block by block."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import pandas as pd
 
-from threshold_core.store.database import Database
+from threshold_core.form import Form
+from threshold_core.store.database import Database, Row
 from threshold_core.store.frames import pack, unpack
 from threshold_core.tables import Block, Events, fingerprint, results_posted
 
+ROSTER = ["enrolment_key", "learner_key", "lot", "outcome", "posted_on", "enrolled_on", "withdrawn_on"]
 
-def all_blocks(db: Database) -> list[Block]:
+
+def _labelled(roster: pd.DataFrame, form: Form, starts_on: int | None) -> pd.DataFrame:
+    """Labels are not stored here, so they follow the latest load. A course dropped before it began gives none."""
+    labels = form.label(roster["outcome"])
+    return roster.assign(at_risk=labels if starts_on is None else labels.mask(roster["withdrawn_on"] < starts_on))
+
+
+def all_blocks(db: Database, runs: Sequence[int] | None = None) -> list[Block]:
     rows = db.rows(
         """select block_key, run_key, course, term, starts_on - date '1970-01-01' as starts_on,
-            ends_on - date '1970-01-01' as ends_on, digest, roster
-        from blocks join course_runs using (run_key) order by course collate "C", term collate "C", part"""
+            ends_on - date '1970-01-01' as ends_on, digest, roster, active_on
+        from blocks join course_runs using (run_key) where %(runs)s::bigint[] is null or run_key = any(%(runs)s)
+        order by course collate "C", term collate "C", part""",
+        runs=runs,
     )
-    return [Block(roster=unpack(row.pop("roster")), **row) for row in rows]
+    if not rows:
+        return []
+    form = Form(**db.value("select form from loads order by load_id desc limit 1"))
+    return [Block(roster=_labelled(unpack(row.pop("roster")), form, row["starts_on"]), **row) for row in rows]
 
 
 @lru_cache(maxsize=1)
@@ -41,14 +56,40 @@ def events_of_run(db: Database, run_key: int) -> Events | None:
     return events_of(db, db.value("select block_key from blocks where run_key = %(key)s", key=run_key))
 
 
-def packed_events(db: Database, run_key: int) -> dict[str, bytes]:
-    query = "select activity, assessments, submissions from blocks where run_key = %(it)s and activity is not null"
-    return {name: bytes(value) for name, value in (db.row(query, it=run_key) or {}).items()}
+def dated_history(db: Database) -> list[Row]:
+    return db.rows(
+        """select course, term, date '1970-01-01' + active_on[1] as first_active_on,
+            date '1970-01-01' + active_on[cardinality(active_on)] as last_active_on
+        from blocks join course_runs using (run_key) where activity is not null"""
+    )
 
 
-def save(db: Database, run_key: int, part: int, roster: pd.DataFrame, packed: dict[str, bytes]) -> int:
+def packed_events(db: Database, run_key: int) -> tuple[dict[str, bytes], list[int]]:
+    """A course run's events as they are stored, and the days that have activity."""
+    row = db.row(
+        """select activity, assessments, submissions, active_on from blocks
+        where run_key = %(it)s and activity is not null""",
+        it=run_key,
+    )
+    active_on = row.pop("active_on") if row else []
+    return {name: bytes(value) for name, value in (row or {}).items()}, active_on
+
+
+def note_results(db: Database) -> None:
+    """Work out again which blocks have their results, after the labels have changed."""
+    posted = [block.block_key for block in all_blocks(db) if results_posted(block.roster)]
+    db.run(
+        "update blocks set results_posted = not results_posted where results_posted <> (block_key = any(%(it)s))",
+        it=posted,
+    )
+
+
+def save(
+    db: Database, run_key: int, part: int, roster: pd.DataFrame, packed: dict[str, bytes], active_on: list[int]
+) -> int:
     """Write a block unless it is there already. One that has changed gets a new key."""
-    values = dict.fromkeys(("attributes", "activity", "assessments", "submissions")) | packed | {"roster": pack(roster)}
+    values = dict.fromkeys(("attributes", "activity", "assessments", "submissions")) | packed
+    values["roster"] = pack(roster[ROSTER])
     run = db.row("select course, term, starts_on, ends_on from course_runs where run_key = %(it)s", it=run_key)
     at = {"run_key": run_key, "part": part, "digest": fingerprint(run, *values.values())}
     db.run("delete from blocks where run_key = %(run_key)s and part = %(part)s and digest <> %(digest)s", **at)
@@ -56,9 +97,10 @@ def save(db: Database, run_key: int, part: int, roster: pd.DataFrame, packed: di
         db.value("select block_key from blocks where run_key = %(run_key)s and part = %(part)s", **at)
         or db.value(
             """insert into blocks (run_key, part, digest, results_posted, roster, attributes, activity, assessments,
-                submissions)
+                submissions, active_on)
             values (%(run_key)s, %(part)s, %(digest)s, %(posted)s, %(roster)s, %(attributes)s, %(activity)s,
-                %(assessments)s, %(submissions)s) returning block_key""",
+                %(assessments)s, %(submissions)s, %(active_on)s) returning block_key""",
+            active_on=active_on,
             posted=results_posted(roster),
             **at,
             **values,

@@ -123,12 +123,19 @@ def flag_within(db: Database, flag_id: int, routes: list[str]) -> Row | None:
     )
 
 
-def assign(db: Database, enrolment_key: int, username: str) -> None:
+def assign(db: Database, flag_id: int, username: str, unclaimed: list[str]) -> str | None:
+    """Only a flag that still has one of the `unclaimed` routes. Returns the route that it has afterwards."""
     with db.transaction():
-        db.run("select pg_advisory_xact_lock_shared(lock_key())")
         db.run(
-            "update enrolments set assigned_to = %(to)s where enrolment_key = %(key)s", to=username, key=enrolment_key
+            """select await_turn();
+            update enrolments e set assigned_to = %(to)s from flags f
+            where f.flag_id = %(flag_id)s and f.enrolment_key = e.enrolment_key and f.route = any(%(unclaimed)s)""",
+            to=username,
+            flag_id=flag_id,
+            unclaimed=unclaimed,
         )
+        route: str | None = db.value("select route from flags where flag_id = %(it)s", it=flag_id)
+    return route
 
 
 def contacts(db: Database, routes: list[str], *, limit: int | None = None) -> list[Row]:

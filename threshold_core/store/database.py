@@ -91,6 +91,11 @@ def configured_url() -> str | None:
     return os.environ.get("THRESHOLD_DATABASE_URL") or None
 
 
+def exists() -> bool:
+    """Whether there is a database to open, without one being made."""
+    return bool(configured_url()) or (home() / "postgres").exists()
+
+
 def printable_url() -> str:
     """The URL in use, rebuilt without its password."""
     parts = _parts(configured_url() or server.url(home()))

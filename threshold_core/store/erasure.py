@@ -1,19 +1,18 @@
 """Removes a learner from everything that is stored, and keeps them out of later loads."""
 
 import hmac
-import re
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.store import blocks, nights
+from threshold_core.store import blocks, nights, notes
 from threshold_core.store.database import Database, Row
 from threshold_core.store.frames import pack, unpack
-from threshold_core.tables import Bools
-
-DISTINCTIVE = 5  # characters of an id
+from threshold_core.tables import Bools, loosely
 
 _DELETE = """
+delete from opt_out_lifts where learner_key = %(learner)s;
+delete from opt_outs where learner_key = %(learner)s;
 delete from reviews where flag_id in (select flag_id from flags where learner_key = %(learner)s);
 delete from flags where learner_key = %(learner)s;
 delete from scores where sweep_id in (select sweep_id from sweeps) and enrolment_key = any(%(enrolments)s);
@@ -27,27 +26,46 @@ def _hashes(db: Database, id_scope: str, learner_ids: list[str]) -> list[bytes]:
     return [hmac.digest(salt, learner_id.encode(), "sha256") for learner_id in learner_ids]
 
 
+def was_erased(db: Database, learner_id: str) -> bool:
+    id_scope = db.value("select id_scope from loads order by load_id desc limit 1") or ""
+    return db.row("select from erasures where id_hash = %(it)s", it=_hashes(db, id_scope, [learner_id])[0]) is not None
+
+
 def are_erased(db: Database, id_scope: str, learner_ids: "pd.Series[str]") -> Bools:
-    erased = {bytes(row["id_hash"]) for row in db.rows("select id_hash from erasures")}
-    if not erased:
+    """An erased id stays so in another letter case or without its zeros, unless that is known to be somebody else."""
+    erasures = db.rows("select id_hash, loose_hash from erasures")
+    if not erasures:
         return np.zeros(len(learner_ids), bool)
-    return np.array([found in erased for found in _hashes(db, id_scope, learner_ids.tolist())])
+    ids = learner_ids.drop_duplicates()
+    hashes = _hashes(db, id_scope, ids.tolist())
+    exact = {bytes(row["id_hash"]) for row in erasures}
+    erased = {learner_id for learner_id, found in zip(ids.tolist(), hashes, strict=True) if found in exact}
+    present = set(hashes)
+    loose = {bytes(row["loose_hash"] or row["id_hash"]) for row in erasures if bytes(row["id_hash"]) not in present}
+    if loose and not id_scope:
+        alike = ids[[found in loose for found in _hashes(db, "", loosely(ids).tolist())]].tolist()
+        others = db.rows("select learner_id from learners where id_scope = '' and learner_id = any(%(it)s)", it=alike)
+        erased |= set(alike) - {row["learner_id"] for row in others}
+    return np.asarray(learner_ids.isin(erased).to_numpy())
 
 
 def _rewrite_blocks(db: Database, runs: list[int], enrolments: list[int]) -> None:
-    for stored in db.rows(
-        "select block_key, run_key, part, roster, attributes from blocks where run_key = any(%(runs)s)", runs=runs
-    ):
-        roster, events = unpack(stored["roster"]), blocks.events_of(db, stored["block_key"])
-        stays = ~roster["enrolment_key"].isin(enrolments)
+    for block in blocks.all_blocks(db, runs):
+        events, attributes = blocks.events_of(db, block.block_key), blocks.attributes_of(db, block.block_key)
+        assert attributes is not None
+        stays = ~block.roster["enrolment_key"].isin(enrolments)
         if not stays.any():
-            db.run("delete from blocks where block_key = %(block_key)s", **stored)
+            db.run("delete from blocks where block_key = %(it)s", it=block.block_key)
         elif events or not stays.all():  # one who has left the roster still has events
-            attributes = unpack(stored["attributes"]).reindex(roster.index)
-            packed = {"attributes": pack(attributes[stays])}
-            for name, rows in (vars(events) if events else {}).items():
-                packed[name] = pack(rows[~rows["enrolment_key"].isin(enrolments)] if "enrolment_key" in rows else rows)
-            blocks.save(db, stored["run_key"], stored["part"], roster[stays], packed)
+            kept = {
+                name: rows[~rows["enrolment_key"].isin(enrolments)] if "enrolment_key" in rows else rows
+                for name, rows in (vars(events) if events else {}).items()
+            }
+            packed = {name: pack(rows) for name, rows in kept.items()}
+            packed["attributes"] = pack(attributes.reindex(block.roster.index)[stays])
+            active_on = kept["activity"]["date"].unique().tolist() if events else []
+            part = db.value("select part from blocks where block_key = %(it)s", it=block.block_key)
+            blocks.save(db, block.run_key, part, block.roster[stays], packed, active_on)
 
 
 def _rewrite_holdouts(db: Database, enrolments: list[int]) -> None:
@@ -61,23 +79,32 @@ def _rewrite_holdouts(db: Database, enrolments: list[int]) -> None:
             )
 
 
-def _blot_notes(db: Database, learner: Row) -> None:
-    words = [re.escape(learner[key]) for key in ("email", "name", "phone") if learner[key]]
-    if len(learner["learner_id"]) >= DISTINCTIVE:
-        words.append(re.escape(learner["learner_id"]))
-    else:  # 14 is far more often a date or a mark than a learner
-        words.append(r"(id|learner|student|user|no)[ .:#]*" + re.escape(learner["learner_id"]))
-    db.run(
-        "update reviews set note = regexp_replace(note, %(pattern)s, '[erased]', 'gi') where note ~* %(pattern)s",
-        pattern=rf"(?<!\w)({'|'.join(words)})(?!\w)",
+def _other_spellings(db: Database, learner: Row) -> list[Row]:
+    """The same person under an id that a later export spelt another way."""
+    namesakes = db.rows(
+        """select * from learners where id_scope = '' and %(id_scope)s = '' and learner_key <> %(learner_key)s
+            and (email = %(email)s or name = %(name)s)""",
+        **learner,
     )
+    own, *theirs = loosely(pd.Series([row["learner_id"] for row in (learner, *namesakes)]))
+    return [row for row, loose_id in zip(namesakes, theirs, strict=True) if loose_id == own]
 
 
 def erase(db: Database, learner: Row, *, by: str) -> None:
     """Call it inside one exclusive transaction."""
+    for row in (learner, *_other_spellings(db, learner)):
+        _erase(db, row, by)
+    nights.renew_load(db)
+
+
+def _erase(db: Database, learner: Row, by: str) -> None:
+    spellings = [learner["learner_id"], *loosely(pd.Series([learner["learner_id"]]))]
+    id_hash, loose_hash = _hashes(db, learner["id_scope"], spellings)
     db.run(
-        "insert into erasures (id_hash, learner_key, erased_by) values (%(id_hash)s, %(learner_key)s, %(by)s)",
-        id_hash=_hashes(db, learner["id_scope"], [learner["learner_id"]])[0],
+        """insert into erasures (id_hash, loose_hash, learner_key, erased_by)
+        values (%(id_hash)s, %(loose_hash)s, %(learner_key)s, %(by)s)""",
+        id_hash=id_hash,
+        loose_hash=loose_hash,
         learner_key=learner["learner_key"],
         by=by,
     )
@@ -86,5 +113,4 @@ def erase(db: Database, learner: Row, *, by: str) -> None:
     db.run(_DELETE, learner=learner["learner_key"], enrolments=enrolments)
     _rewrite_blocks(db, [row["run_key"] for row in theirs], enrolments)
     _rewrite_holdouts(db, enrolments)
-    _blot_notes(db, learner)
-    nights.renew_load(db)
+    notes.blot(db, learner)

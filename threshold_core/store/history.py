@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.store.frames import pack, unpack
-from threshold_core.tables import Events, per_event
+from threshold_core.tables import Corrections, Events, per_event
 
 
 def _activity(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -30,11 +30,25 @@ def _submissions(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return new.sort_values([*work, "submitted_on", "graded_on", "score"])
 
 
-def merged(stored: dict[str, bytes], new: Events) -> dict[str, bytes]:
+def _restated(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """The load's days replace the stored ones, learner by learner. Its first day may be cut short, and does not."""
+    stored_days, new_days = (pd.MultiIndex.from_frame(rows[["enrolment_key", "date"]]) for rows in (stored, new))
+    first = new["date"].min()
+    if stored["date"].min() < first:
+        new = new[~((new["date"] == first) & new_days.isin(stored_days))]
+        new_days = pd.MultiIndex.from_frame(new[["enrolment_key", "date"]])
+    return _activity(stored[~stored_days.isin(new_days)], new) if len(new) else stored
+
+
+def merged(stored: dict[str, bytes], new: Events, corrections: Corrections) -> dict[str, bytes]:
     """Each table as Parquet. One to which the load adds nothing is not even opened."""
     tables = dict(stored)
-    for name, merge in (("activity", _activity), ("assessments", _assessments), ("submissions", _submissions)):
+    activity = _restated if corrections.restates_activity and stored else _activity
+    for name, merge in (("activity", activity), ("assessments", _assessments), ("submissions", _submissions)):
         rows = getattr(new, name)
         if len(rows) or name not in stored:
-            tables[name] = pack(merge(unpack(stored[name]) if name in stored else rows.iloc[:0], rows))
+            earlier = unpack(stored[name]) if name in stored else rows.iloc[:0]
+            if corrections.superseded_assessments and "assessment_id" in earlier:
+                earlier = earlier[~earlier["assessment_id"].isin(corrections.superseded_assessments)]
+            tables[name] = pack(merge(earlier, rows))
     return tables

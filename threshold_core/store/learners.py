@@ -1,6 +1,12 @@
 """One learner's record."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from threshold_core.store.database import Database, Row
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def find(db: Database, learner_id: str) -> Row | None:
@@ -11,6 +17,19 @@ def find(db: Database, learner_id: str) -> Row | None:
         order by id_scope desc limit 1""",
         id=learner_id,
     )
+
+
+def details(db: Database, enrolment_keys: Iterable[int]) -> "pd.DataFrame":
+    import pandas as pd  # which the commands that find one learner should not wait for
+
+    columns = ["enrolment_key", "learner_id", "name", "email", "phone", "reviewer"]
+    with db.cursor() as cursor:
+        cursor.execute(
+            f"""select {", ".join(columns)} from unnest(%s::bigint[]) enrolment_key
+            join enrolments using (enrolment_key) join learners using (learner_key)""",
+            [f"{{{','.join(map(str, enrolment_keys))}}}"],
+        )
+        return pd.DataFrame(cursor.fetchall(), columns=columns).astype(dict.fromkeys(columns[1:], "str"))
 
 
 def flags(db: Database, learner_key: int, routes: list[str] | None = None) -> list[Row]:

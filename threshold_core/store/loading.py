@@ -1,21 +1,45 @@
 """Writes a checked dataset over what is stored. Call it inside one exclusive transaction."""
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
 from psycopg2.extras import Json
 
-from threshold_core.errors import BadInput
+from threshold_core.form import Form
 from threshold_core.progress import track
-from threshold_core.store import blocks, erasure, history
+from threshold_core.store import blocks, history
 from threshold_core.store.database import Database
-from threshold_core.store.frames import copy_in, copy_out, pack
-from threshold_core.tables import Dataset, Events, Ints, day_date, fingerprint, lots
+from threshold_core.store.frames import pack
+from threshold_core.store.people import store_people
+from threshold_core.tables import Corrections, Dataset, day_date, day_number, fingerprint, says_left
 
 BLOCK_ROWS = 50_000
-ROSTER = ["enrolment_key", "learner_key", "lot", "at_risk", "enrolled_on", "withdrawn_on"]
+
+
+@dataclass(frozen=True)
+class Load:
+    source: dict[str, object]
+    stamp: str
+    form: Form
+    meaning: int
+    loaded_on: date  # by the calendar, in the college's time zone
+    replace: bool = False
+
+
+def _rename_runs(db: Database, runs: pd.DataFrame, renamed: dict[int, int]) -> None:
+    """A run that had the name before, and has lost its history since, gives it up."""
+    for run, run_key in renamed.items():
+        db.run(
+            """update course_runs set term = term || ' #' || run_key where (course, term) = (%(course)s, %(term)s);
+            update course_runs set course = %(course)s, term = %(term)s where run_key = %(run_key)s;
+            update flags f set route = route_of(e) from enrolments e
+            where e.enrolment_key = f.enrolment_key and e.run_key = %(run_key)s and f.route <> route_of(e)""",
+            course=runs["course"][run],
+            term=runs["term"][run],
+            run_key=run_key,
+        )
 
 
 def _store_runs(db: Database, runs: pd.DataFrame) -> list[int]:
@@ -33,77 +57,19 @@ def _store_runs(db: Database, runs: pd.DataFrame) -> list[int]:
     ]
 
 
-def _store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataFrame:
-    """Write learners and enrolments, touching only rows that differ. Returns each row's two keys."""
-    db.run(
-        """create temp table incoming (
-            place integer, lot float8, learner_id text collate "C", run_key bigint, at_risk float8, withdrawn_on float8,
-            has_left boolean, name text, email text, phone text, do_not_contact boolean, reviewer text
-        ) on commit drop"""
+def _people(db: Database, dataset: Dataset, load: Load) -> pd.DataFrame:
+    """The enrolments to store, with their labels and their course runs' keys."""
+    people = dataset.enrolments[~dataset.enrolments["erased"]].join(dataset.runs[["starts_on", "ends_on"]], on="run")
+    named = np.unique(people["run"])
+    run_keys = dict(zip(named.tolist(), _store_runs(db, dataset.runs.iloc[named]), strict=True))
+    labels = load.form.label(people["outcome"])
+    is_early = people["outcome"].notna() & (people["ends_on"] >= day_number(load.loaded_on))
+    return people.assign(
+        run_key=people["run"].map(run_keys),
+        at_risk=labels,
+        posted_on=pd.Series(str(load.loaded_on), people.index, dtype="str").where(is_early),
+        has_left=says_left(people["outcome"]) & people["withdrawn_on"].isna() if dataset.events else labels.notna(),
     )
-    sent = people.drop(columns=["run", "enrolled_on"]).rename_axis("place").reset_index()
-    copy_in(db, "incoming", sent)
-    db.run("analyze incoming")
-    # A load that lacks a contact column, do_not_contact above all, leaves what is stored of it.
-    db.run(
-        """merge into learners l using (
-            select learner_id, min(name) as name, min(email) as email, min(phone) as phone,
-                bool_or(do_not_contact) as do_not_contact
-            from incoming group by learner_id order by min(lot)
-        ) i on l.learner_id = i.learner_id and l.id_scope = %(scope)s
-        when not matched then insert (id_scope, learner_id, name, email, phone, do_not_contact)
-            values (%(scope)s, i.learner_id, i.name, i.email, i.phone, coalesce(i.do_not_contact, false))
-        when matched and (
-            %(name)s and l.name is distinct from i.name or %(email)s and l.email is distinct from i.email
-            or %(phone)s and l.phone is distinct from i.phone or l.do_not_contact <> i.do_not_contact
-        ) then update set
-            name = case when %(name)s then i.name else l.name end,
-            email = case when %(email)s then i.email else l.email end,
-            phone = case when %(phone)s then i.phone else l.phone end,
-            do_not_contact = coalesce(i.do_not_contact, l.do_not_contact);
-        -- No command can name a row of an earlier file, so nobody could ask for these to be erased.
-        update learners set name = null, email = null, phone = null
-        where id_scope not in ('', %(scope)s) and coalesce(name, email, phone) is not null;
-        analyze learners (learner_id, id_scope);
-
-        create temp table keyed on commit drop as
-        select i.place, l.learner_key, i.run_key, i.at_risk = 1 as at_risk, i.reviewer, i.lot, i.has_left,
-            date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on
-        from incoming i join learners l on l.learner_id = i.learner_id and l.id_scope = %(scope)s;
-        analyze keyed;
-
-        update enrolments e set on_roster = false
-        where on_roster and run_key in (select run_key from keyed)
-            and not exists (select from keyed k where k.learner_key = e.learner_key and k.run_key = e.run_key);
-
-        update enrolments e
-        set on_roster = true, at_risk = k.at_risk, withdrawn_on = k.withdrawn_on, reviewer = k.reviewer,
-            has_left = k.has_left
-        from keyed k
-        where k.learner_key = e.learner_key and k.run_key = e.run_key
-            and (e.on_roster, e.at_risk, e.withdrawn_on, e.reviewer, e.has_left)
-                is distinct from (true, k.at_risk, k.withdrawn_on, k.reviewer, k.has_left);
-
-        -- Keys follow the order of the blocks, so that scores are appended to their index.
-        insert into enrolments (learner_key, run_key, at_risk, withdrawn_on, reviewer, has_left)
-        select learner_key, run_key, at_risk, withdrawn_on, reviewer, has_left
-        from keyed k
-        where not exists (select from enrolments e where e.learner_key = k.learner_key and e.run_key = k.run_key)
-        order by run_key, lot;
-        analyze enrolments""",
-        scope=id_scope,
-        **{key: key in people for key in ("name", "email", "phone")},
-    )
-    keys = copy_out(
-        db, "select place, learner_key, enrolment_key from keyed join enrolments using (learner_key, run_key)"
-    )
-    return keys.set_index("place").sort_index()
-
-
-def _keyed(rows: pd.DataFrame, keys: Ints) -> pd.DataFrame:
-    """With stored keys in place of the dataset's rows, and without the erased, who have none."""
-    rows = rows.assign(enrolment_key=keys[rows["enrolment_key"].to_numpy()])
-    return rows if rows["enrolment_key"].all() else rows[rows["enrolment_key"] > 0]
 
 
 def _slices(roster: pd.DataFrame) -> list[pd.DataFrame]:
@@ -116,63 +82,78 @@ def _slices(roster: pd.DataFrame) -> list[pd.DataFrame]:
     ]
 
 
-def store_dataset(db: Database, dataset: Dataset, *, source: dict[str, Any], stamp: str, replace: bool) -> int:
-    """Returns the id of the load, which is the previous one's if nothing differs."""
-    if not (dataset.events or replace) and db.value("select exists (select from blocks where activity is not null)"):
-        raise BadInput(
-            "This home holds dated history, which one table would replace. Add --replace if you mean that, "
-            "or use another THRESHOLD_HOME. Nothing was loaded."
-        )
-    people = dataset.enrolments[~erasure.are_erased(db, dataset.id_scope, dataset.enrolments["learner_id"])]
-    named = np.unique(people["run"])
-    run_keys = dict(zip(named.tolist(), _store_runs(db, dataset.runs.iloc[named]), strict=True))
-    people = people.assign(run_key=people["run"].map(run_keys), lot=lots(people["learner_id"].tolist()))
-    roster = people.join(_store_people(db, people, dataset.id_scope))
-    keys = roster["enrolment_key"].reindex(dataset.enrolments.index, fill_value=0).to_numpy()
-
+def _store_blocks(db: Database, dataset: Dataset, roster: pd.DataFrame, load: Load, corrections: Corrections) -> None:
+    key_of_row = roster["enrolment_key"].reindex(dataset.enrolments.index, fill_value=0).to_numpy(np.int64)
+    runs = [rows for _, rows in roster.sort_values("lot").groupby("run")[["run", "run_key", "at_risk", *blocks.ROSTER]]]
     written = []
-    for run, enrolled in track(list(roster.sort_values("lot").groupby("run")[ROSTER]), "Storing"):
-        place = int(str(run))
+    for enrolled in track(runs, "Storing"):
+        run, run_key = int(enrolled["run"].iloc[0]), int(enrolled["run_key"].iloc[0])
         for part, rows in enumerate([enrolled] if dataset.events else _slices(enrolled)):
-            values = {"attributes": pack(dataset.attributes.loc[rows.index])}
+            values, active_on = {"attributes": pack(dataset.attributes.loc[rows.index])}, list[int]()
             if dataset.events:
-                new = dataset.events[place]
-                new = Events(_keyed(new.activity, keys), new.assessments, _keyed(new.submissions, keys))
-                values |= history.merged({} if replace else blocks.packed_events(db, run_keys[place]), new)
-            written.append(blocks.save(db, run_keys[place], part, rows[ROSTER], values))
-
+                new = dataset.events[run].keyed(key_of_row)
+                stored, active_on = ({}, active_on) if load.replace else blocks.packed_events(db, run_key)
+                values |= history.merged(stored, new, corrections)
+                active_on = sorted({*active_on, *new.activity["date"].unique().tolist()})
+            written.append(blocks.save(db, run_key, part, rows, values, active_on))
     # Dated loads add to each other. One table stands alone, and so does a load with --replace.
     db.run(
         """delete from blocks where block_key <> all(%(written)s) and (%(alone)s or activity is null);
         update enrolments set on_roster = false where on_roster and run_key not in (select run_key from blocks)""",
         written=written,
-        alone=replace or not dataset.events,
+        alone=load.replace or not dataset.events,
     )
-    columns = [asdict(column) for column in dataset.columns]
+
+
+def _record(db: Database, dataset: Dataset, load: Load) -> None:
+    """A load that changes nothing for a night takes the place of the previous one, whose nights then stay current."""
     uses = [(column.key, column.kind, column.feeds, column.protected, column.named) for column in dataset.columns]
-    digest = fingerprint(uses, db.value("select array_agg(digest order by digest) from blocks"))
-    load = {
-        "source": Json(source),
-        "stamp": stamp,
-        "digest": digest,
+    stored = db.value("select array_agg(digest order by digest) from blocks")
+    values = {
+        "source": Json(load.source),
+        "stamp": load.stamp,
+        "digest": fingerprint(uses, load.meaning, load.form.labels, stored),
         "scope": dataset.id_scope,
-        "columns": Json(columns),
+        "columns": Json([asdict(column) for column in dataset.columns]),
+        "form": Json(load.form.model_dump(mode="json")),
+        "meaning": load.meaning,
+        "means": [dataset.outcomes.spelt.get(value, value) for value in load.form.at_risk],
+        "news": dataset.news,
+        "replace": load.replace,
     }
-    unchanged = db.value(
-        """update loads set source = %(source)s, stamp = %(stamp)s, columns = %(columns)s, loaded_at = now()
-        where load_id = (select max(load_id) from loads) and digest = %(digest)s and not (%(replace)s and not afresh)
-        returning load_id""",
-        replace=replace,
-        **load,
+    unchanged = db.run(
+        """update loads set source = %(source)s, stamp = %(stamp)s, columns = %(columns)s, form = %(form)s,
+            news = %(news)s, loaded_at = now()
+        where load_id = (select max(load_id) from loads) and digest = %(digest)s
+            and not (%(replace)s and not afresh)""",
+        **values,
     )
-    return int(
-        unchanged
-        or db.value(
-            """insert into loads (source, stamp, digest, id_scope, columns, at_risk_means, afresh)
-            values (%(source)s, %(stamp)s, %(digest)s, %(scope)s, %(columns)s, %(means)s, %(replace)s)
-            returning load_id""",
-            means=[value for value, _, of_class in dataset.outcomes if of_class == "at risk"] or source["at_risk"],
-            replace=replace,
-            **load,
+    if not unchanged:
+        db.run(
+            """insert into loads (source, stamp, digest, id_scope, columns, form, meaning, at_risk_means, news, afresh)
+            values (%(source)s, %(stamp)s, %(digest)s, %(scope)s, %(columns)s, %(form)s, %(meaning)s, %(means)s,
+                %(news)s, %(replace)s)""",
+            **values,
         )
+
+
+def _relabel(db: Database, form: Form) -> None:
+    """For the course runs that the load did not name."""
+    db.run(
+        """update enrolments set at_risk = (%(labels)s::jsonb -> outcome)::float8 = 1
+        where at_risk is distinct from ((%(labels)s::jsonb -> outcome)::float8 = 1)""",
+        labels=Json(form.labels),
     )
+    blocks.note_results(db)
+
+
+def store_dataset(db: Database, dataset: Dataset, load: Load, corrections: Corrections) -> None:
+    """The dataset's enrolments have their `lot`, and say who is `erased`."""
+    earlier = db.value("select form from loads order by load_id desc limit 1")
+    _rename_runs(db, dataset.runs, corrections.renamed_runs)
+    people = _people(db, dataset, load)
+    roster = people.drop(columns="posted_on").join(store_people(db, people, dataset.id_scope))
+    _store_blocks(db, dataset, roster, load, corrections)
+    _record(db, dataset, load)
+    if earlier and Form(**earlier).labels != load.form.labels:
+        _relabel(db, load.form)

@@ -42,18 +42,24 @@ def night(db: Database, night_id: int) -> Row:
     return row
 
 
-def shrunken_rosters(db: Database, as_of: date, era: int) -> list[Row]:
-    """For each course run under way, how many of those last scored have left the roster, and how many are new."""
+def rosters_since(db: Database, as_of: date, era: int) -> list[Row]:
+    """For each course run under way and each of its last seven nights, latest first: what became of those scored."""
     return db.rows(
-        """select r.run_key, r.course, r.term, count(s.score) as scored,
-            count(s.score) filter (where not e.on_roster) as lost,
-            count(*) filter (where s.score is null and e.on_roster and e.at_risk is null) as joined
-        from course_runs r join sweeps w on w.sweep_id = r.last_sweep_id join nights n on n.night_id = w.night_id
-        join enrolments e using (run_key)
-        left join scores s on s.sweep_id = r.last_sweep_id and s.enrolment_key = e.enrolment_key
-        where n.load_id >= %(era)s and n.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
-            and r.run_key in (select run_key from blocks intersect select run_key from enrolments where not on_roster)
-        group by r.run_key order by r.course, r.term""",
+        """select r.run_key, r.course, r.term, b.sweep_id, count(*) as scored,
+            count(*) filter (where not e.on_roster) as lost,
+            count(*) filter (where e.on_roster and (
+                e.withdrawn_on < %(as_of)s
+                or e.at_risk is not null and (r.ends_on is null or e.posted_on <= %(as_of)s)
+            )) as finished
+        from scored_runs b join course_runs r using (run_key) join sweeps w using (sweep_id)
+        join nights n using (night_id) join enrolments e using (run_key)
+        join scores s on s.sweep_id = b.sweep_id and s.enrolment_key = e.enrolment_key
+        where n.load_id >= %(era)s and b.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
+            and r.run_key in (
+                select run_key from blocks intersect select run_key from enrolments
+                where not on_roster or withdrawn_on is not null or posted_on is not null
+            )
+        group by r.run_key, b.sweep_id, b.as_of order by r.course, r.term, b.as_of desc, b.sweep_id desc""",
         as_of=as_of,
         era=era,
     )
@@ -62,25 +68,26 @@ def shrunken_rosters(db: Database, as_of: date, era: int) -> list[Row]:
 def renew_load(db: Database) -> None:
     """A new load with the same source, so that the next night is worked out afresh."""
     db.run(
-        """insert into loads (source, stamp, digest, id_scope, columns, at_risk_means, afresh)
-        select source, stamp, md5(digest), id_scope, columns, at_risk_means, false
+        """insert into loads (source, stamp, digest, id_scope, columns, form, meaning, at_risk_means, news, afresh)
+        select source, stamp, md5(digest), id_scope, columns, form, meaning, at_risk_means, news, false
         from loads order by load_id desc limit 1"""
     )
 
 
 def accept_rosters(db: Database) -> None:
     with db.exclusive():
-        db.run("update course_runs set last_sweep_id = null")
+        db.run("delete from scored_runs")
         renew_load(db)
 
 
-def record_check(db: Database, night_id: int, population: int, held: list[Row]) -> None:
+def record_check(db: Database, night_id: int, population: int, held: list[Row], *, idle: bool) -> None:
     db.run(
-        """update nights set population = %(population)s, held = %(held)s
+        """update nights set population = %(population)s, held = %(held)s, idle = %(idle)s
         where night_id = %(night_id)s and population is null""",
         night_id=night_id,
         population=population,
         held=Json(held),
+        idle=idle,
     )
 
 
@@ -129,14 +136,13 @@ def model(db: Database, model_id: int) -> Row:
     return row
 
 
-def columns_last_used(db: Database, era: int) -> list[Row]:
-    """The columns of the last load that got as far as a model."""
-    columns: list[Row] | None = db.value(
+def load_last_used(db: Database, era: int) -> Row | None:
+    """The last load that got as far as a model."""
+    return db.row(
         """select columns from nights join loads using (load_id)
         where model_id is not null and load_id >= %(era)s order by load_id desc limit 1""",
         era=era,
     )
-    return columns or []
 
 
 def last_model_that_passed(db: Database, lineage: str, as_of: date) -> int | None:
@@ -188,11 +194,24 @@ def sweep(db: Database, sweep_id: int) -> Row:
     return row | {"holdout": unpack(row["holdout"])}
 
 
-def sweep_on_show(db: Database) -> int | None:
-    found: int | None = db.value(
-        "select sweep_id from nights where shown_at is not null order by shown_at desc limit 1"
+def sweep_on_show(db: Database, as_of: date | None = None) -> int | None:
+    """The sweep last put before a person. That of a replay counts only if its date is asked for."""
+    of_date = (
+        "select sweep_id from nights where as_of = %(as_of)s and shown_at is not null order by shown_at desc limit 1"
     )
+    found: int | None = db.value(of_date if as_of else "select sweep_id from night_on_show", as_of=as_of)
     return found
+
+
+def columns_of(db: Database, night_id: int) -> list[Row]:
+    query = "select columns from nights join loads using (load_id) where night_id = %(it)s"
+    return list(db.value(query, it=night_id))
+
+
+def has_todays_meaning(db: Database, sweep_id: int) -> bool:
+    query = """select meaning = (select meaning from loads order by load_id desc limit 1)
+        from sweeps s join nights using (night_id) join loads using (load_id) where s.sweep_id = %(it)s"""
+    return bool(db.value(query, it=sweep_id))
 
 
 def scored_blocks(db: Database, sweep_id: int) -> set[str]:

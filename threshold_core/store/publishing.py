@@ -13,7 +13,7 @@ update flags f set status = 'closed', closed_because = case
     when not e.on_roster then 'the learner is no longer on the roster'
     when e.withdrawn_on < %(as_of)s then 'the learner withdrew'
     when r.ends_on < %(as_of)s then 'the course run ended'
-    when r.ends_on is null and e.at_risk is not null then 'the outcome is known'
+    when e.at_risk is not null and (r.ends_on is null or e.posted_on <= %(as_of)s) then 'the outcome is known'
     when s.score is null then 'the enrolment is no longer scored'
     else 'the score fell below the threshold' end
 from enrolments e join course_runs r using (run_key)
@@ -31,7 +31,7 @@ where s.sweep_id = %(sweep_id)s and s.enrolment_key = f.enrolment_key and f.stat
 """
 
 # A new flag is held back by an open one, by a snooze until its date, and by a review until the enrolment has rested
-# and its score has risen.
+# and its odds have risen.
 _OPEN = """
 insert into flags (enrolment_key, opened_on, as_of, score, threshold, reasons, days_silent, night_id, model_id,
     decision_id)
@@ -41,10 +41,25 @@ from scores s join explained x using (enrolment_key)
 where s.sweep_id = %(sweep_id)s and s.score >= %(threshold)s and not exists (
     select from flags f where f.enrolment_key = s.enrolment_key and (
         f.status in ('open', 'snoozed') or f.snoozed_until > current_date
-        or f.status <> 'closed' and (%(as_of)s < f.as_of + %(rest_days)s or s.score < f.score + %(rise)s)
+        or f.status <> 'closed' and (
+            %(as_of)s < f.as_of + %(rest_days)s or s.score * (1 - f.score) < %(rise)s * f.score * (1 - s.score)
+        )
     )
 )
 order by s.score desc, s.enrolment_key
+"""
+
+_REMEMBER = """
+insert into scored_runs
+select run_key, %(sweep_id)s, %(as_of)s from course_runs
+where run_key <> all(%(held)s) and (ends_on is null or %(as_of)s between starts_on and ends_on)
+on conflict do nothing;
+
+delete from scored_runs where (run_key, sweep_id) in (
+    select run_key, sweep_id from (
+        select *, dense_rank() over (partition by run_key order by as_of desc) as nights_ago from scored_runs
+    ) ranked where nights_ago > 7
+) or run_key in (select run_key from course_runs where ends_on < %(as_of)s - 366)
 """
 
 
@@ -87,11 +102,7 @@ def publish(
     if explained is not None:
         _stage(db, explained)
         changes = {name: db.run(change, **values) for name, change in zip(changes, (_CLOSE, _KEEP, _OPEN), strict=True)}
-        db.run(
-            """update course_runs set last_sweep_id = %(sweep_id)s
-            where run_key <> all(%(held)s) and (ends_on is null or %(as_of)s between starts_on and ends_on)""",
-            **values,
-        )
+        db.run(_REMEMBER, **values)
         db.run("reset enable_seqscan")
     publication_id = db.value(
         """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, drift)

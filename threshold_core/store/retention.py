@@ -8,7 +8,7 @@ _PRUNE = """
 create temp table old on commit drop as
 select night_id from nights
 where as_of < %(before)s
-    and night_id not in (select night_id from sweeps join course_runs on sweep_id = last_sweep_id
+    and night_id not in (select night_id from sweeps join scored_runs using (sweep_id) join course_runs using (run_key)
                          where ends_on is null or ends_on >= %(before)s)
     and night_id not in (select night_id from latest_night);
 

@@ -20,9 +20,39 @@ _EXPORTS = {
 }
 
 
+def take_turn(db: Database) -> None:
+    """Until this transaction ends, nobody else can make an entry."""
+    db.run("select await_turn()")
+
+
+def last_entry(db: Database) -> int:
+    query = """select greatest(
+        0, (select max(review_id) from reviews), (select max(opt_out_id) from opt_outs),
+        (select max(lift_id) from opt_out_lifts))"""
+    return int(db.value(query))
+
+
+def entries_after(db: Database, entry_id: int, flag: Row) -> list[Row]:
+    """The later reviews of a flag, and opt-outs and lifts of its learner."""
+    return db.rows(
+        """select * from entries
+        where entry_id > %(entry_id)s and learner_key = %(learner_key)s and (flag_id = %(flag_id)s or flag_id is null)
+        order by entry_id""",
+        entry_id=entry_id,
+        **flag,
+    )
+
+
+def flag(db: Database, flag_id: int) -> Row | None:
+    query = (
+        "select flag_id, status, snoozed_until, do_not_contact, learner_key from flag_details where flag_id = %(it)s"
+    )
+    return db.row(query, it=flag_id)
+
+
 def add(
     db: Database, flag_id: int, action: str, *, by: str, note: str | None, until: date | None, corrects: bool
-) -> Row:
+) -> None:
     """The database refuses a review that the flag's state does not allow."""
     db.run(
         """insert into reviews (flag_id, action, reviewer, note, snoozed_until, corrects)
@@ -34,8 +64,6 @@ def add(
         until=until,
         corrects=corrects,
     )
-    [flag] = db.rows("select flag_id, status, snoozed_until from flags where flag_id = %(it)s", it=flag_id)
-    return flag
 
 
 def export(db: Database, what: str, as_of: date | None = None) -> tuple[list[str], list[tuple[Any, ...]]]:

@@ -12,7 +12,9 @@ with first_nights as (
     order by decision_id, publication_id
 ), known as (
     select n.decision_id, n.as_of, s.score >= d.chosen_threshold as flagged, e.at_risk,
-        e.enrolment_key in (select enrolment_key from flags where status = 'contacted') as contacted
+        e.enrolment_key in (
+            select enrolment_key from flags join reviews using (flag_id) where action = 'contacted'
+        ) as contacted
     from first_nights n join decisions d using (decision_id) join scores s on s.sweep_id = n.sweep_id
     join enrolments e using (enrolment_key)
     where e.at_risk is not null and e.run_key in (
@@ -31,7 +33,7 @@ from known join decisions using (decision_id) group by decision_id, as_of, figur
 
 def data(db: Database) -> Row | None:
     return db.row(
-        """select source ->> 'path' as path, source ->> 'format' as format, loaded_at,
+        """select source ->> 'path' as path, source ->> 'format' as format, loaded_at, news,
             (select count(*) from enrolments where on_roster) as enrolments
         from loads order by load_id desc limit 1"""
     )
@@ -42,14 +44,16 @@ def latest_night(db: Database) -> Row | None:
 
 
 def health(db: Database) -> Row:
-    """A good night is a published one in which not everything was held."""
+    """A good night is a published one that scored somebody, or that rightly had nobody to score."""
     [row] = db.rows(
         """select failure.message as failure, failure.failed_at, coalesce(last.held, '[]') as held,
             coalesce(last.warnings, '{}') as warnings, coalesce(last.drift, '{}') as drift,
-            (select published_at from published_nights where not replay and (population > 0 or held = '[]')
+            coalesce(last.idle, false) as idle,
+            (select published_at from publications join nights using (night_id)
+             where not replay and (population > 0 or held = '[]' and not idle)
              order by publication_id desc limit 1) as last_good_night_at
         from (select) always left join failures failure on true left join (
-            select held, warnings, drift from publications join nights using (night_id)
+            select held, warnings, drift, idle from publications join nights using (night_id)
             where not replay order by publication_id desc limit 1
         ) last on true order by failed_at desc limit 1"""
     )

@@ -25,7 +25,7 @@ def create_app(
     airflow_root: str = "",
 ) -> FastAPI:
     app = FastAPI(openapi_url=None, dependencies=[Depends(visit, scope="function")])
-    signer = URLSafeTimedSerializer(secret, salt="threshold forms")
+    signer = URLSafeTimedSerializer(secret, salt="threshold forms and what they saw")
     app.state.site = site = Site(logged_in, Pool(database_url), signer, airflow_root, read_settings())
 
     async def problem(_request: Request, error: Exception) -> HTMLResponse:

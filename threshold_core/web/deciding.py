@@ -42,8 +42,9 @@ def _live(row: SweepRow) -> dict[str, str]:
 
 
 def _page(visit: Visit, form: RecordForm, problem: str | None = None) -> Response:
-    if not (sweep_id := nights.sweep_on_show(visit.db)):
-        return visit.page("decision.html", swept=None)
+    sweep_id = nights.sweep_on_show(visit.db)
+    if not sweep_id or not nights.has_todays_meaning(visit.db, sweep_id):
+        return visit.page("decision.html", 422 if problem else 200, swept=None, problem=problem)
     swept = nights.sweep(visit.db, sweep_id)
     rows = sweep(swept["holdout"], SLIDER, nights.scores(visit.db, sweep_id) if swept["is_scored"] else None)
     return visit.page(
@@ -81,9 +82,14 @@ def approve(visit: Visitor, form: Annotated[RecordForm, Form()]) -> Response:
     }
     try:
         record = parse_record(fields)
-        if form.sweep_id != nights.sweep_on_show(visit.db):
-            raise BadInput("The figures have changed since this page was opened. Check them, and approve again.")
-        approval.approve(visit.db, record, by=visit.name, settings=visit.site.settings, sweep_id=form.sweep_id)
+        approval.approve(
+            visit.db,
+            record,
+            by=visit.name,
+            settings=visit.site.settings,
+            seen=visit.seen.decision,
+            seen_sweep_id=form.sweep_id,
+        )
     except BadInput as error:
         return _page(visit, form, str(error))
     return visit.go("/decision")
@@ -92,5 +98,5 @@ def approve(visit: Visitor, form: Annotated[RecordForm, Form()]) -> Response:
 @router.post("/decision/revoke")
 def revoke(visit: Visitor, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")]) -> Response:
     visit.require_approver()
-    gate.revoke(visit.db, by=visit.name, why=why)
+    gate.revoke(visit.db, by=visit.name, why=why, seen=visit.seen.decision)
     return visit.go("/decision")

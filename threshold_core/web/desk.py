@@ -81,7 +81,15 @@ def review(visit: Visitor, flag_id: Key, form: Annotated[ReviewForm, Form()]) ->
     until = form.until if form.until and form.action == "snooze" else None
     today = visit.site.settings.today()
     actions.review(
-        visit.db, flag_id, form.action, by=visit.name, today=today, note=form.note, until=until, corrects=form.corrects
+        visit.db,
+        flag_id,
+        form.action,
+        by=visit.name,
+        today=today,
+        note=form.note,
+        until=until,
+        corrects=form.corrects,
+        seen=visit.seen.last_entry,
     )
     if form.back == "queue":
         return _back_to_queue(visit, form, done=flag_id)
@@ -91,10 +99,13 @@ def review(visit: Visitor, flag_id: Key, form: Annotated[ReviewForm, Form()]) ->
 @router.post("/flags/{flag_id}/assign")
 def assign(visit: Visitor, flag_id: Key, form: Annotated[AssignForm, Form()]) -> Response:
     visit.require_approver()
-    flag = _flag(visit, flag_id)
     if not (member := caseloads.member(visit.db, form.to)):
         raise HTTPException(422, f"{form.to} is not a reviewer.")
-    caseloads.assign(visit.db, flag["enrolment_key"], member["username"])
+    route = caseloads.assign(visit.db, flag_id, member["username"], visit.unclaimed)
+    if not route:
+        raise HTTPException(404, "There is no such flag in your caseload.")
+    if route != f"user:{member['username']}":
+        raise HTTPException(409, f"Nothing was saved. This flag now goes to {route.replace(':', ' ', 1)}.")
     return _back_to_queue(visit, form)
 
 

@@ -4,7 +4,7 @@ from datetime import date
 
 from fastapi import APIRouter, HTTPException, Response
 
-from threshold_core.store import blocks, learners, status
+from threshold_core.store import blocks, learners, opt_outs, status
 from threshold_core.store.database import Database, Row
 from threshold_core.tables import day_number
 from threshold_core.web.desk import Key
@@ -44,4 +44,5 @@ def learner(visit: Visitor, learner_key: Key) -> Response:
             | {"flags": [flag for flag in flags if flag["enrolment_key"] == key]}
             for key in keys
         ]
-    return visit.page("learner.html", learner=flags[0], enrolments=enrolments)
+        history = opt_outs.history(visit.db, learner_key)
+    return visit.page("learner.html", learner=flags[0], enrolments=enrolments, opt_outs=history)

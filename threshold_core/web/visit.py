@@ -2,17 +2,19 @@
 
 import secrets
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlencode
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from itsdangerous import BadData, URLSafeTimedSerializer
 
+from threshold_core.decision import gate
 from threshold_core.night.status import standing
 from threshold_core.settings import Settings
-from threshold_core.store import caseloads
+from threshold_core.store import caseloads, decisions, reviews
 from threshold_core.store.database import Database, Pool
 from threshold_core.web.rendering import render
 
@@ -43,6 +45,19 @@ def html(site: Site, template: str, /, status_code: int = 200, **values: Any) ->
     return HTMLResponse(page, status_code, {"Content-Security-Policy": policy, "Cache-Control": "no-store"})
 
 
+class Token(NamedTuple):
+    """Signed, and sent back with every form: who opened the page, and how far the history had got by then."""
+
+    name: str
+    last_entry: int
+    decision_id: int
+    revoked: bool
+
+    @property
+    def decision(self) -> gate.Seen:
+        return gate.Seen(self.decision_id, self.revoked)
+
+
 @dataclass(frozen=True)
 class Visit:
     site: Site
@@ -51,6 +66,8 @@ class Visit:
     is_approver: bool
     own: list[str]  # routes
     unclaimed: list[str]  # for an approver, the routes that reach nobody
+    now: Token  # taken before the page reads anything
+    seen: Token  # of the page that sent the form
 
     @property
     def routes(self) -> list[str]:
@@ -61,7 +78,7 @@ class Visit:
             raise HTTPException(403, "Only an approver can do this.")
 
     def page(self, template: str, /, status_code: int = 200, **values: Any) -> HTMLResponse:
-        token = self.site.signer.dumps(self.name.lower())
+        token = self.site.signer.dumps(self.now)
         return html(self.site, template, status_code, visit=self, token=token, **standing(self.db), **values)
 
     def go(self, path: str, **query: object) -> RedirectResponse:
@@ -75,17 +92,23 @@ async def _username(request: Request) -> str:
             raise HTTPException(401, "You are no longer logged in, so nothing was saved. Log in and try again.")
         login = f"{site.airflow_root}/auth/login/?{urlencode({'next': site.root + '/'})}"
         raise HTTPException(303, "Log in first.", {"Location": login})
-    if request.method != "GET":
-        try:
-            signed_for = site.signer.loads(str((await request.form()).get("token")), max_age=FORM_LIFETIME)
-        except BadData:
-            signed_for = None
-        if signed_for != name.lower():
-            raise HTTPException(403, "This form is too old or is not yours, so nothing was saved. Reload the page.")
     return name
 
 
-def visit(request: Request, name: Annotated[str, Depends(_username)]) -> Iterator[Visit]:
+async def _sent_token(request: Request, name: Annotated[str, Depends(_username)]) -> Token | None:
+    if request.method == "GET":
+        return None
+    site: Site = request.app.state.site
+    with suppress(BadData):
+        token = Token(*site.signer.loads(str((await request.form()).get("token")), max_age=FORM_LIFETIME))
+        if token.name == name.lower():
+            return token
+    raise HTTPException(403, "This form is too old or is not yours, so nothing was saved. Reload the page.")
+
+
+def visit(
+    request: Request, name: Annotated[str, Depends(_username)], sent: Annotated[Token | None, Depends(_sent_token)]
+) -> Iterator[Visit]:
     site: Site = request.app.state.site
     with site.pool.connect() as db:
         if not (who := caseloads.member(db, name)):
@@ -94,7 +117,9 @@ def visit(request: Request, name: Annotated[str, Depends(_username)]) -> Iterato
                 f"{name} is neither a reviewer nor an approver, and so sees no learner. An operator can change that "
                 "with `threshold user add NAME --role reviewer --course COURSE`.",
             )
-        yield Visit(site, db, who["username"], who["is_approver"], *caseloads.routes_of(db, who))
+        decision = gate.Seen.of(decisions.latest(db))
+        now = Token(name.lower(), reviews.last_entry(db), decision.decision_id, decision.revoked)
+        yield Visit(site, db, who["username"], who["is_approver"], *caseloads.routes_of(db, who), now, sent or now)
 
 
 Visitor = Annotated[Visit, Depends(visit, scope="function")]

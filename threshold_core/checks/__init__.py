@@ -1,0 +1,1 @@
+"""What stops a night or holds a course. No database."""

@@ -1,0 +1,130 @@
+"""How an export's activity and work contradict the stored ones. Loads add to these, so a wrong one could not be undone.
+
+Both sides hold the same sample of enrolments, by their stored keys, with `course` and `term` on every row.
+"""
+
+import pandas as pd
+
+from threshold_core.checks.wholesale import (
+    AT_LEAST,
+    MOST,
+    RUN,
+    SHARE,
+    TERM,
+    Mask,
+    differs,
+    in_wholesale_change,
+    wholesale,
+    wiped,
+)
+from threshold_core.tables import Events
+
+SETTLING_DAYS = 3  # for which a day's activity may still grow
+NEARLY_ALL = 0.8
+WORK = ["enrolment_key", "assessment_id"]
+BY_KIND_TOO = (RUN, TERM, ["kind"])
+
+
+def side_by_side(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Each event of either side, on the days that both cover. A few late rows do not cover a day."""
+    event = [*RUN, "enrolment_key", "date", "kind"]
+    rows = stored.merge(new, how="outer", on=event, suffixes=("", "_new"))
+    runs, days = (rows.groupby(keys, observed=True).ngroup() for keys in (RUN, [*RUN, "date"]))
+    stored_that_day, new_that_day = (rows[side].groupby(days).transform("count") for side in ("count", "count_new"))
+    last_stored = rows["date"].where(rows["count"].notna()).groupby(runs).transform("max")
+    first_new = rows["date"].where(rows["count_new"].notna()).groupby(runs).transform("min")
+    rows = rows.assign(settled=rows["date"] <= last_stored - SETTLING_DAYS, whole=rows["date"] > first_new)
+    return rows[(stored_that_day > 0) & (new_that_day >= SHARE * stored_that_day)]
+
+
+def _omitted(activity: pd.DataFrame) -> Mask:
+    """An export may begin in the middle of its first day."""
+    stored = activity[activity["count"].notna() & activity["whole"]]
+    return ~(stored["count_new"] >= stored["count"])
+
+
+def thin_runs(activity: pd.DataFrame) -> list[tuple[str, str]]:
+    omitted = _omitted(activity)
+    rows = activity.loc[omitted.index]
+    return sorted(set(map(tuple, rows.loc[in_wholesale_change(rows, omitted, BY_KIND_TOO), RUN].to_numpy())))
+
+
+def changed_activity(activity: pd.DataFrame, accepted: list[tuple[str, str]]) -> list[str]:
+    """`accepted` are the course runs that a person has loaded with less activity than is stored."""
+    omitted = _omitted(activity)
+    judged = activity.loc[omitted.index]
+    if accepted:
+        judged = judged[~pd.MultiIndex.from_frame(judged[RUN]).isin(accepted)]
+    settled = activity[activity["count"].notna() & activity["settled"]]
+    return [
+        *wholesale("Stored activity is missing or lower on days that the export covers", judged, omitted, BY_KIND_TOO),
+        *wholesale("Past days of activity have higher counts", settled, settled["count_new"] > settled["count"]),
+    ]
+
+
+def changed_kinds(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    """Shows even where an export has only days that are not stored yet."""
+    unseen = ~new["kind"].isin(stored["kind"].unique())
+    if min(len(stored), len(new)) < AT_LEAST**2 or unseen.mean() < NEARLY_ALL:
+        return []
+    return [f"kind of activity is blank or new: {unseen.sum():,} of {len(new):,} rows compared."]
+
+
+def is_regrouped(activity: pd.DataFrame) -> bool:
+    """Whether the export has the stored activity under other kinds: where kinds differ, each day's total does not."""
+    each = activity.assign(added=activity["count"].isna(), dropped=activity["count_new"].isna())
+    days = each.groupby(["enrolment_key", "date"])[["count", "count_new", "added", "dropped"]].sum()
+    days = days[(days["added"] > 0) & (days["dropped"] > 0)]
+    return len(days) >= AT_LEAST and bool((days["count"] == days["count_new"]).mean() >= NEARLY_ALL)
+
+
+def renamed_assessments(stored: Events, new: Events) -> list[str]:
+    """The stored ids of assessments that have gone, and whose submissions the export has under a new id."""
+    stored_ids, new_ids = stored.assessments["assessment_id"], new.assessments["assessment_id"]
+    gone = stored.submissions[~stored.submissions["assessment_id"].isin(new_ids)]
+    arrived = new.submissions[~new.submissions["assessment_id"].isin(stored_ids)]
+    if gone.empty or arrived.empty:
+        return []
+    handed_in = ["enrolment_key", "submitted_on"]
+    repeated = pd.MultiIndex.from_frame(gone[handed_in]).isin(pd.MultiIndex.from_frame(arrived[handed_in]))
+    share = pd.Series(repeated, gone.index).groupby(gone["assessment_id"]).mean()
+    return [str(name) for name in share.index[share >= NEARLY_ALL]]
+
+
+def _across_assessments(what: str, rows: pd.DataFrame, changed: Mask) -> list[str]:
+    """A teacher may mark one assessment again, or move it, for a whole class. It takes two to contradict."""
+    changed = changed[rows.index]
+    if not changed.any():
+        return []
+    redone = rows["assessment_id"].where(changed.groupby(rows["assessment_id"]).transform("mean") >= MOST)
+    for keys in (RUN, TERM):
+        several = redone.groupby([rows[key] for key in keys], observed=True).transform("nunique") > 1
+        if found := wholesale(what, rows, changed & several, [keys]):
+            return found
+    return []
+
+
+def changed_submissions(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    stored, new = (rows.sort_values("submitted_on").drop_duplicates(WORK, keep="last") for rows in (stored, new))
+    both = stored.merge(new, on=[*RUN, *WORK], suffixes=("", "_new"))
+    moved = differs(both, "submitted_on")
+    found = _across_assessments("submitted_on has other values", both, moved)
+    same_attempt = both[~moved]
+    for key in ("score", "graded_on"):
+        filled = same_attempt[same_attempt[key].notna()]
+        changed = filled[f"{key}_new"] != filled[key]
+        found += wiped(filled, key, [TERM]) or _across_assessments(f"{key} is blank or different", filled, changed)
+    return found
+
+
+def changed_assessments(stored: pd.DataFrame, new: pd.DataFrame, today: int) -> list[str]:
+    """Deadlines to come may all be moved. Those that have passed may not."""
+    both = stored.merge(new, on=[*RUN, "assessment_id"], suffixes=("", "_new"))
+    moved = differs(both, "due_on")
+    passed_and_moved = moved & (both[["due_on", "due_on_new"]].min(axis=1) < today)
+    several = passed_and_moved.groupby([both[key] for key in RUN], observed=True).transform("sum") > 1
+    return [
+        *wiped(both, "due_on"),
+        *wiped(both, "weight"),
+        *wholesale("due_on has moved for work that was already due", both, moved & several),
+    ]

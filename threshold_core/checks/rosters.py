@@ -1,0 +1,112 @@
+"""How an export's enrolments contradict the stored ones.
+
+`both` has a row for each enrolment that is in the store and the export, with the export's values under `..._new`.
+"""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from threshold_core.checks.wholesale import (
+    AT_LEAST,
+    MOST,
+    RUN,
+    TERM,
+    differs,
+    in_wholesale_change,
+    listing,
+    rewritten,
+    run_names,
+    wholesale,
+    wiped,
+)
+from threshold_core.display import count
+from threshold_core.form import Form
+from threshold_core.tables import Column, loosely
+
+SETTLED_BY = 7  # course day. Until then a roster may turn over
+
+
+def respelt_ids(gone: pd.DataFrame, arrived: pd.DataFrame) -> list[str]:
+    """Even one matters: under another id, a learner who was erased or has opted out would be flagged again."""
+    gone, arrived = (rows.assign(loose_id=loosely(rows["learner_id"])) for rows in (gone, arrived))
+    respelt = gone.merge(arrived[["run", "loose_id"]])
+    if respelt.empty:
+        return []
+    learners = count(respelt["loose_id"].nunique(), "learner")
+    return [f"learner_id has changed its letter case or its zeros: {learners} in {listing(run_names(respelt))}."]
+
+
+def lost_history(stored: pd.DataFrame, today: int, dropped: dict[int, int]) -> list[str]:
+    """`dropped` counts, by run key, those whom earlier nights took off a finished roster: small losses add up."""
+    if stored["ends_on"].isna().all():  # one table may let its oldest learners go
+        past = stored[stored["at_risk"].notna()]
+        return wholesale("Past learners are gone", past, past["gone"], share=MOST)
+    finished = stored.loc[stored["ends_on"] < today, [*RUN, "run_key", "gone"]]
+    losing = finished[finished["gone"]].drop_duplicates("run_key")
+    earlier = losing.loc[losing.index.repeat(losing["run_key"].map(dropped).fillna(0).astype(int).tolist())]
+    rows = pd.concat([finished, earlier], ignore_index=True)
+    return wholesale("Learners are gone from finished course runs", rows, rows["gone"])
+
+
+def replaced_rosters(stored: pd.DataFrame, new: pd.DataFrame, today: int) -> list[str]:
+    """Most have gone, and strangers stand in their place. Learners who moved between classes are neither."""
+    running = stored[(stored["starts_on"] + SETTLED_BY <= today) & (stored["ends_on"] >= today)]
+    if not running["gone"].any():
+        return []
+    vanished = running["gone"] & ~running["lot"].isin(new.loc[new["term"].isin(running["term"]), "lot"])
+    strangers = new.loc[~new["lot"].isin(running["lot"]), "run"].value_counts()
+    replaced = running["run"].map(strangers) >= MOST * vanished.groupby(running["run"]).transform("sum")
+    if (vanished & replaced).sum() < AT_LEAST:
+        return []
+    return wholesale(
+        "Other ids have replaced the learners of running courses", running, vanished & replaced, share=MOST
+    )
+
+
+def changed_results(both: pd.DataFrame, form: Form) -> list[str]:
+    """A finished run whose fails alone go blank is no contradiction: it gives no labels until they are back."""
+    both = both.assign(label=form.label(both["outcome"]), label_new=form.label(both["outcome_new"]))
+    known = both[both["label"].notna()]
+    lost, flipped = known["label_new"].isna(), differs(known, "label")
+    if both["ends_on"].isna().all():  # in one table, a past learner without a result would be scored
+        lost = in_wholesale_change(known, lost)
+    else:
+        lost = in_wholesale_change(known, lost, share=MOST)
+    at_risk = known[known["label"] == 1]
+    return [
+        *wholesale("outcome is blank or unknown where it was known", known, lost, share=0),
+        *(
+            wholesale("outcome has changed between at risk and not", known, flipped)
+            or wholesale("outcome is no longer at risk", at_risk, flipped, share=MOST)
+        ),
+    ]
+
+
+def changed_dates(both: pd.DataFrame, today: int) -> list[str]:
+    """A run that has not begun may be moved, and one under way may be given another end."""
+    moved = (both["starts_on"] < today) & differs(both, "starts_on")
+    moved |= (both[["ends_on", "ends_on_new"]].min(axis=1) < today) & differs(both, "ends_on")
+    stayed = both[both["withdrawn_on"].isna() & both["at_risk"].eq(0)]
+    return [
+        *wholesale("Course runs that have begun have other dates", both, moved, [TERM]),
+        *wholesale("withdrawn_on is filled for learners who passed", stayed, stayed["withdrawn_on_new"].notna()),
+        *(found for key in ("enrolled_on", "withdrawn_on") for found in wiped(both, key) + rewritten(both, key)),
+    ]
+
+
+def changed_contacts(both: pd.DataFrame) -> list[str]:
+    """A class may lose its reviewer, or get another."""
+    given = [key for key in ("name", "email", "phone") if f"{key}_new" in both]
+    found = [difference for key in given for difference in wiped(both, key) + rewritten(both, key, [TERM])]
+    return found + wiped(both if "reviewer_new" in both else both.assign(reviewer_new=None), "reviewer", [TERM])
+
+
+def changed_attributes(both: pd.DataFrame, columns: Sequence[Column], *, dated: bool) -> list[str]:
+    """One table's values move with the term. Those that feed from dated tables were known at enrolment."""
+    found = []
+    for place, column in enumerate(columns):
+        found += wiped(both, str(place), title=column.name)
+        if dated and column.feeds:
+            found += rewritten(both, str(place), title=column.name)
+    return found

@@ -1,0 +1,66 @@
+"""Tells a change to a whole column, course run or term from corrections to a few rows."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import pandas as pd
+
+Mask: TypeAlias = "pd.Series[bool]"
+
+RUN = ["course", "term"]
+TERM = ["term"]  # alone, for what a teacher may do to one class
+SHARE = 0.2
+MOST = 0.5
+AT_LEAST = 10
+ALL_OF = 3  # fewer than AT_LEAST count too, if they are all that there are
+LISTED = 5
+
+
+def is_wholesale(changed: "pd.Series[int]", total: "pd.Series[int]", share: float = SHARE) -> Mask:
+    return ((changed >= AT_LEAST) & (changed >= share * total)) | ((changed >= ALL_OF) & (changed == total))
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
+    return ", ".join(names[:LISTED]) + more
+
+
+def run_names(rows: pd.DataFrame) -> list[str]:
+    return [f"{course} {term}".strip() or "the table" for course, term in rows[RUN].drop_duplicates().to_numpy()]
+
+
+def in_wholesale_change(
+    rows: pd.DataFrame, changed: Mask, by: Sequence[list[str]] = (RUN, TERM), share: float = SHARE
+) -> Mask:
+    """The changed rows that are part of a wholesale change to one of their groups."""
+    found = changed & False
+    for keys in by if changed.any() else ():
+        groups = changed.groupby([rows[key] for key in keys], observed=True)
+        found |= is_wholesale(groups.transform("sum"), groups.transform("size"), share)
+    return changed & found
+
+
+def wholesale(
+    what: str, rows: pd.DataFrame, changed: Mask, by: Sequence[list[str]] = (RUN, TERM), share: float = SHARE
+) -> list[str]:
+    """The difference in words, if there is one. `rows` are those that could have changed, out of those in `changed`."""
+    found = in_wholesale_change(rows, changed[rows.index], by, share)
+    if not found.any():
+        return []
+    in_those_runs = found.groupby([rows[key] for key in RUN], observed=True).transform("any")
+    return [f"{what}: {found.sum():,} of {in_those_runs.sum():,} in {listing(run_names(rows[found]))}."]
+
+
+def differs(rows: pd.DataFrame, column: str) -> Mask:
+    """`rows` have the stored value in `column`, and the export's in `column_new`."""
+    stored, new = rows[column], rows[f"{column}_new"]
+    return stored.notna() & new.notna() & (stored != new)
+
+
+def wiped(rows: pd.DataFrame, column: str, by: Sequence[list[str]] = (RUN, TERM), title: str = "") -> list[str]:
+    filled = rows[rows[column].notna()]
+    return wholesale(f"{title or column} is blank where it was filled", filled, filled[f"{column}_new"].isna(), by)
+
+
+def rewritten(rows: pd.DataFrame, column: str, by: Sequence[list[str]] = (RUN, TERM), title: str = "") -> list[str]:
+    return wholesale(f"{title or column} has other values", rows[rows[column].notna()], differs(rows, column), by)

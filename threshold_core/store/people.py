@@ -1,0 +1,109 @@
+"""Writes a load's learners and enrolments, touching only rows that differ. Call it inside one exclusive transaction."""
+
+import pandas as pd
+
+from threshold_core.store import opt_outs
+from threshold_core.store.database import Database
+from threshold_core.store.frames import copy_in, copy_out
+
+_INCOMING = {
+    "place": "integer",
+    "lot": "float8",
+    "learner_id": 'text collate "C"',
+    "run_key": "bigint",
+    "outcome": "text",
+    "at_risk": "float8",
+    "posted_on": "date",
+    "starts_on": "float8",
+    "withdrawn_on": "float8",
+    "has_left": "boolean",
+    "name": "text",
+    "email": "text",
+    "phone": "text",
+    "do_not_contact": "boolean",
+    "reviewer": "text",
+}
+
+# A load that lacks a column leaves what is stored of it, and so does one that lacks the learner's latest enrolment.
+_LEARNERS = """
+merge into learners l using (
+    select learner_id, min(name) as name, min(email) as email, min(phone) as phone, max(starts_on) as starts_on
+    from incoming group by learner_id order by min(lot)
+) i on l.learner_id = i.learner_id and l.id_scope = %(scope)s
+when not matched then insert (id_scope, learner_id, name, email, phone)
+    values (%(scope)s, i.learner_id, i.name, i.email, i.phone)
+when matched and (
+    %(name)s and l.name is distinct from i.name or %(email)s and l.email is distinct from i.email
+    or %(phone)s and l.phone is distinct from i.phone
+) and not exists (
+    select from enrolments e join course_runs r using (run_key)
+    where e.learner_key = l.learner_key and e.on_roster and r.starts_on - date '1970-01-01' > i.starts_on
+        and e.run_key <> all(%(runs)s)
+) then update set
+    name = case when %(name)s then i.name else l.name end,
+    email = case when %(email)s then i.email else l.email end,
+    phone = case when %(phone)s then i.phone else l.phone end;
+analyze learners (learner_id, id_scope);
+
+create temp table keyed on commit drop as
+select i.place, l.learner_key, i.run_key, i.outcome, i.at_risk = 1 as at_risk, i.posted_on, i.reviewer, i.lot,
+    i.has_left, i.do_not_contact, date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on
+from incoming i join learners l on l.learner_id = i.learner_id and l.id_scope = %(scope)s;
+analyze keyed
+"""
+
+_ENROLMENTS = """
+update enrolments e set on_roster = false
+where on_roster and run_key = any(%(runs)s)
+    and not exists (select from keyed k where k.learner_key = e.learner_key and k.run_key = e.run_key);
+
+-- An outcome that is repeated or corrected keeps the date on which it was posted.
+update enrolments e
+set on_roster = true, outcome = k.outcome, at_risk = k.at_risk, withdrawn_on = k.withdrawn_on, has_left = k.has_left,
+    reviewer = case when %(reviewer)s then k.reviewer else e.reviewer end,
+    posted_on = case
+        when e.outcome = k.outcome or e.at_risk is not null and k.at_risk is not null
+        then coalesce(e.posted_on, k.posted_on) else k.posted_on end
+from keyed k
+where k.learner_key = e.learner_key and k.run_key = e.run_key and (
+    (e.on_roster, e.outcome, e.at_risk, e.withdrawn_on, e.has_left)
+        is distinct from (true, k.outcome, k.at_risk, k.withdrawn_on, k.has_left)
+    or %(reviewer)s and e.reviewer is distinct from k.reviewer
+    or e.posted_on is null and k.posted_on is not null
+);
+
+-- Keys follow the order of the blocks, so that scores are appended to their index.
+insert into enrolments (learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left)
+select learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left
+from keyed k
+where not exists (select from enrolments e where e.learner_key = k.learner_key and e.run_key = k.run_key)
+order by run_key, lot;
+analyze enrolments
+"""
+
+# No command can name a row of an earlier file, so nobody could ask for these to be erased.
+_EARLIER_ROW_IDS = """
+update learners set name = null, email = null, phone = null
+where id_scope not in ('', %(scope)s) and coalesce(name, email, phone) is not null
+"""
+
+_KEYS = """
+select place, learner_key, enrolment_key, e.posted_on - date '1970-01-01' as posted_on
+from keyed join enrolments e using (learner_key, run_key)
+"""
+
+
+def store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataFrame:
+    """Returns each row's two keys, and the day on which its outcome was posted."""
+    db.run(f"create temp table incoming ({', '.join(map(' '.join, _INCOMING.items()))}) on commit drop")
+    copy_in(db, "incoming", people.reset_index(names="place").filter(list(_INCOMING)))
+    db.run("analyze incoming")
+    given = {key: key in people for key in ("name", "email", "phone", "reviewer")}
+    values = {"scope": id_scope, "runs": people["run_key"].unique().tolist(), **given}
+    db.run(_LEARNERS, **values)
+    db.run(_ENROLMENTS, **values)
+    keys = copy_out(db, _KEYS).set_index("place").sort_index().astype({"posted_on": float})
+    opt_outs.follow_new_ids(db, people.assign(learner_key=keys["learner_key"]), id_scope)
+    opt_outs.take_from_source(db, values["runs"])
+    db.run(_EARLIER_ROW_IDS, **values)
+    return keys
