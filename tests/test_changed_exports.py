@@ -95,6 +95,7 @@ DEPARTURES = {
     "score is empty": (with_column("submissions", score=None), ["score is blank"]),
     "kind is empty": (with_column("activity", kind=None), ["kind of activity is blank"]),
     "reviewer is empty": (with_column("enrolments", reviewer=None), ["reviewer is blank"]),
+    "everybody has one reviewer": (with_column("enrolments", reviewer="Default"), ["reviewer has other values"]),
     "outcome is empty": (with_column("enrolments", outcome=None), ["outcome is blank"]),
     "a term's fails are passes": (
         lambda tables: relabelled(tables, "term == 'T2'", {"Fail": "Pass"}),
@@ -151,7 +152,9 @@ def test_loading_a_changed_export_counts_nothing_twice_and_later_nights_accept_i
     college.night(changed)
     new_home = fresh()
     new_home.load_folder(changed)
-    assert college.scores().equals(new_home.scores_on(TODAY))
+    events = "select activity, assessments, submissions from blocks order by run_key"
+    assert college.sql(events) == new_home.sql(events)
+    assert college.scores().index.equals(new_home.scores_on(TODAY).index)
     assert (
         not college.export("flags").query("learner_id == @flag.learner_id and course.str.upper() == @flag.course").size
     )

@@ -36,6 +36,17 @@ def test_evidence_that_does_not_apply_stops_the_night_until_it_is_answered(thres
         threshold("train")
 
 
+def test_new_categories_are_counted_against_every_past_learner(threshold):
+    rng, past, size = np.random.default_rng(0), 100_000, 101_000
+    table = learners_table(size, size - past)[["learner_id", "grade", "outcome"]]
+    school = np.r_[np.arange(past) // 2, rng.integers(0, past // 2, size - past)]
+    for new_share, code in ((0.12, 0), (0.77, 4)):
+        new = np.arange(size) >= size - new_share * (size - past)
+        threshold.load_table(table.assign(school=np.where(new, 0, school) - new), "--category", "school")
+        said = threshold("train", code=code).err
+    assert "school has values never seen before for 77%" in said
+
+
 def test_a_model_that_is_simply_very_good_is_not_stopped(threshold):
     parts = np.random.default_rng(2).normal(size=(3, len(TABLE)))
     outcome = np.where(CURRENT, "", np.where(parts.sum(axis=0) > 0, "Fail", "Pass"))

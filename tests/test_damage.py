@@ -8,7 +8,7 @@ import pytest
 from support import TODAY, export_on, later
 
 SEEDS = range(int(os.environ.get("THRESHOLD_DAMAGE_SEEDS", 60)))
-QUEUE = ["learner_id", "course", "term", "score", "reasons", "reviewer"]
+QUEUE = ["learner_id", "course", "term", "score", "reasons"]
 
 
 def shuffled(cells, rng):

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import TODAY, later, learners_table
+from support import TODAY, changed_everywhere, export_on, later, learners_table, without_rows
 
 from threshold_core.checks.feeds import days_stopped
+from threshold_core.demo.simulate import simulate
 
 
 def stopped(simulated, since, courses):
@@ -70,6 +71,86 @@ def test_a_truncated_roster_is_held_until_it_is_accepted(threshold, simulated):
     threshold("accept-rosters")
     assert threshold.json("run", "--as-of", later(2))["held"] == []
     assert threshold.sql(gone)
+
+
+def test_a_roster_that_loses_a_little_each_night_is_held(college, simulated):
+    def night(day, left):
+        export = without_rows(export_on(simulated, later(day)), "enrolments", f"index >= {960 + left}")
+        return college.night(export, later(day)).err
+
+    assert "is held" not in night(1, 99)
+    assert "MAT120 T3 is held" in night(2, 81)
+    for day in range(3, 11):
+        assert "MAT120 T3 is held" in night(day, 81)
+    assert "is held" not in night(11, 120)
+
+
+def test_small_classes_that_are_all_cut_short_are_held(threshold):
+    export = export_on(simulate(TODAY, learners=120, terms=3), TODAY)
+    enrolments = export["enrolments"].assign(section=lambda rows: rows.index % 120 // 8)
+    sections = {
+        "courses": export["courses"].merge(enrolments[["course", "term", "section"]].drop_duplicates()),
+        "enrolments": enrolments.assign(grade=np.random.default_rng(0).normal(enrolments["outcome"] == "Pass", 1)),
+    }
+    sections["enrolments"].loc[enrolments["term"] == "T3", "grade"] += 0.6
+    for name, table in sections.items():
+        sections[name] = table.assign(course=table["course"] + table["section"].astype(str)).drop(columns="section")
+    threshold.load_folder(sections, "--feature", "grade")
+    threshold.scores_on(TODAY)
+    queue = threshold.export("flags")
+    threshold.night(without_rows(sections, "enrolments", "term == 'T3' and index % 2 == 0"), later(1))
+    assert threshold.export("flags").equals(queue)
+
+
+def test_a_load_that_replaces_a_running_roster_says_so_and_needs_accepting(college, simulated):
+    opted_out, erased = college.export("flags")["learner_id"].drop_duplicates()[:2]
+    college("review", "--learner", opted_out, "do-not-contact", "--by", "Ravi")
+    college("erase", erased, "--by", "Priya")
+    college("run", "--as-of", TODAY)
+    queue = college.export("flags")
+    respelt = changed_everywhere(export_on(simulated, TODAY), "learner_id", lambda ids: ids.str.lstrip("0").str.lower())
+    assert "threshold accept-rosters" in college.load_folder(respelt).out
+    assert len(college.json("run", "--as-of", TODAY)["held"]) == 3
+    assert college.export("flags")["flag_id"].equals(queue["flag_id"])
+
+    college("accept-rosters")
+    college("run", "--as-of", TODAY)
+    opted_out, erased = (learner_id.lstrip("0").lower() for learner_id in (opted_out, erased))
+    assert erased not in set(college.export("scores")["learner_id"])
+    college(
+        "review", college.export("flags").query("learner_id == @opted_out")["flag_id"].iloc[0], "confirm", "--by", "Mei"
+    )
+    assert college.export("contacts").empty
+    college("erase", opted_out, "--by", "Priya")
+    assert not college.sql("select from learners where ltrim(lower(learner_id), '0') = %(it)s", it=opted_out)
+
+
+def test_one_table_whose_ids_are_all_replaced_is_held(flagged):
+    table, before = learners_table(), flagged.export("flags")
+    assert "accept-rosters" in flagged.load_table(table.assign(learner_id="N" + table["learner_id"])).out
+    flagged("run")
+    assert flagged.export("flags").equals(before)
+
+
+@pytest.mark.parametrize("courses", [["HIS110"], ["BIO101", "HIS110", "MAT120"]])
+@pytest.mark.parametrize("day", [0, 25])
+def test_courses_whose_submissions_stopped_a_month_ago_are_held(threshold, simulated, courses, day):
+    export = export_on(simulated, later(day))
+    theirs = "|".join(f"{course}-T3" for course in courses)
+    since = f"assessment_id.str.match('{theirs}') and submitted_on >= '{later(day - 30)}'"
+    threshold.load_folder(without_rows(export, "submissions", since))
+    threshold.decide(later(day))
+    held = threshold.json("run", "--as-of", later(day))["held"]
+    assert [run["course"] for run in held] == courses
+    assert "submissions have stopped" in held[0]["message"]
+    assert "is held" not in threshold.night(export, later(day)).err
+
+
+def test_an_exam_on_paper_holds_nothing(threshold, simulated):
+    export = export_on(simulated, later(40))
+    threshold.load_folder(without_rows(export, "submissions", "assessment_id.str.endswith('-3')"))
+    threshold.decide(later(40))
+    assert threshold.json("run", "--as-of", later(40))["held"] == []
 
 
 def test_a_truncated_table_is_held_but_a_new_intake_is_not(flagged):

@@ -102,3 +102,38 @@ def test_whole_term_totals_against_three_weeks_stop_the_night(threshold, files):
     threshold.load_table(table[["clicks", "active_days", "studied_credits"]].assign(outcome=outcome), "--row-ids")
     said = threshold("run", code=4).err
     assert ("\n  clicks " in said, "\n  active_days " in said, "studied_credits" in said) == (True, True, False)
+
+
+def test_2014j_as_weekly_exports_is_never_stopped_or_held(threshold, oulad, files):
+    def export(day):
+        """As it stood on that morning of 2014J."""
+        info, registered, clicks, handed = (
+            files[name] for name in ("studentInfo", "studentRegistration", "studentVle", "studentAssessment")
+        )
+
+        def ahead(table, column):
+            return (table["code_presentation"] == "2014J") & (table[column] >= day)
+
+        each = info.merge(registered).merge(files["courses"])
+        running = ahead(each, "module_presentation_length") & ~(each["date_unregistration"] < day)
+        tables = files | {
+            "studentInfo": info.assign(final_result=info["final_result"].mask(running))[
+                ~ahead(each, "date_registration")
+            ],
+            "studentRegistration": registered.assign(
+                date_unregistration=registered["date_unregistration"].mask(ahead(registered, "date_unregistration"))
+            ),
+            "studentVle": clicks[~ahead(clicks, "date")],
+            "studentAssessment": handed[~ahead(handed.merge(files["assessments"], how="left"), "date_submitted")],
+        }
+        for name, table in tables.items():
+            table.to_parquet(threshold.files / f"{name}.parquet", index=False)
+        return J_2014 + timedelta(day)
+
+    first = export(-7)
+    threshold("load", threshold.files)
+    threshold.decide(first)
+    nights = [threshold.json("run", "--as-of", export(day)) for day in range(0, 281, 7)]
+    assert [night["warnings"] for night in nights if night["held"]] == []
+    assert [night["population"] for night in nights][4::36] == [9_214, 0]
+    assert threshold.json("train", "--as-of", export(280))["terms"] == ["2013B", "2013J", "2014B", "2014J"]

@@ -14,6 +14,8 @@ from threshold_core.checks.wholesale import (
     Mask,
     differs,
     in_wholesale_change,
+    listing,
+    run_names,
     wholesale,
     wiped,
 )
@@ -30,11 +32,13 @@ def side_by_side(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     event = [*RUN, "enrolment_key", "date", "kind"]
     rows = stored.merge(new, how="outer", on=event, suffixes=("", "_new"))
     runs, days = (rows.groupby(keys, observed=True).ngroup() for keys in (RUN, [*RUN, "date"]))
-    stored_that_day, new_that_day = (rows[side].groupby(days).transform("count") for side in ("count", "count_new"))
+    sides = rows[["count", "count_new"]].groupby(days)
+    events, totals = sides.transform("count"), sides.transform("sum")
+    covered = (events["count_new"] >= SHARE * events["count"]) | (totals["count_new"] >= SHARE * totals["count"])
     last_stored = rows["date"].where(rows["count"].notna()).groupby(runs).transform("max")
     first_new = rows["date"].where(rows["count_new"].notna()).groupby(runs).transform("min")
     rows = rows.assign(settled=rows["date"] <= last_stored - SETTLING_DAYS, whole=rows["date"] > first_new)
-    return rows[(stored_that_day > 0) & (new_that_day >= SHARE * stored_that_day)]
+    return rows[(events["count"] > 0) & covered]
 
 
 def _omitted(activity: pd.DataFrame) -> Mask:
@@ -60,6 +64,11 @@ def changed_activity(activity: pd.DataFrame, accepted: list[tuple[str, str]]) ->
         *wholesale("Stored activity is missing or lower on days that the export covers", judged, omitted, BY_KIND_TOO),
         *wholesale("Past days of activity have higher counts", settled, settled["count_new"] > settled["count"]),
     ]
+
+
+def backdated_activity(new: pd.DataFrame, began: "pd.Series[float]") -> list[str]:
+    """`began` is, for each row, the earlier of its course run's start and first stored activity."""
+    return wholesale("Activity is dated before the course run had any", new, new["date"] < began)
 
 
 def changed_kinds(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
@@ -104,12 +113,26 @@ def _across_assessments(what: str, rows: pd.DataFrame, changed: Mask) -> list[st
     return []
 
 
+def _further_attempts(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    """Work may be handed in again tonight, or recorded late. It cannot have been handed in again weeks ago."""
+
+    def is_stored(keys: list[str]) -> Mask:
+        return pd.Series(pd.MultiIndex.from_frame(new[keys]).isin(pd.MultiIndex.from_frame(stored[keys])), new.index)
+
+    last_stored = new.join(stored.groupby(RUN, observed=True)["submitted_on"].max().rename("last"), on=RUN)["last"]
+    settled = new["submitted_on"] <= last_stored - SETTLING_DAYS
+    repeated = new.duplicated(WORK, keep=False)
+    further = settled & repeated & is_stored(WORK) & ~is_stored([*WORK, "submitted_on"])
+    return wholesale("Stored submissions have further attempts on past days", new[settled], further)
+
+
 def changed_submissions(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    found = _further_attempts(stored, new)
     stored, new = (rows.sort_values("submitted_on").drop_duplicates(WORK, keep="last") for rows in (stored, new))
     both = stored.merge(new, on=[*RUN, *WORK], suffixes=("", "_new"))
     moved = differs(both, "submitted_on")
-    found = _across_assessments("submitted_on has other values", both, moved)
-    same_attempt = both[~moved]
+    found += _across_assessments("submitted_on has other values", both, moved)
+    same_attempt = both[~moved & both["score"].notna()]
     for key in ("score", "graded_on"):
         filled = same_attempt[same_attempt[key].notna()]
         changed = filled[f"{key}_new"] != filled[key]
@@ -117,14 +140,22 @@ def changed_submissions(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
     return found
 
 
+def _moved_assessments(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    known = new[new["assessment_id"].isin(stored["assessment_id"])]
+    place = [*RUN, "assessment_id"]
+    moved = known[~pd.MultiIndex.from_frame(known[place]).isin(pd.MultiIndex.from_frame(stored[place]))]
+    return [f"Stored assessments are now in other course runs: {listing(run_names(moved))}."] if len(moved) > 1 else []
+
+
 def changed_assessments(stored: pd.DataFrame, new: pd.DataFrame, today: int) -> list[str]:
-    """Deadlines to come may all be moved. Those that have passed may not."""
+    """Work that is yet to fall due may all be moved or weighted anew. Work that has fallen due may not."""
     both = stored.merge(new, on=[*RUN, "assessment_id"], suffixes=("", "_new"))
-    moved = differs(both, "due_on")
-    passed_and_moved = moved & (both[["due_on", "due_on_new"]].min(axis=1) < today)
-    several = passed_and_moved.groupby([both[key] for key in RUN], observed=True).transform("sum") > 1
-    return [
-        *wiped(both, "due_on"),
-        *wiped(both, "weight"),
-        *wholesale("due_on has moved for work that was already due", both, moved & several),
-    ]
+    was_due = both[["due_on", "due_on_new"]].min(axis=1) < today
+    found = _moved_assessments(stored, new)
+    for key in ("due_on", "weight"):
+        changed = differs(both, key)
+        several = (changed & was_due).groupby([both[name] for name in RUN], observed=True).transform("sum") > 1
+        found += wiped(both, key) + wholesale(
+            f"{key} has changed for work that was already due", both, changed & several
+        )
+    return found

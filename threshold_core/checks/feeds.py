@@ -12,6 +12,7 @@ from threshold_core.tables import Events
 QUIET = 0.05  # of the usual number of active learners. In OULAD's holidays the number stays above a tenth
 SHORTEST = 3  # days. An export may lag a day or two, and the features take such a gap as unknown
 EXPECTED = 45  # learner-days. In a holiday a tenth of them would still turn up, so that none at all is not chance
+ABOUT = 7  # days by which a deadline may differ between runs
 LONG = 14  # days since a deadline, after which a small class's silence counts too
 
 
@@ -46,18 +47,29 @@ class Overdue:
     days: float = 0  # since then
 
 
-def overdue(events: Events, learners: int, today: int) -> Overdue:
-    submissions = events.submissions[events.submissions["submitted_on"] < today]
-    last = float(submissions["submitted_on"].max()) if len(submissions) else None
-    due = events.assessments[events.assessments["due_on"].between(-np.inf if last is None else last, today - SHORTEST)]
+def _unanswered(events: Events, learners: int, since: float, until: float, today: float) -> pd.DataFrame:
+    """The assessments due between two days that most had not handed in by today, and how many were `missing`."""
+    due = events.assessments[events.assessments["due_on"].between(since, until)]
     if due.empty:
-        return Overdue(last)
+        return due
+    submissions = events.submissions[events.submissions["submitted_on"] < today]
     handed = due["assessment_id"].map(submissions.groupby("assessment_id")["enrolment_key"].nunique()).fillna(0)
-    unanswered = handed < MOST * learners
-    if not unanswered.any():
+    return due.assign(missing=learners - handed)[handed < MOST * learners]
+
+
+def overdue(events: Events, learners: int, today: int) -> Overdue:
+    submitted_on = events.submissions["submitted_on"]
+    last = float(submitted_on[submitted_on < today].max()) if (submitted_on < today).any() else None
+    work = _unanswered(events, learners, -np.inf if last is None else last, today - SHORTEST, today)
+    if work.empty:
         return Overdue(last)
-    first = float(due["due_on"][unanswered].min())
-    return Overdue(last, int(unanswered.sum()), int((learners - handed[unanswered]).sum()), first, today - first)
+    first = float(work["due_on"].min())
+    return Overdue(last, len(work), int(work["missing"].sum()), first, today - first)
+
+
+def unanswered_before(events: Events, learners: int, now: Overdue, same_day: int) -> int:
+    """How many assessments got as few submissions at about that time in an earlier run."""
+    return len(_unanswered(events, learners, same_day - now.days - ABOUT, same_day + ABOUT, np.inf))
 
 
 def missing_everywhere(runs: list[Overdue]) -> int:
@@ -66,12 +78,12 @@ def missing_everywhere(runs: list[Overdue]) -> int:
     return sum(run.missing for run in runs if run.first_due_on >= last)
 
 
-def work_stopped(now: Overdue, before: Overdue | None, everywhere: int) -> bool:
-    """`before` is the course's last run on the same day. An exam on paper left the same silence there.
+def work_stopped(now: Overdue, before: int | None, everywhere: int) -> bool:
+    """`before` is from the course's last run, where an exam on paper left the same silence.
 
     A course with no such run to go by needs more: submissions of its own, and a long or a general silence.
     """
     general, long = everywhere >= EXPECTED, now.days >= LONG and now.missing >= AT_LEAST
-    if before:
-        return now.assessments > before.assessments and (general or long or now.missing >= EXPECTED)
+    if before is not None:
+        return now.assessments > before and (general or long or now.missing >= EXPECTED)
     return now.last_submitted_on is not None and (general or (long and now.assessments > 1))

@@ -96,10 +96,16 @@ def changed_dates(both: pd.DataFrame, today: int) -> list[str]:
 
 
 def changed_contacts(both: pd.DataFrame) -> list[str]:
-    """A class may lose its reviewer, or get another."""
+    """A class may lose its reviewer, and a reviewer may hand over to another. Not all of them at once."""
     given = [key for key in ("name", "email", "phone") if f"{key}_new" in both]
     found = [difference for key in given for difference in wiped(both, key) + rewritten(both, key, [TERM])]
-    return found + wiped(both if "reviewer_new" in both else both.assign(reviewer_new=None), "reviewer", [TERM])
+    if "reviewer_new" not in both:
+        return found
+    handed_over = differs(both, "reviewer")
+    several = both["reviewer"].where(handed_over).groupby(both["term"]).transform("nunique") > 1
+    reviewed = both[both["reviewer"].notna()]
+    found += wholesale("reviewer has other values", reviewed, handed_over & several, [TERM], MOST)
+    return found + wiped(both, "reviewer", [TERM])
 
 
 def changed_attributes(both: pd.DataFrame, columns: Sequence[Column], *, dated: bool) -> list[str]:

@@ -141,6 +141,12 @@ class Comparison:
         names = sampled[RUN].astype("category")
         return _stacked(sides[0], names), _stacked(sides[1], names)
 
+    def _began(self) -> "pd.Series[float]":
+        """For each course run that has stored activity, the earlier of its start and the first day of that."""
+        first_days = {block.block_key: min(block.active_on) for block in self.blocks if block.active_on}
+        each = self._sample.drop_duplicates("run").set_index(RUN)
+        return each["block_key"].map(first_days).clip(upper=each["starts_on"]).astype(float).rename("began")
+
     def changes(self, form: Form) -> Changes:
         renamed, suspects = self._renamed
         found = []
@@ -167,6 +173,7 @@ class Comparison:
             found.append(f"Stored assessments have arrived under other ids: {listing(superseded)}.")
         found += [
             *events.changed_kinds(stored.activity, new.activity),
+            *events.backdated_activity(new.activity, new.activity.join(self._began(), on=RUN)["began"]),
             *events.changed_activity(activity, form.thin_runs),
             *events.changed_assessments(stored.assessments, new.assessments, self.today),
             *events.changed_submissions(stored.submissions, new.submissions),

@@ -68,15 +68,15 @@ def rosters_to_hold(night: Night) -> list[Row]:
     return list(held.values())
 
 
-def _work_overdue_before(night: Night, block: Block) -> feeds.Overdue | None:
-    """The same on the same day of the course's latest finished run, if that had any submissions."""
+def _unanswered_before(night: Night, block: Block, now: feeds.Overdue) -> int | None:
+    """In the course's latest finished run, if that had any submissions."""
     earlier = [run for run in night.blocks if run.course == block.course and calendar.has_ended(run, night.today)]
     run = max(earlier, key=lambda run: run.ends_on or 0, default=None)
     events = blocks.events_of(night.db, run.block_key) if run else None
     if not run or not events or events.submissions.empty:
         return None
     same_day = (run.starts_on or 0) + night.today - (block.starts_on or 0)
-    return feeds.overdue(events, int(run.roster["withdrawn_on"].isna().sum()), same_day)
+    return feeds.unanswered_before(events, int(run.roster["withdrawn_on"].isna().sum()), now, same_day)
 
 
 def _feeds_to_hold(night: Night) -> list[Row]:
@@ -90,7 +90,7 @@ def _feeds_to_hold(night: Night) -> list[Row]:
     everywhere = feeds.missing_everywhere(list(overdue.values()))
     for block in night.current:
         work = overdue.get(block.block_key)
-        if work and work.assessments and feeds.work_stopped(work, _work_overdue_before(night, block), everywhere):
+        if work and work.assessments and feeds.work_stopped(work, _unanswered_before(night, block, work), everywhere):
             since = "none" if work.last_submitted_on is None else f"none since {day_date(work.last_submitted_on)}"
             reason = (
                 f"its submissions have stopped: it has {since}, and {count(work.assessments, 'assessment')} fell due. "

@@ -131,7 +131,8 @@ def choose(db: Database, night_id: int, decision: Row | None) -> Choice:
     if earlier_id is None or earlier_id == new_id:
         return Choice(new, passed=not problem)
     earlier = swept(db, night_id, earlier_id, days)
-    worse = materially_worse(new["holdout"], earlier["holdout"])
+    # A mended export brings back a model that has passed before, and it need not pass again.
+    worse = not nights.has_passed(db, new_id) and materially_worse(new["holdout"], earlier["holdout"])
     if not worse and not problem:
         return Choice(new, passed=True)
     passed = not shortfall(db, night_id, earlier_id, decision)

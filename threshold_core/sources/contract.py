@@ -22,13 +22,15 @@ class Contract:
 
     def applied(self, table: Table, sheet: Sheet) -> Sheet | None:
         """The sheet without its new columns, or nothing if the whole table is new."""
-        if table.layouts or not self.form.complete:  # reports differ from file to file, and only fixed columns are read
+        if table.layouts:  # reports differ from file to file, and only fixed columns are read
+            return sheet
+        loaded = self.form.tables.get(table.name, [])
+        require(sheet, [key for key in loaded if key in table.known])
+        if not self.form.complete:
             return sheet
         if not self.needs(table):
             sheet.findings.news.append(f"{sheet.name} is new, and is left out until it is loaded by `threshold load`.")
             return None
-        loaded = self.form.tables[table.name]
-        require(sheet, [key for key in loaded if key in table.known])
         new = [key for key in sheet.headers if key not in loaded and key != ALWAYS_READ]
         report_new(sheet, new)
         headers = {key: header for key, header in sheet.headers.items() if key not in new}

@@ -157,6 +157,11 @@ def last_model_that_passed(db: Database, lineage: str, as_of: date) -> int | Non
     return found
 
 
+def has_passed(db: Database, model_id: int) -> bool:
+    query = "select from nights n join sweeps s using (sweep_id) where n.passed and s.model_id = %(it)s limit 1"
+    return db.row(query, it=model_id) is not None
+
+
 def sweep_with(db: Database, night_id: int, model_id: int, days: Sequence[int]) -> int | None:
     found: int | None = db.value(
         "select sweep_id from sweeps where (night_id, model_id, days) = (%(night)s, %(model)s, %(days)s::integer[])",

@@ -17,6 +17,7 @@ revision = "0002"
 down_revision = "0001"
 
 AT_RISK, NOT_AT_RISK = "(at risk in schema 0001)", "(not at risk in schema 0001)"
+ENROLMENTS = {"table": "learners", "oulad": "studentInfo"}
 
 
 def _read(value: memoryview) -> pa.Table:
@@ -50,6 +51,9 @@ def _fill_loads(db: Connection, stored_tables: set[str]) -> None:
     """A form that is not complete holds the least that the source must have."""
     meaning, before = 0, None
     seen: set[str] = set()
+    has_reviewers = db.scalar(
+        text("select exists (select from threshold.enrolments where on_roster and reviewer > '')")
+    )
     for load in db.execute(text("select * from threshold.loads order by load_id")).mappings().all():
         source = load["source"]
         default = ["fail", "withdrawn"] if source["format"] == "oulad" else ["1"]
@@ -57,8 +61,11 @@ def _fill_loads(db: Connection, stored_tables: set[str]) -> None:
         unknown = sorted({value.lower() for value in source["unknown"]})
         meaning, before = meaning + ((at_risk, unknown) != before), (at_risk, unknown)
         seen |= {value.lower() for value in load["at_risk_means"]}
+        tables: dict[str, list[str]] = {name: [] for name in stored_tables if source["format"] == "folder"}
+        if has_reviewers:
+            tables[ENROLMENTS.get(source["format"], "enrolments")] = ["reviewer"]
         form: dict[str, object] = {
-            "tables": {name: [] for name in stored_tables if source["format"] == "folder"},
+            "tables": tables,
             "at_risk": at_risk,
             "unknown": unknown,
             "seen": sorted(seen & set(at_risk)),
