@@ -277,6 +277,16 @@ def test_an_activity_row_dated_1900_is_left_out_and_counted(college, export):
     assert college.export("flags").equals(before)
 
 
+def test_a_night_reads_dates_in_the_order_that_the_load_found(threshold, export):
+    def day_first(activity):
+        return export | {"activity": activity.assign(date=activity["date"].dt.strftime("%d/%m/%Y"))}
+
+    threshold.load_folder(day_first(export["activity"]))
+    before = threshold.scores_on(TODAY)
+    threshold.night(day_first(export["activity"].query("date >= '2025-03-04'")))
+    assert threshold.scores().equals(before)
+
+
 ORDINARY = {
     "a corrected grade": lambda tables: with_cells(tables, "enrolments", [0, 1, 2], outcome="Fail"),
     "an assessment marked again": lambda tables: with_cells(

@@ -129,3 +129,5 @@ def test_erasing_a_row_number_leaves_no_earlier_copy_and_spoils_no_note(threshol
     threshold("erase", 14, "--by", "Priya")
     assert table["email"][13] not in str(threshold.everything())
     assert threshold.sql("select note from reviews") == [{"note": "Missed 14 days, met on 2025-01-14 with [erased]."}]
+    threshold.load_table(table.iloc[1:], "--row-ids")
+    assert table["email"][13] not in str(threshold.everything())

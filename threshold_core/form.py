@@ -14,6 +14,7 @@ class Form(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     tables: dict[str, list[str]]  # the keys of each table's columns
+    spellings: dict[str, dict[str, str]] = {}  # for each table, the order of dates and the decimal mark that it showed
     at_risk: list[str]
     unknown: list[str]
     seen: list[str]  # outcome values that a person was shown, or that the format declares

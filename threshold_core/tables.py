@@ -158,6 +158,7 @@ class Dataset:
     events: dict[int, Events]  # by row of runs; empty for one table
     outcomes: Outcomes
     tables: dict[str, list[str]] = field(default_factory=dict)  # the keys of each table's columns
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # see Form
     notes: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)  # what a night left out, because no person has loaded it
     id_scope: str = ""  # for --row-ids, the file's contents: row 7 of another file is another learner

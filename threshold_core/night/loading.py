@@ -56,7 +56,9 @@ def dry_run(source: Source) -> dict[str, Any]:
 
 def identified(db: Database, dataset: Dataset) -> Dataset:
     ids = dataset.enrolments["learner_id"]
-    people = dataset.enrolments.assign(lot=lots(ids.tolist()), erased=erasure.are_erased(db, dataset.id_scope, ids))
+    people = dataset.enrolments.assign(
+        lot=lots(ids.tolist()), erased=erasure.are_erased(db, dataset.id_scope, dataset.enrolments)
+    )
     return changed(dataset, enrolments=people)
 
 

@@ -38,10 +38,8 @@ def _tonights_form(form: Form, dataset: Dataset, comparison: Comparison | None) 
     seen = {*folded(form.seen), *dataset.outcomes.declared, *(set(at_risk) & set(dataset.outcomes.rows))}
     if not form.complete and comparison:
         seen |= set(outcomes.shown_by_stand_ins(comparison.both, form))
-    tables = form.tables if form.complete else dataset.tables
-    return form.model_copy(
-        update={"at_risk": at_risk, "unknown": unknown, "seen": sorted(seen), "tables": tables, "complete": True}
-    )
+    as_read = {} if form.complete else {"tables": dataset.tables, "spellings": dataset.spellings, "complete": True}
+    return form.model_copy(update={"at_risk": at_risk, "unknown": unknown, "seen": sorted(seen), **as_read})
 
 
 def _store_for_a_night(db: Database, dataset: Dataset, source: Source, stamped: str, latest: Row, as_of: date) -> None:

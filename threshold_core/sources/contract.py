@@ -7,6 +7,7 @@ from threshold_core.errors import Missing
 from threshold_core.form import Form
 from threshold_core.sources.header import Table
 from threshold_core.sources.sheet import Sheet
+from threshold_core.sources.source import Spelling
 from threshold_core.tables import Column
 
 ALWAYS_READ = "do_not_contact"  # leaving it out would contact somebody who said no
@@ -34,7 +35,11 @@ class Contract:
         new = [key for key in sheet.headers if key not in loaded and key != ALWAYS_READ]
         report_new(sheet, new)
         headers = {key: header for key, header in sheet.headers.items() if key not in new}
-        return replace(sheet, cells=sheet.cells.drop(columns=new), headers=headers)
+        # Early in a month, a feed of recent days has no date that shows whether the day comes first.
+        spelling = self.form.spellings.get(table.name, {}) | sheet.spelling.model_dump(exclude_none=True)
+        return replace(
+            sheet, cells=sheet.cells.drop(columns=new), headers=headers, spelling=Spelling.model_validate(spelling)
+        )
 
 
 def require(sheet: Sheet, keys: Collection[str]) -> None:

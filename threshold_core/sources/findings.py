@@ -26,6 +26,7 @@ class Findings:
     news: list[str] = field(default_factory=list)  # likewise
     rows: dict[str, int] = field(default_factory=dict)  # by table
     columns: dict[str, dict[str, ColumnReading]] = field(default_factory=dict)  # by table, then header
+    _spelt: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     _mentioned: dict[tuple[str, str], Ints] = field(default_factory=dict)
 
     def refuse(self, error: BadInput) -> None:
@@ -52,6 +53,13 @@ class Findings:
     def read_as(self, table: str, header: str, how: str) -> None:
         if column := self.columns.get(table, {}).get(header):
             column.read_as = how
+
+    def spelt(self, table: str, option: str, way: str) -> None:
+        self._spelt.setdefault((table, option), set()).add(way)
+
+    def spelling_of(self, table: str) -> dict[str, str]:
+        """The options that would settle its dates and numbers as they were read, where all its columns agree."""
+        return {option: min(ways) for (name, option), ways in self._spelt.items() if name == table and len(ways) == 1}
 
     def used_as(self, table: str, header: str, use: str) -> None:
         if column := self.columns.get(table, {}).get(header):

@@ -42,6 +42,7 @@ class Origin:
     ask: Callable[[Table], Sheet] | None = None  # runs a table's query, if the source is a database
     untaken: list[Path] = field(default_factory=list)  # files that no table has claimed yet
     tables: dict[str, list[str]] = field(default_factory=dict)  # the keys of the columns of each that was read
+    sheet_names: dict[str, str] = field(default_factory=dict)  # by table
 
     def settings(self, table: Table) -> TableSettings:
         named = {table_key(name): settings for name, settings in self.source.tables.items()}
@@ -104,6 +105,7 @@ class Origin:
         if sheet is None:
             return absent
         self.tables[table.name] = sorted(sheet.headers)
+        self.sheet_names[table.name] = sheet.name
         self.findings.rows[sheet.name] = len(sheet)
         self.findings.columns[sheet.name] = {
             header: ColumnReading(header, key if key in table.known else "not used")

@@ -84,4 +84,6 @@ def form_of(dataset: Dataset, source: Source, earlier: Form | None) -> Form:
             + (f" Also known: {', '.join(stored)}." if stored else "")
         )
     at_risk = outcomes.at_risk or (folded(earlier.at_risk) if earlier else [])
-    return Form(tables=dataset.tables, at_risk=at_risk, unknown=outcomes.unknown, seen=sorted(seen))
+    return Form(
+        tables=dataset.tables, spellings=dataset.spellings, at_risk=at_risk, unknown=outcomes.unknown, seen=sorted(seen)
+    )

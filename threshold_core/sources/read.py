@@ -61,4 +61,11 @@ def read(source: Source, findings: Findings | None = None, contract: Contract | 
             findings.refuse(BadInput(f"threshold.toml has [tables.{name}], but the tables are {known}."))
     with open_origin(source, findings, contract) as origin:
         dataset = READERS[source.format](origin)
-    return replace(dataset, tables=origin.tables, notes=list(dict.fromkeys(findings.notes)), news=findings.news)
+    spellings = {table: findings.spelling_of(name) for table, name in origin.sheet_names.items()}
+    return replace(
+        dataset,
+        tables=origin.tables,
+        spellings=spellings,
+        notes=list(dict.fromkeys(findings.notes)),
+        news=findings.news,
+    )

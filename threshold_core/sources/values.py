@@ -58,6 +58,8 @@ def _decimal_mark(sheet: Sheet, key: str, texts: "pd.Series[str]") -> str:
     grouped = {mark: unsure & texts.str.contains(sign, regex=False) for mark, sign in (("point", ","), ("comma", "."))}
     own = _settling(texts)
     mark = max(own, key=own.__getitem__, default="point")
+    if own:
+        sheet.findings.spelt(sheet.name, "decimal", mark)
     # One mistyped 2,5 must not turn a column of 3.125 and 2.750 into thousands.
     if not unsure.any() or (len(own) == 1 and own[mark] >= grouped[mark].sum()):
         return mark
@@ -165,6 +167,8 @@ def distinct_dates(sheet: Sheet, key: str) -> Floats:
             once=True,
         )
     sheet.read_as(key, f"date, {order}" if order else "date")
+    if order:
+        sheet.findings.spelt(sheet.name, "dates", order)
     found = np.array([_date(text, order != "month-first") for text in days], np.float64)[codes]
     problem = f"which is not a date{f' when read {order}' if order else ''}. Write it like 2026-03-24."
     sheet.refuse_texts(np.isnan(found) & ~blank(texts), key, problem)

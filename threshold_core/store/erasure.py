@@ -31,22 +31,33 @@ def was_erased(db: Database, learner_id: str) -> bool:
     return db.row("select from erasures where id_hash = %(it)s", it=_hashes(db, id_scope, [learner_id])[0]) is not None
 
 
-def are_erased(db: Database, id_scope: str, learner_ids: "pd.Series[str]") -> Bools:
+def _known_by(people: pd.DataFrame, id_scope: str) -> "pd.Series[str]":
+    """What still tells a learner when their id changes. A row number tells nothing, so there it is their email."""
+    if not id_scope:
+        return loosely(people["learner_id"])
+    return people.get("email", pd.Series(None, people.index)).astype("str").str.lower()
+
+
+def are_erased(db: Database, id_scope: str, people: pd.DataFrame) -> Bools:
     """An erased id stays so in another letter case or without its zeros, unless that is known to be somebody else."""
     erasures = db.rows("select id_hash, loose_hash from erasures")
     if not erasures:
-        return np.zeros(len(learner_ids), bool)
-    ids = learner_ids.drop_duplicates()
-    hashes = _hashes(db, id_scope, ids.tolist())
-    exact = {bytes(row["id_hash"]) for row in erasures}
-    erased = {learner_id for learner_id, found in zip(ids.tolist(), hashes, strict=True) if found in exact}
-    present = set(hashes)
-    loose = {bytes(row["loose_hash"] or row["id_hash"]) for row in erasures if bytes(row["id_hash"]) not in present}
-    if loose and not id_scope:
-        alike = ids[[found in loose for found in _hashes(db, "", loosely(ids).tolist())]].tolist()
-        others = db.rows("select learner_id from learners where id_scope = '' and learner_id = any(%(it)s)", it=alike)
+        return np.zeros(len(people), bool)
+    each = people.drop_duplicates("learner_id")
+    ids = each["learner_id"].tolist()
+    id_of = dict(zip(_hashes(db, id_scope, ids), ids, strict=True))
+    erased = {id_of[found] for row in erasures if (found := bytes(row["id_hash"])) in id_of}
+    loose = {bytes(row["loose_hash"] or row["id_hash"]) for row in erasures if bytes(row["id_hash"]) not in id_of}
+    if loose:
+        known_by = _known_by(each, id_scope).fillna("").tolist()
+        alike = [one for one, found in zip(ids, _hashes(db, "", known_by), strict=True) if found in loose]
+        others = db.rows(
+            "select learner_id from learners where id_scope = %(scope)s and learner_id = any(%(ids)s)",
+            scope=id_scope,
+            ids=alike,
+        )
         erased |= set(alike) - {row["learner_id"] for row in others}
-    return np.asarray(learner_ids.isin(erased).to_numpy())
+    return np.asarray(people["learner_id"].isin(erased).to_numpy())
 
 
 def _rewrite_blocks(db: Database, runs: list[int], enrolments: list[int]) -> None:
@@ -98,8 +109,9 @@ def erase(db: Database, learner: Row, *, by: str) -> None:
 
 
 def _erase(db: Database, learner: Row, by: str) -> None:
-    spellings = [learner["learner_id"], *loosely(pd.Series([learner["learner_id"]]))]
-    id_hash, loose_hash = _hashes(db, learner["id_scope"], spellings)
+    [id_hash] = _hashes(db, learner["id_scope"], [learner["learner_id"]])
+    known_by = _known_by(pd.DataFrame([learner]), learner["id_scope"]).dropna().tolist()
+    loose_hash = next(iter(_hashes(db, "", known_by)), None)
     db.run(
         """insert into erasures (id_hash, loose_hash, learner_key, erased_by)
         values (%(id_hash)s, %(loose_hash)s, %(learner_key)s, %(by)s)""",

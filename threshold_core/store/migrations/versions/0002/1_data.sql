@@ -32,6 +32,6 @@ select run_key, last_sweep_id, as_of
 from threshold.course_runs join threshold.sweeps on sweep_id = last_sweep_id join threshold.nights using (night_id);
 alter table threshold.course_runs drop last_sweep_id;
 
-alter table threshold.erasures add loose_hash bytea;  -- of the id without its letter case and leading zeros
+alter table threshold.erasures add loose_hash bytea;  -- of what tells the learner if their id changes
 
 alter table threshold.nights add idle boolean not null default false;  -- a term is running, with nobody to score
