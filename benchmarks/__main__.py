@@ -10,7 +10,7 @@ from benchmarks.bench import Bench, Skipped
 PARTS = {
     part.__name__: part
     for part in (
-        *(accuracy.on_oulad, accuracy.on_uci, accuracy.ranges),
+        *(accuracy.on_oulad, accuracy.on_uci, accuracy.against_chance, accuracy.ranges),
         *(speed.beside_triage, speed.ten_times_oulad, speed.a_long_term, speed.a_million_rows, speed.commands),
         pages.pages,
     )

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks import oulad
 from benchmarks.bench import Bench, Figure, Product
+from threshold_core.evaluation import chance
 from threshold_core.evaluation.sweep import sweep
 from threshold_core.night import loading, material, steps
 from threshold_core.settings import Settings
@@ -22,7 +23,7 @@ from threshold_core.sources.read import read
 from threshold_core.sources.source import Source
 from threshold_core.store import nights
 from threshold_core.store.database import connect
-from threshold_core.tables import Examples, in_holdout, lots
+from threshold_core.tables import HOLDOUT_SHARE, Examples, in_holdout, lots
 
 
 def top(scores: pd.DataFrame) -> pd.DataFrame:
@@ -114,6 +115,24 @@ def on_uci(bench: Bench) -> Iterator[Figure]:
             "at most 0.005 below",
             ours >= max(linear, boosted) - 0.005,
         )
+
+
+def against_chance(_bench: Bench) -> Iterator[Figure]:
+    """How often a model passes, on simulated tables of six columns with as many at risk as not."""
+    from threshold_core.model import training
+
+    def passes(each_kind: int, signal: float, seed: int) -> bool:
+        rng, size = np.random.default_rng(seed), round(2 * each_kind * (1 - HOLDOUT_SHARE))
+        features = pd.DataFrame(rng.normal(size=(size, 6)), columns=list("abcdef"))
+        at_risk = signal * features[["a", "b", "c"]].sum(axis=1) / 3**0.5 + rng.logistic(size=size) > 0
+        rows = pd.DataFrame({"lot": rng.random(size), "label": at_risk * 1.0, "day": np.nan})
+        trained = training.train(Examples(rows, features, features[[]], features[[]]), seed=0)
+        return chance.skill(rows, trained.out_of_fold).beats_chance
+
+    for name, signal in (("nothing", 0), ("a little (ROC-AUC 0.70)", 0.8), ("a lot (ROC-AUC 0.80)", 1.4)):
+        shares = [np.mean([passes(size, signal, seed) for seed in range(100)]) for size in (20, 50, 100, 200)]
+        measure = f"Models that pass with 20, 50, 100 and 200 learners of each kind, where the columns tell {name}"
+        yield Figure(measure, ", ".join(f"{share:.0%}" for share in shares))
 
 
 def ranges(bench: Bench) -> Iterator[Figure]:

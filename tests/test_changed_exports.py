@@ -61,7 +61,7 @@ DEPARTURES = {
         lambda tables: changed_everywhere(
             tables, "learner_id", lambda ids: ids.mask(ids == ids.max(), ids.str.lstrip("0"))
         ),
-        ["learner_id has changed", "1 learner "],
+        ["learner_id has changed", "1 learner."],
     ),
     "the running term has other ids": (
         lambda tables: with_cells(
@@ -76,6 +76,38 @@ DEPARTURES = {
     "terms are renamed": (
         lambda tables: changed_everywhere(tables, "term", lambda terms: "Term " + terms.str[1:]),
         ["other names", "BIO101 Term 1"],
+    ),
+    "only the running term's ids lose their zeros": (
+        lambda tables: (
+            with_cells(
+                tables, "enrolments", "term == 'T3'", learner_id=tables["enrolments"]["learner_id"].str.lstrip("0")
+            )
+            | {name: tables[name].head(0) for name in ("activity", "submissions")}
+        ),
+        ["learner_id has changed"],
+    ),
+    "ids change case in submissions alone": (
+        lambda tables: with_cells(
+            tables,
+            "submissions",
+            "index % 5 < 2",
+            learner_id=tables["submissions"]["learner_id"].str.lower().to_numpy(),
+        ),
+        ["submissions.csv spells"],
+    ),
+    "a course arrives again in another case": (
+        lambda tables: (
+            tables
+            | {
+                name: pd.concat([tables[name], tables[name].query("course == 'BIO101'").assign(course="bio101")])
+                for name in ("courses", "enrolments")
+            }
+        ),
+        ["other names", "bio101 T1"],
+    ),
+    "some learners lose their submissions": (
+        lambda tables: without_rows(tables, "submissions", "learner_id.str[-2] < '4'"),
+        ["lost all their submissions"],
     ),
     "gender is GNDR": (
         lambda tables: tables | {"enrolments": tables["enrolments"].rename(columns={"gender": "GNDR"})},
@@ -211,8 +243,19 @@ def test_a_column_keeps_the_use_that_it_was_loaded_with(threshold):
         lambda table: table.assign(outcome=table["outcome"].replace("Fail", "")),
         lambda table: table.assign(outcome=table["outcome"].replace("", "Enrolled")),
         lambda table: table.tail(180),
+        lambda table: table.assign(outcome=table["outcome"].replace("", "Pass")),
+        lambda table: table.assign(
+            learner_id=table["learner_id"].mask(table["outcome"] == "", "N" + table["learner_id"])
+        ),
     ],
-    ids=["ids change case", "fails are blank", "blanks are a word", "the past is cut short"],
+    ids=[
+        "ids change case",
+        "fails are blank",
+        "blanks are a word",
+        "the past is cut short",
+        "blanks are passes",
+        "current learners have new ids",
+    ],
 )
 def test_one_table_is_held_to_its_form_too(flagged, change):
     before = flagged.history()
@@ -246,6 +289,8 @@ def test_a_running_term_with_nobody_to_score_is_not_a_good_night(college, fresh,
     assert "have left or have a result" in college.night(emptied, later(1)).err
     assert college.export("flags").equals(queue)
     assert college.json("status")["last_good_night_at"] == good
+
+    assert "is held" not in college.night(export, later(1)).err
 
     first_night = fresh()
     first_night.load_folder(emptied)
@@ -289,6 +334,7 @@ def test_a_night_reads_dates_in_the_order_that_the_load_found(threshold, export)
 
 ORDINARY = {
     "a corrected grade": lambda tables: with_cells(tables, "enrolments", [0, 1, 2], outcome="Fail"),
+    "a class's fails pass their resit": lambda tables: relabelled(tables, "index < 120", {"Fail": "Pass"}),
     "an assessment marked again": lambda tables: with_cells(
         tables,
         "submissions",

@@ -1,5 +1,6 @@
 """Nobody who said no is contacted."""
 
+import pandas as pd
 import pytest
 from support import TODAY, export_on, later, learners_table, with_cells
 
@@ -85,8 +86,9 @@ def test_one_yes_among_a_learners_rows_stands(college, simulated):
     assert college.export("contacts").empty
 
 
-def test_an_opt_out_follows_a_learner_into_a_changed_file_of_row_numbers(threshold):
-    table = learners_table().drop(columns="learner_id")
+@pytest.mark.parametrize("without", [["learner_id"], ["learner_id", "email"]])
+def test_an_opt_out_follows_a_learner_into_a_changed_file_of_row_numbers(threshold, without):
+    table = learners_table().drop(columns=without)
     threshold.load_table(table, "--row-ids")
     threshold.scores_on()
     named = threshold.export("flags")[["name"]].head(1)
@@ -95,6 +97,40 @@ def test_an_opt_out_follows_a_learner_into_a_changed_file_of_row_numbers(thresho
     threshold("run")
     threshold("review", threshold.export("flags").merge(named)["flag_id"].item(), "confirm", "--by", "Ravi")
     assert threshold.export("contacts").empty
+
+
+@pytest.mark.parametrize(
+    ("new_id", "without"),
+    [(lambda ids: ids.str.lstrip("0"), ["name", "email"]), (lambda ids: "N" + ids, [])],
+    ids=["by its spelling", "by name and email"],
+)
+def test_opt_outs_and_erasures_follow_a_learner_who_has_another_id_in_a_new_term(threshold, simulated, new_id, without):
+    export = export_on(simulated, TODAY)
+    enrolments = export["enrolments"].drop(columns=without)
+    threshold.load_folder(
+        {name: table for name, table in export.items() if name != "submissions"}
+        | {"enrolments": enrolments.query("term != 'T3'")}
+    )
+    returners = enrolments.query("term == 'T2'")[["learner_id"]].merge(enrolments.query("term == 'T3'")["learner_id"])
+    opted_out, erased = returners["learner_id"].drop_duplicates()[:2]
+    threshold("review", "--learner", opted_out, "do-not-contact", "--by", "Mei")
+    export = {name: table for name, table in export.items() if name != "submissions"} | {"enrolments": enrolments}
+    for name in ("enrolments", "activity"):
+        ids = export[name]["learner_id"]
+        export[name] = export[name].assign(learner_id=ids.mask(export[name]["term"] == "T3", new_id(ids)))
+    assert "learner_id" in threshold.night(export, code=4).err
+
+    threshold.load_folder(export)
+    threshold.decide(TODAY, chosen_threshold=0)
+    threshold("run", "--as-of", TODAY)
+    now_opted_out, now_erased = new_id(pd.Series([opted_out, erased]))
+    flag_id = threshold.export("flags").set_index("learner_id").loc[[now_opted_out], "flag_id"].iloc[0]
+    threshold("review", flag_id, "confirm", "--by", "Ravi")
+    assert threshold.export("contacts").empty
+    threshold("erase", now_erased, "--by", "Priya")
+    threshold.load_folder(export)
+    for learner_id in (erased, now_erased):
+        threshold("audit", learner_id, code=2)
 
 
 def test_opt_outs_are_append_only_until_an_erasure(confirmed):

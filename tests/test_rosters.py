@@ -123,6 +123,17 @@ def test_a_late_joiner_is_judged_from_their_own_start(college, export):
     assert never["days_silent"] == 8
 
 
+def test_a_gap_in_everybodys_activity_is_nobodys_silence(college, export):
+    gap = export["activity"]["date"].between(NOW - pd.Timedelta(days=15), NOW - pd.Timedelta(days=2))
+    tables = with_rows(
+        export | {"activity": export["activity"][~gap]},
+        enrolments=[enrolment()],
+        activity=[enrolment(date=NOW - pd.Timedelta(days=16), kind="page", count=1)],
+    )
+    college.load_folder(tables, "--replace")
+    assert flags_of_everyone(college, tables)["days_silent"]["NEW"] == 2
+
+
 def test_the_latest_enrolments_email_stands(college, export):
     def email():
         return college.export("contacts")["email"].item()

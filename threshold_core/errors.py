@@ -18,8 +18,8 @@ class BadInput(ThresholdError):
     exit_code = 2
 
 
-class Missing(BadInput):
-    """A source lacks a table or a column."""
+class Mismatch(BadInput):
+    """A source lacks a table or a column, or its tables do not fit together."""
 
 
 class Refused(ThresholdError):

@@ -21,7 +21,7 @@ class Form(BaseModel):
     # Schema 0001 held a class and no value, so its rows have stand-in values. These are their labels.
     stand_ins: dict[str, float] = {}
     complete: bool = True  # not for a load from schema 0001, until its source has been read again
-    thin_runs: list[tuple[str, str]] = []  # course runs that a person loaded with less activity than is stored
+    thin_runs: list[tuple[str, str]] = []  # course runs that a person loaded with less activity or work than is stored
     dropped: dict[int, int] = {}  # by run key, how many learners the nights since then have taken off a finished run
 
     @property

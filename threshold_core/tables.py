@@ -128,8 +128,9 @@ class Events:
 
 @dataclass(frozen=True)
 class Corrections:
-    """What a person's load does to the stored history beside adding to it, so that nothing counts twice."""
+    """What a load does to the stored history beside adding to it, so that nothing is lost or counts twice."""
 
+    known_before: dict[str, int] = field(default_factory=dict)  # from a new id to the key of the learner who has it
     renamed_runs: dict[int, int] = field(default_factory=dict)  # from a row of the dataset's runs to a stored key
     superseded_assessments: list[str] = field(default_factory=list)  # stored ids that the export has other ids for
     restates_activity: bool = False

@@ -24,7 +24,6 @@ from threshold_core.tables import Events
 SETTLING_DAYS = 3  # for which a day's activity may still grow
 NEARLY_ALL = 0.8
 WORK = ["enrolment_key", "assessment_id"]
-BY_KIND_TOO = (RUN, TERM, ["kind"])
 
 
 def side_by_side(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -41,29 +40,28 @@ def side_by_side(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return rows[(events["count"] > 0) & covered]
 
 
-def _omitted(activity: pd.DataFrame) -> Mask:
-    """An export may begin in the middle of its first day."""
+def omitted_activity(activity: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
+    """Stored events, and which of them the export lacks or has lower. It may begin in the middle of its first day."""
     stored = activity[activity["count"].notna() & activity["whole"]]
-    return ~(stored["count_new"] >= stored["count"])
+    return stored, ~(stored["count_new"] >= stored["count"])
 
 
-def thin_runs(activity: pd.DataFrame) -> list[tuple[str, str]]:
-    omitted = _omitted(activity)
-    rows = activity.loc[omitted.index]
-    return sorted(set(map(tuple, rows.loc[in_wholesale_change(rows, omitted, BY_KIND_TOO), RUN].to_numpy())))
+def thinner(
+    what: str, rows: pd.DataFrame, omitted: Mask, accepted: list[tuple[str, str]]
+) -> tuple[list[str], list[tuple[str, str]]]:
+    """The difference in words, and the course runs that show it.
+
+    What is stored stays, so the difference would too: it is not held against runs that a person has `accepted`.
+    """
+    by = [RUN, TERM, ["kind"]] if "kind" in rows else [RUN, TERM]
+    thin = rows.loc[in_wholesale_change(rows, omitted, by), RUN].drop_duplicates()
+    judged = rows[~pd.MultiIndex.from_frame(rows[RUN]).isin(accepted)] if accepted else rows
+    return wholesale(what, judged, omitted, by), list(zip(thin["course"], thin["term"], strict=True))
 
 
-def changed_activity(activity: pd.DataFrame, accepted: list[tuple[str, str]]) -> list[str]:
-    """`accepted` are the course runs that a person has loaded with less activity than is stored."""
-    omitted = _omitted(activity)
-    judged = activity.loc[omitted.index]
-    if accepted:
-        judged = judged[~pd.MultiIndex.from_frame(judged[RUN]).isin(accepted)]
+def raised_activity(activity: pd.DataFrame) -> list[str]:
     settled = activity[activity["count"].notna() & activity["settled"]]
-    return [
-        *wholesale("Stored activity is missing or lower on days that the export covers", judged, omitted, BY_KIND_TOO),
-        *wholesale("Past days of activity have higher counts", settled, settled["count_new"] > settled["count"]),
-    ]
+    return wholesale("Past days of activity have higher counts", settled, settled["count_new"] > settled["count"])
 
 
 def backdated_activity(new: pd.DataFrame, began: "pd.Series[float]") -> list[str]:
@@ -97,7 +95,13 @@ def renamed_assessments(stored: Events, new: Events) -> list[str]:
     handed_in = ["enrolment_key", "submitted_on"]
     repeated = pd.MultiIndex.from_frame(gone[handed_in]).isin(pd.MultiIndex.from_frame(arrived[handed_in]))
     share = pd.Series(repeated, gone.index).groupby(gone["assessment_id"]).mean()
-    return [str(name) for name in share.index[share >= NEARLY_ALL]]
+    renamed = [str(name) for name in share.index[share >= NEARLY_ALL]]
+    if not renamed:
+        return []
+    # Work that nobody has handed in yet is known by its deadline.
+    untouched = stored.assessments[~stored_ids.isin(new_ids) & ~stored_ids.isin(stored.submissions["assessment_id"])]
+    deadlines = new.assessments.loc[~new_ids.isin(stored_ids), [*RUN, "due_on"]].drop_duplicates()
+    return renamed + untouched.merge(deadlines)["assessment_id"].tolist()
 
 
 def _across_assessments(what: str, rows: pd.DataFrame, changed: Mask) -> list[str]:
@@ -124,6 +128,23 @@ def _further_attempts(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:
     repeated = new.duplicated(WORK, keep=False)
     further = settled & repeated & is_stored(WORK) & ~is_stored([*WORK, "submitted_on"])
     return wholesale("Stored submissions have further attempts on past days", new[settled], further)
+
+
+def omitted_work(stored: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
+    """Learners with none of their stored submissions in the export, in runs where the others have all of theirs."""
+    repeated = pd.MultiIndex.from_frame(stored[WORK]).isin(pd.MultiIndex.from_frame(new[WORK]))
+    each = (
+        stored.assign(repeated=repeated)
+        .groupby([*RUN, "enrolment_key"], observed=True)["repeated"]
+        .agg(["mean", "size"])
+    )
+    learners = each[each["size"] > 1].reset_index()
+    runs = [learners[key] for key in RUN]
+    whole, absent = learners["mean"] == 1, learners["mean"] == 0
+    share_whole, share_either = (
+        rows.groupby(runs, observed=True).transform("mean") for rows in (whole, whole | absent)
+    )
+    return learners, absent & (share_whole >= SHARE) & (share_either >= 0.9)
 
 
 def changed_submissions(stored: pd.DataFrame, new: pd.DataFrame) -> list[str]:

@@ -11,30 +11,19 @@ from threshold_core.checks.wholesale import (
     AT_LEAST,
     MOST,
     RUN,
+    SHARE,
     TERM,
     differs,
     in_wholesale_change,
-    listing,
     rewritten,
-    run_names,
     wholesale,
     wiped,
 )
-from threshold_core.display import count
 from threshold_core.form import Form
-from threshold_core.tables import Column, loosely
+from threshold_core.tables import Column, says_left
 
 SETTLED_BY = 7  # course day. Until then a roster may turn over
-
-
-def respelt_ids(gone: pd.DataFrame, arrived: pd.DataFrame) -> list[str]:
-    """Even one matters: under another id, a learner who was erased or has opted out would be flagged again."""
-    gone, arrived = (rows.assign(loose_id=loosely(rows["learner_id"])) for rows in (gone, arrived))
-    respelt = gone.merge(arrived[["run", "loose_id"]])
-    if respelt.empty:
-        return []
-    learners = count(respelt["loose_id"].nunique(), "learner")
-    return [f"learner_id has changed its letter case or its zeros: {learners} in {listing(run_names(respelt))}."]
+UNLIKELY = 1e-6
 
 
 def lost_history(stored: pd.DataFrame, today: int, dropped: dict[int, int]) -> list[str]:
@@ -65,22 +54,34 @@ def replaced_rosters(stored: pd.DataFrame, new: pd.DataFrame, today: int) -> lis
 
 
 def changed_results(both: pd.DataFrame, form: Form) -> list[str]:
-    """A finished run whose fails alone go blank is no contradiction: it gives no labels until they are back."""
+    """A class's fails may all pass a resit. If they alone go blank, the run gives no labels until they are back."""
     both = both.assign(label=form.label(both["outcome"]), label_new=form.label(both["outcome_new"]))
     known = both[both["label"].notna()]
-    lost, flipped = known["label_new"].isna(), differs(known, "label")
-    if both["ends_on"].isna().all():  # in one table, a past learner without a result would be scored
-        lost = in_wholesale_change(known, lost)
-    else:
-        lost = in_wholesale_change(known, lost, share=MOST)
+    # In one table, a past learner without a result would be scored.
+    dated = both["ends_on"].notna().any()
+    lost = in_wholesale_change(known, known["label_new"].isna(), share=MOST if dated else SHARE)
+    flipped = differs(known, "label")
     at_risk = known[known["label"] == 1]
+    left = at_risk[says_left(at_risk["outcome"])]
+    what = "outcome has changed between at risk and not"
     return [
         *wholesale("outcome is blank or unknown where it was known", known, lost, share=0),
         *(
-            wholesale("outcome has changed between at risk and not", known, flipped)
-            or wholesale("outcome is no longer at risk", at_risk, flipped, share=MOST)
+            wholesale(what, known[known["label"] == 0], flipped)
+            or wholesale(what, left, flipped, share=MOST)
+            or wholesale(what, at_risk, flipped, [TERM], MOST)
         ),
+        *([] if dated else _filled_alike(both)),
     ]
+
+
+def _filled_alike(both: pd.DataFrame) -> list[str]:
+    """In one table, where no date says that a term has ended, real results are of both kinds."""
+    results = both["label_new"][both["label"].isna()]
+    if results.isna().any() or results.nunique() != 1:
+        return []
+    chance = both["label"].dropna().eq(results.iloc[0]).mean() ** len(results)
+    return [f"All {len(results):,} current learners now have the same result."] if chance < UNLIKELY else []
 
 
 def changed_dates(both: pd.DataFrame, today: int) -> list[str]:

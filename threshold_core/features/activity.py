@@ -9,12 +9,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from threshold_core.features.cohort import FACT, Cohort, ratio
-from threshold_core.tables import EARLIEST_DAY, Floats, Ints
+from threshold_core.tables import EARLIEST_DAY, Bools, Floats, Ints
 
 WINDOWS = (3, 7, 14, 28, 56)
 KINDS = 10
+LONG_GAP = 7  # closed days in a row. They are a holiday or a gap in the export, and nobody's silence
 TINY_RUN = 5  # enrolments
 
 
@@ -23,6 +25,18 @@ def common_kinds(tables: Iterable[pd.DataFrame]) -> list[str]:
     days = pd.concat([table["kind"].value_counts().rename(index=str) for table in tables]).groupby(level=0).sum()
     used = days[days > 0].sort_index().sort_values(ascending=False, kind="stable")
     return sorted(map(str, used.index[:KINDS])) if len(used) > 1 else []
+
+
+def _in_long_gaps(closed: Bools) -> Bools:
+    begins_gap = sliding_window_view(closed, LONG_GAP, axis=1).all(axis=2)
+    padded = np.pad(begins_gap, ((0, 0), (LONG_GAP - 1, LONG_GAP - 1)))
+    return np.asarray(sliding_window_view(padded, LONG_GAP, axis=1).any(axis=2))
+
+
+def _days_before(days: Bools, edge: Floats | Ints) -> Ints:
+    """How many of the `days` come before each edge. Both have a row for each of the cohort's days."""
+    totals = np.pad(days.cumsum(axis=1), ((0, 0), (1, 0)))
+    return np.take_along_axis(totals, np.clip(edge - EARLIEST_DAY, 0, days.shape[1]).astype(int), axis=1)
 
 
 def activity_features(
@@ -41,7 +55,6 @@ def activity_features(
     first_of_day = (np.diff(who, prepend=-1) != 0) | (np.diff(day, prepend=0) != 0)  # stored by date, then enrolment
     began = cohort.joined.copy()
     np.minimum.at(began, who, day.astype(float))
-    open_before = np.pad(is_open.cumsum(axis=1), ((0, 0), (1, 0)))
 
     # Events fall into slots between the edges of all windows, so memory does not grow with the length of the run.
     edges = np.unique(np.r_[EARLIEST_DAY, 0, days, (cohort.days - WINDOWS).ravel()])
@@ -55,11 +68,7 @@ def activity_features(
         return np.asarray(totals[np.searchsorted(edges, until)] - totals[np.searchsorted(edges, since)])
 
     def per_open_day(totals: Floats, since: Ints, until: Ints) -> Floats:
-        def open_up_to(edge: Floats | Ints) -> Ints:
-            places = np.clip(edge - EARLIEST_DAY, 0, len(calendar)).astype(int)
-            return np.take_along_axis(open_before, places, axis=1)
-
-        open_days = open_up_to(until[:, None]) - open_up_to(np.maximum(since[:, None], began))
+        open_days = _days_before(is_open, until[:, None]) - _days_before(is_open, np.maximum(since[:, None], began))
         return ratio(between(totals, since, until), open_days)
 
     amount = events["count"].to_numpy()
@@ -79,7 +88,9 @@ def activity_features(
     last_day = np.maximum.accumulate(latest.reshape(-1, size), axis=0)[np.searchsorted(edges, days)]
     first_open = np.where(is_open, calendar, np.inf).min(axis=1, keepdims=True)
     never_since = np.maximum(np.maximum(first_open - 1, cohort.joined), 0)
-    silent = cohort.days - np.where(np.isinf(last_day), never_since, last_day)
+    silent_since = np.where(np.isinf(last_day), never_since, last_day)
+    gaps = _in_long_gaps(~is_open & (calendar >= 0) & (calendar < cohort.days))
+    silent = cohort.days - silent_since - (_days_before(gaps, cohort.days) - _days_before(gaps, silent_since))
     features["days_silent"] = np.where(np.isnan(features["activity_14"]), np.nan, silent)
 
     features |= {f"{name}_rank": cohort.rank(values) for name, values in features.items()}

@@ -1,17 +1,17 @@
 """Sets an export beside the stored history, and says where it contradicts it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.checks import events, rosters, runs
+from threshold_core.checks import events, identities, rosters, runs
 from threshold_core.checks.wholesale import MOST, RUN, listing, run_names
 from threshold_core.features.examples import conformed
 from threshold_core.form import Form
-from threshold_core.store import blocks, learners
+from threshold_core.store import blocks, people
 from threshold_core.store.database import Database, Row
 from threshold_core.tables import Block, Corrections, Dataset, Events
 
@@ -47,8 +47,8 @@ class Comparison:
     @cached_property
     def new(self) -> pd.DataFrame:
         """The export's enrolments, each with its course run's name and dates, and its `row` in the dataset."""
-        people = self.dataset.enrolments
-        return people[~people["erased"]].join(self.dataset.runs, on="run").reset_index(names="row")
+        enrolments = self.dataset.enrolments
+        return enrolments[~enrolments["erased"]].join(self.dataset.runs, on="run").reset_index(names="row")
 
     @cached_property
     def _everyone(self) -> pd.DataFrame:
@@ -59,20 +59,19 @@ class Comparison:
     @cached_property
     def _renamed(self) -> tuple[dict[int, int], list[int]]:
         """The stored key of each run that has surely been renamed, and the runs that may have been."""
-        absent, arrived = (
-            self._everyone[self._everyone["run"].isna()],
-            self.new[~self.new["run"].isin(self._everyone["run"])],
-        )
-        if absent.empty or arrived.empty:
+        absent = self._everyone[self._everyone["run"].isna()]
+        arrived = self.new[~self.new["run"].isin(self._everyone["run"])]
+        if arrived.empty:
             return {}, []
-        sure = dict(runs.by_spelling(absent, arrived).to_numpy().tolist())
+        twins = runs.by_spelling(self._everyone, arrived)
+        sure = dict(twins[twins["run_key"].isin(absent["run_key"])].to_numpy().tolist())
         alike = runs.by_roster(absent, arrived).to_numpy().tolist()
         for run, run_key in alike:
             if run not in sure and run_key not in sure.values():
                 stored = blocks.events_of_run(self.db, run_key)
                 if stored and runs.same_activity(stored.activity, self.dataset.events[run].activity):
                     sure[run] = run_key
-        return sure, [*sure, *(run for run, _ in alike)]
+        return sure, [*twins["run"], *(run for run, _ in alike)]
 
     @cached_property
     def stored(self) -> pd.DataFrame:
@@ -94,16 +93,21 @@ class Comparison:
     def _sample(self) -> pd.DataFrame:
         return self.both[self.both["place"] < SAMPLE]
 
-    def _respelt(self) -> list[str]:
-        gone, arrived = self.stored[self.stored["gone"]], self.new[~self.new["row"].isin(self.both["row"])]
-        if gone.empty or arrived.empty:
-            return []
-        return rosters.respelt_ids(gone.merge(learners.details(self.db, gone["enrolment_key"])), arrived)
+    @cached_property
+    def _settled(self) -> pd.DataFrame:
+        """`both`, less a running course's results and withdrawals of the last week, which may be taken back."""
+        both = self.both
+        changed = both["outcome"].notna() & (both["outcome"] != both["outcome_new"])
+        changed |= both["withdrawn_on"].notna() & (both["withdrawn_on"] != both["withdrawn_on_new"])
+        changed &= ~(both["ends_on"] < self.today)
+        if not changed.any():
+            return both
+        return both[~both["enrolment_key"].isin(people.recently_scored(self.db, both["enrolment_key"][changed]))]
 
     def _details(self) -> list[str]:
         if self._sample.empty:
             return []
-        sample = self._sample.merge(learners.details(self.db, self._sample["enrolment_key"]))
+        sample = self._sample.merge(people.details(self.db, self._sample["enrolment_key"]))
         columns = [column for column in self.dataset.columns if column.kind]
         found = rosters.changed_contacts(sample)
         if not columns:
@@ -154,17 +158,16 @@ class Comparison:
             names = listing(run_names(self.dataset.runs.loc[suspects]))
             found.append(f"Stored course runs have arrived under other names: {names}.")
         found += [
-            *self._respelt(),
             *rosters.lost_history(self.stored, self.today, form.dropped),
             *rosters.replaced_rosters(self.stored, self.new, self.today),
-            *rosters.changed_results(self.both, form),
-            *rosters.changed_dates(self.both, self.today),
+            *rosters.changed_results(self._settled, form),
+            *rosters.changed_dates(self._settled, self.today),
             *self._details(),
         ]
         lost = self.stored["run_key"][self.stored["gone"] & (self.stored["ends_on"] < self.today)]
         dropped = Counter(form.dropped) + Counter(lost.tolist())
         if not self.dataset.events or self._sample.empty:
-            return Changes(found, Corrections(renamed), [], dropped)
+            return Changes(found, Corrections(renamed_runs=renamed), [], dropped)
 
         stored, new = self._events()
         activity = events.side_by_side(stored.activity, new.activity)
@@ -174,12 +177,20 @@ class Comparison:
         found += [
             *events.changed_kinds(stored.activity, new.activity),
             *events.backdated_activity(new.activity, new.activity.join(self._began(), on=RUN)["began"]),
-            *events.changed_activity(activity, form.thin_runs),
+            *events.raised_activity(activity),
             *events.changed_assessments(stored.assessments, new.assessments, self.today),
             *events.changed_submissions(stored.submissions, new.submissions),
         ]
-        corrections = Corrections(renamed, superseded, restates_activity=bool(found) and events.is_regrouped(activity))
-        return Changes(found, corrections, events.thin_runs(activity), dropped)
+        thin_runs: list[tuple[str, str]] = []
+        for what, (rows, omitted) in {
+            "Stored activity is missing or lower on days that the export covers": events.omitted_activity(activity),
+            "Learners have lost all their submissions": events.omitted_work(stored.submissions, new.submissions),
+        }.items():
+            difference, thin = events.thinner(what, rows, omitted, form.thin_runs)
+            found, thin_runs = found + difference, thin_runs + thin
+        regrouped = bool(found) and events.is_regrouped(activity)
+        corrections = Corrections(renamed_runs=renamed, superseded_assessments=superseded, restates_activity=regrouped)
+        return Changes(found, corrections, thin_runs, dropped)
 
 
 def _stacked(each: list[Events], names: pd.DataFrame) -> Events:
@@ -204,8 +215,23 @@ def compare(db: Database, dataset: Dataset, latest: Row, today: int) -> Comparis
     return Comparison(db, dataset, stored, today) if comparable else None
 
 
-def changes_by_count(db: Database, dataset: Dataset) -> Changes:
+def _by_count(db: Database, dataset: Dataset) -> Changes:
     """The rows of a file without ids can only be counted."""
     stored = sum(int(block.roster["outcome"].count()) for block in blocks.all_blocks(db))
     left = int(dataset.enrolments["outcome"].count())
     return Changes([f"Past learners are gone: {stored - left:,} of {stored:,}."] if left < MOST * stored else [])
+
+
+def changes_of(db: Database, dataset: Dataset, comparison: Comparison | None, form: Form) -> Changes:
+    row_ids = bool(dataset.id_scope)
+    changes = comparison.changes(form) if comparison else _by_count(db, dataset) if row_ids else Changes()
+    enrolments = dataset.enrolments[~dataset.enrolments["erased"]]
+    if comparison and len(comparison.both) == len(enrolments):  # nobody is new
+        return changes
+    pairs = identities.known_before(people.identities(db, dataset.id_scope), enrolments, row_ids=row_ids)
+    known_before = dict(zip(pairs["learner_id_new"], pairs["learner_key"].tolist(), strict=True))
+    return replace(
+        changes,
+        differences=([] if row_ids else identities.changed_ids(pairs)) + changes.differences,
+        corrections=replace(changes.corrections, known_before=known_before),
+    )

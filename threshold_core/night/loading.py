@@ -9,7 +9,7 @@ from threshold_core.display import count
 from threshold_core.errors import BadInput, ThresholdError, Unavailable
 from threshold_core.form import Form
 from threshold_core.night import holds, material
-from threshold_core.night.changes import Changes, compare
+from threshold_core.night.changes import Changes, changes_of, compare
 from threshold_core.night.description import describe
 from threshold_core.settings import Settings
 from threshold_core.sources.findings import Findings
@@ -101,13 +101,13 @@ def _store_for_a_person(
     earlier = Form(**latest["form"]) if latest and not replace else None
     form, meaning = form_of(dataset, source, earlier), _meaning(dataset, source, latest)
     notes = _dropped_by_replacing(db, dataset, replace=replace)
+    if latest and earlier and meaning == latest["meaning"]:
+        form = form.model_copy(update={"stand_ins": earlier.stand_ins})
     changes = Changes()
-    if latest and earlier:
-        if meaning == latest["meaning"]:
-            form = form.model_copy(update={"stand_ins": earlier.stand_ins})
-        comparison = compare(db, dataset, latest, day_number(night["as_of"] if night else calendar_date(source)))
-        changes = comparison.changes(form) if comparison else changes
-        if source.parts == "overlap" != latest["source"]["parts"]:
+    if latest:
+        today = day_number(night["as_of"] if night else calendar_date(source))
+        changes = changes_of(db, dataset, None if replace else compare(db, dataset, latest, today), form)
+        if source.parts == "overlap" and latest["source"]["parts"] != "overlap":
             changes = changed(changes, corrections=changed(changes.corrections, restates_activity=True))
     form = form.model_copy(update={"thin_runs": changes.thin_runs})
     record = Load(source.model_dump(mode="json"), stamped, form, meaning, calendar_date(source), replace)

@@ -7,10 +7,10 @@ from datetime import date
 
 from threshold_core.checks import outcomes
 from threshold_core.display import count
-from threshold_core.errors import BadInput, CheckFailed, Missing, Unavailable
+from threshold_core.errors import BadInput, CheckFailed, Mismatch, Unavailable
 from threshold_core.form import Form
 from threshold_core.night import material
-from threshold_core.night.changes import Comparison, changes_by_count, compare
+from threshold_core.night.changes import Comparison, changes_of, compare
 from threshold_core.night.loading import calendar_date, identified, nothing_loaded
 from threshold_core.sources.contract import Contract
 from threshold_core.sources.outcomes import folded
@@ -19,7 +19,7 @@ from threshold_core.sources.source import Source
 from threshold_core.store import nights, status
 from threshold_core.store.database import Database, Row
 from threshold_core.store.loading import Load, store_dataset
-from threshold_core.tables import Corrections, Dataset, day_number
+from threshold_core.tables import Dataset, day_number
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def _store_for_a_night(db: Database, dataset: Dataset, source: Source, stamped: 
     night = status.latest_night(db)
     comparison = compare(db, dataset, latest, day_number(max(as_of, night["as_of"]) if night else as_of))
     form = _tonights_form(Form(**latest["form"]), dataset, comparison)
-    changes = comparison.changes(form) if comparison else changes_by_count(db, dataset)
+    changes = changes_of(db, dataset, comparison, form)
     differences = changes.differences
     if new := outcomes.new_values(dataset.outcomes, form):
         said = f"{dataset.outcomes.header} has new values: {outcomes.listed(new, dataset.outcomes)}."
@@ -59,7 +59,10 @@ def _store_for_a_night(db: Database, dataset: Dataset, source: Source, stamped: 
         raise _stop(source, differences)
     form = form.model_copy(update={"dropped": changes.dropped})
     store_dataset(
-        db, dataset, Load(latest["source"], stamped, form, latest["meaning"], calendar_date(source)), Corrections()
+        db,
+        dataset,
+        Load(latest["source"], stamped, form, latest["meaning"], calendar_date(source)),
+        changes.corrections,
     )
 
 
@@ -73,7 +76,7 @@ def refresh(db: Database, loaded: Row, as_of: date) -> None:
         if stamped == loaded["stamp"] and form.complete:
             return
         dataset = read(source, contract=Contract(form, material.columns_of(loaded)))
-    except Missing as error:
+    except Mismatch as error:
         raise _stop(source, [error.without_data]) from None
     except (BadInput, Unavailable) as error:
         raise nothing_loaded(error, type(error)) from None

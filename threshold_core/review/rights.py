@@ -35,8 +35,8 @@ def erase(db: Database, learner_id: str, *, by: str) -> None:
         if learners.find(db, learner_id.strip()) or not erasure.was_erased(db, learner_id.strip()):
             learner = find_learner(db, learner_id)
             erasure.erase(db, learner, by=by)
-            if learner["id_scope"] and not learner["email"]:
-                log.warning("With no id and no email, nothing tells this row in a changed file. Remove it there too.")
+            if learner["id_scope"] and not (learner["email"] or learner["name"]):
+                log.warning("With no id, email or name, nothing tells this row in a changed file. Remove it there too.")
     if not remains.remove(db, own_server=not configured_url()):
         raise ThresholdError(
             "The learner is erased, but the database is busy, and its files may still hold the deleted rows. "

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from threshold_core.errors import Missing
+from threshold_core.errors import Mismatch
 from threshold_core.form import Form
 from threshold_core.sources.header import Table
 from threshold_core.sources.sheet import Sheet
@@ -44,7 +44,7 @@ class Contract:
 
 def require(sheet: Sheet, keys: Collection[str]) -> None:
     if gone := [key for key in keys if key not in sheet]:
-        raise Missing("\n  ".join(f"{key} is missing from {sheet.name}." for key in gone))
+        raise Mismatch("\n  ".join(f"{key} is missing from {sheet.name}." for key in gone))
 
 
 def report_new(sheet: Sheet, keys: Collection[str]) -> None:

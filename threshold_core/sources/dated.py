@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.display import count
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, Mismatch
 from threshold_core.sources import registrations, values
 from threshold_core.sources.columns import read_attributes, read_contacts
 from threshold_core.sources.contract import Contract
 from threshold_core.sources.outcomes import read_outcomes
 from threshold_core.sources.sheet import Sheet, blank, key_of
 from threshold_core.sources.source import Source
-from threshold_core.tables import EARLIEST_DAY, Dataset, Events, Floats, Ints, per_event
+from threshold_core.tables import EARLIEST_DAY, Dataset, Events, Floats, Ints, loosely, per_event
 
 MAX_RUN_DAYS = 3_660
+RESPELT = 10  # ids that match an enrolment only in another spelling. Fewer may be other people
 MAX_YEARS_AWAY = 20  # from the course run. Further dates, such as 1900-01-01 and 1970-01-01, stand for blanks
 EVENT = ["enrolment_key", "date", "kind"]
 ROWS_AT_ONCE = 1 << 20  # sorting and adding up take many times the memory of the rows
@@ -130,7 +131,14 @@ class _Roster:
             yield rows[found >= 0], enrolled[found[found >= 0]].astype(np.int32)
         if not strays or not self.complete:
             return
-        if strays < len(sheet):
+        unknown = sheet.distinct("learner_id")[learner < 0]
+        respelt = int(loosely(unknown).isin(loosely(pd.Series(self.ids))).sum()) if len(unknown) >= RESPELT else 0
+        if respelt >= RESPELT:
+            problem = (
+                f"{sheet.name} spells {respelt:,} ids in another letter case than enrolments, or with other zeros."
+            )
+            sheet.findings.refuse(Mismatch(f"{problem} Ids are text: 007 is not 7."))
+        elif strays < len(sheet):
             sheet.findings.notes.append(f"{sheet.name}: left out {count(strays, 'row')} with no matching enrolment.")
         elif (run >= 0).any() or "course" in sheet:
             problem = "matches no enrolment in its course run, and nor does any other row. Ids are text: 007 is not 7."

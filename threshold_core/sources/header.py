@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from threshold_core.errors import BadInput, Missing
+from threshold_core.errors import BadInput, Mismatch
 from threshold_core.settings import TableSettings
 from threshold_core.sources.limits import MAX_COLUMNS
 from threshold_core.sources.sheet import key_of
@@ -65,7 +65,7 @@ def find_header(name: str, rows: Sequence[Sequence[str]], table: Table) -> int:
             advice = "Rename yours."
         elif "outcome" in lacks[place]:
             advice = f"Name yours with --outcome, or map columns under [tables.{table.name}.columns] in threshold.toml."
-        raise Missing(f"{problem} Its columns are: {found}. {advice}", without_data=f"{problem} {advice}")
+        raise Mismatch(f"{problem} Its columns are: {found}. {advice}", without_data=f"{problem} {advice}")
     return place
 
 

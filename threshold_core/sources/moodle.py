@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.display import count
-from threshold_core.errors import BadInput, Missing
+from threshold_core.errors import BadInput, Mismatch
 from threshold_core.sources import values
 from threshold_core.sources.dated import DatedSheets, join_dated, read_runs
 from threshold_core.sources.files import ENDINGS
@@ -122,7 +122,7 @@ def read_moodle(origin: Origin) -> Dataset:
     others = [file for file in origin.untaken if file.name.lower().endswith(ENDINGS)]
     paths = origin.files(LOGS) if origin.settings(LOGS).file else others
     if not paths:
-        raise Missing(f"{origin.source.path} has no log reports beside courses and enrolments.")
+        raise Mismatch(f"{origin.source.path} has no log reports beside courses and enrolments.")
     roster = _roster(sheets)
     reports = (origin.sheet(LOGS, paths=[path]) for path in paths)
     counted = [_learner_events(report, roster) for report in reports if len(report)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from threshold_core.errors import BadInput, Missing
+from threshold_core.errors import BadInput, Mismatch
 from threshold_core.settings import TableSettings
 from threshold_core.sources.contract import Contract
 from threshold_core.sources.files import ENDINGS, files_in, read_parts
@@ -59,7 +59,7 @@ class Origin:
             wanted = (pattern.lower(), f"{pattern.lower().rstrip('/')}/*")
             found = [file for file, name in names.items() if any(name == p or fnmatchcase(name, p) for p in wanted)]
             if not found:
-                raise Missing(f"{root} has no file like {pattern}, which threshold.toml names for {table.name}.")
+                raise Mismatch(f"{root} has no file like {pattern}, which threshold.toml names for {table.name}.")
             return found
         own = {table_key(table.name) + ending for ending in ("", *ENDINGS)}
         found = [file for file in every if table_key(file.relative_to(root).parts[0]) in own]
@@ -77,13 +77,13 @@ class Origin:
         within = root.parent if paths == [root] else root
         return read_parts(table.name, paths, within, table, self.source.spelling, self.findings) if paths else None
 
-    def _missing(self, table: Table) -> Missing:
+    def _missing(self, table: Table) -> Mismatch:
         if self.contract:
-            return Missing(f"The table {table.name} is missing from {self.source.path}.")
+            return Mismatch(f"The table {table.name} is missing from {self.source.path}.")
         columns, section = ", ".join(table.required), f"[tables.{table.name}] in threshold.toml"
         if self.ask:
-            return Missing(f"There is no `query` under {section}. It must return {columns}.")
-        return Missing(
+            return Mismatch(f"There is no `query` under {section}. It must return {columns}.")
+        return Mismatch(
             f"{self.source.path} has no {table.name}.csv, with the columns {columns}. "
             f"If yours has another name, give it as `file` under {section}."
         )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from threshold_core.errors import Missing
+from threshold_core.errors import Mismatch
 from threshold_core.sources.columns import CONTACT, read_attributes, read_contacts
 from threshold_core.sources.header import Table
 from threshold_core.sources.origin import ONE_TABLE, Origin
@@ -24,7 +24,7 @@ def _id_key(sheet: Sheet, source: Source) -> str | None:
     problem = f"more than one id column ({', '.join(found)})" if found else "no id column"
     advice = "Name the learners' with --id, or number the rows with --row-ids."
     if not sheet.unread:
-        sheet.findings.refuse(Missing(f"{sheet.name} has {problem}. {advice}"))
+        sheet.findings.refuse(Mismatch(f"{sheet.name} has {problem}. {advice}"))
     return None
 
 

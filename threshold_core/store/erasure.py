@@ -5,7 +5,7 @@ import hmac
 import numpy as np
 import pandas as pd
 
-from threshold_core.store import blocks, nights, notes
+from threshold_core.store import blocks, learners, nights, notes
 from threshold_core.store.database import Database, Row
 from threshold_core.store.frames import pack, unpack
 from threshold_core.tables import Bools, loosely
@@ -32,14 +32,15 @@ def was_erased(db: Database, learner_id: str) -> bool:
 
 
 def _known_by(people: pd.DataFrame, id_scope: str) -> "pd.Series[str]":
-    """What still tells a learner when their id changes. A row number tells nothing, so there it is their email."""
+    """What still tells a learner when their id changes. A row number tells nothing, so there it is their details."""
     if not id_scope:
         return loosely(people["learner_id"])
-    return people.get("email", pd.Series(None, people.index)).astype("str").str.lower()
+    details = people.reindex(columns=["email", "name", "phone"]).astype("str")
+    return details["email"].fillna(details["name"] + " " + details["phone"].fillna("")).str.lower()
 
 
 def are_erased(db: Database, id_scope: str, people: pd.DataFrame) -> Bools:
-    """An erased id stays so in another letter case or without its zeros, unless that is known to be somebody else."""
+    """An erased id stays so in another letter case or without its zeros, unless somebody else is stored under that."""
     erasures = db.rows("select id_hash, loose_hash from erasures")
     if not erasures:
         return np.zeros(len(people), bool)
@@ -47,16 +48,15 @@ def are_erased(db: Database, id_scope: str, people: pd.DataFrame) -> Bools:
     ids = each["learner_id"].tolist()
     id_of = dict(zip(_hashes(db, id_scope, ids), ids, strict=True))
     erased = {id_of[found] for row in erasures if (found := bytes(row["id_hash"])) in id_of}
-    loose = {bytes(row["loose_hash"] or row["id_hash"]) for row in erasures if bytes(row["id_hash"]) not in id_of}
-    if loose:
-        known_by = _known_by(each, id_scope).fillna("").tolist()
-        alike = [one for one, found in zip(ids, _hashes(db, "", known_by), strict=True) if found in loose]
-        others = db.rows(
-            "select learner_id from learners where id_scope = %(scope)s and learner_id = any(%(ids)s)",
-            scope=id_scope,
-            ids=alike,
-        )
-        erased |= set(alike) - {row["learner_id"] for row in others}
+    loose = {bytes(row["loose_hash"] or row["id_hash"]) for row in erasures}
+    known_by = _known_by(each, id_scope).fillna("").tolist()
+    alike = [one for one, found in zip(ids, _hashes(db, "", known_by), strict=True) if found in loose]
+    others = db.rows(
+        "select learner_id from learners where id_scope = %(scope)s and learner_id = any(%(ids)s)",
+        scope=id_scope,
+        ids=alike,
+    )
+    erased |= set(alike) - {row["learner_id"] for row in others}
     return np.asarray(people["learner_id"].isin(erased).to_numpy())
 
 
@@ -90,20 +90,9 @@ def _rewrite_holdouts(db: Database, enrolments: list[int]) -> None:
             )
 
 
-def _other_spellings(db: Database, learner: Row) -> list[Row]:
-    """The same person under an id that a later export spelt another way."""
-    namesakes = db.rows(
-        """select * from learners where id_scope = '' and %(id_scope)s = '' and learner_key <> %(learner_key)s
-            and (email = %(email)s or name = %(name)s)""",
-        **learner,
-    )
-    own, *theirs = loosely(pd.Series([row["learner_id"] for row in (learner, *namesakes)]))
-    return [row for row, loose_id in zip(namesakes, theirs, strict=True) if loose_id == own]
-
-
 def erase(db: Database, learner: Row, *, by: str) -> None:
     """Call it inside one exclusive transaction."""
-    for row in (learner, *_other_spellings(db, learner)):
+    for row in (learner, *learners.other_ids(db, learner["learner_key"])):
         _erase(db, row, by)
     nights.renew_load(db)
 

@@ -22,12 +22,19 @@ def copy_in(db: Database, table: str, frame: pd.DataFrame) -> None:
         cursor.copy_expert(statement, buffer, size=1 << 20)
 
 
-def copy_out(db: Database, query: str, /, **values: object) -> pd.DataFrame:
-    """For queries that return numbers only."""
+def copy_out(db: Database, query: str, /, *texts: str, **values: object) -> pd.DataFrame:
+    """For queries that return numbers, and text in the columns named by `texts`."""
     buffer = io.BytesIO()
     with db.cursor() as cursor:
         cursor.copy_expert(b"copy (%b) to stdout (format csv, header)" % cursor.mogrify(query, values), buffer)
-    frame: pd.DataFrame = pyarrow.csv.read_csv(pa.py_buffer(buffer.getbuffer())).to_pandas()
+    rows = pyarrow.csv.read_csv(
+        pa.py_buffer(buffer.getbuffer()),
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=bool(texts)),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(texts, pa.string()), null_values=[""], strings_can_be_null=True
+        ),
+    )
+    frame: pd.DataFrame = rows.to_pandas()
     return frame
 
 

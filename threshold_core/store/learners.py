@@ -1,12 +1,6 @@
 """One learner's record."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
 from threshold_core.store.database import Database, Row
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def find(db: Database, learner_id: str) -> Row | None:
@@ -19,17 +13,10 @@ def find(db: Database, learner_id: str) -> Row | None:
     )
 
 
-def details(db: Database, enrolment_keys: Iterable[int]) -> "pd.DataFrame":
-    import pandas as pd  # which the commands that find one learner should not wait for
-
-    columns = ["enrolment_key", "learner_id", "name", "email", "phone", "reviewer"]
-    with db.cursor() as cursor:
-        cursor.execute(
-            f"""select {", ".join(columns)} from unnest(%s::bigint[]) enrolment_key
-            join enrolments using (enrolment_key) join learners using (learner_key)""",
-            [f"{{{','.join(map(str, enrolment_keys))}}}"],
-        )
-        return pd.DataFrame(cursor.fetchall(), columns=columns).astype(dict.fromkeys(columns[1:], "str"))
+def other_ids(db: Database, learner_key: int) -> list[Row]:
+    """The same person, as stored under other ids."""
+    query = "select l.* from same_person p join learners l on l.learner_key = other_key where p.learner_key = %(it)s"
+    return [row for row in db.rows(query, it=learner_key) if row["learner_key"] != learner_key]
 
 
 def flags(db: Database, learner_key: int, routes: list[str] | None = None) -> list[Row]:

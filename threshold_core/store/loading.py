@@ -152,7 +152,7 @@ def store_dataset(db: Database, dataset: Dataset, load: Load, corrections: Corre
     earlier = db.value("select form from loads order by load_id desc limit 1")
     _rename_runs(db, dataset.runs, corrections.renamed_runs)
     people = _people(db, dataset, load)
-    roster = people.drop(columns="posted_on").join(store_people(db, people, dataset.id_scope))
+    roster = people.drop(columns="posted_on").join(store_people(db, people, dataset.id_scope, corrections.known_before))
     _store_blocks(db, dataset, roster, load, corrections)
     _record(db, dataset, load)
     if earlier and Form(**earlier).labels != load.form.labels:

@@ -1,58 +1,30 @@
 """Learners who must not be contacted: who said so, and who lifted it."""
 
-import pandas as pd
-
 from threshold_core.store.database import Database, Row
-from threshold_core.tables import loosely
 
 # One yes among a learner's rows stands. A no lifts only the source's own, and not from an export of older terms alone.
 _FROM_SOURCE = """
 create temp table said on commit drop as
-select learner_key, bool_or(do_not_contact) as opts_out, max(starts_on) as starts_on
-from keyed join course_runs using (run_key) where do_not_contact is not null group by learner_key;
+select other_key as learner_key, bool_or(do_not_contact) as opts_out, max(starts_on) as starts_on
+from keyed join course_runs using (run_key) join same_person using (learner_key)
+where do_not_contact is not null group by other_key;
 
 insert into opt_outs (learner_key)
 select learner_key from said
 where opts_out and learner_key not in (select learner_key from standing_opt_outs where recorded_by is null);
 
 insert into opt_out_lifts (opt_out_id)
-select opt_out_id from standing_opt_outs o join said using (learner_key)
+select distinct opt_out_id from standing_opt_outs o join said using (learner_key)
 where o.recorded_by is null and not opts_out and not exists (
     select from enrolments e join course_runs r using (run_key)
     where e.learner_key = o.learner_key and e.on_roster and r.starts_on > said.starts_on and run_key <> all(%(runs)s)
 )
 """
 
-_COPY = """
-insert into opt_outs (learner_key, recorded_by, note, recorded_at)
-select %(learner_key)s, recorded_by, note, recorded_at from opt_outs o
-where opt_out_id = %(opt_out_id)s
-    and not exists (select from opt_outs where learner_key = %(learner_key)s and recorded_at = o.recorded_at)
-"""
-
 
 def take_from_source(db: Database, runs: object) -> None:
     """From the table `keyed` of the load under way."""
     db.run(_FROM_SOURCE, runs=runs)
-
-
-def follow_new_ids(db: Database, people: pd.DataFrame, id_scope: str) -> None:
-    """An opt-out follows a learner whose id is spelt another way or, among row numbers, who has the same email."""
-    absent = db.rows(
-        """select opt_out_id, learner_id, email from standing_opt_outs join learners using (learner_key)
-        where (id_scope = '') = (%(scope)s = '') and learner_key not in (select learner_key from keyed)""",
-        scope=id_scope,
-    )
-    known_by = "email" if id_scope else "learner_id"
-    if not absent or known_by not in people:
-        return
-    before, now = (
-        rows.assign(same=loosely(rows[known_by].astype("str"))).dropna(subset="same")
-        for rows in (pd.DataFrame(absent), people)
-    )
-    pairs = before[["opt_out_id", "same"]].merge(now[["learner_key", "same"]].drop_duplicates())
-    for opt_out_id, learner_key in pairs[["opt_out_id", "learner_key"]].to_numpy().tolist():
-        db.run(_COPY, opt_out_id=opt_out_id, learner_key=learner_key)
 
 
 def record(db: Database, learner_key: int, *, by: str, note: str | None) -> None:

@@ -1,4 +1,6 @@
-"""Writes a load's learners and enrolments, touching only rows that differ. Call it inside one exclusive transaction."""
+"""Learners and enrolments in bulk. A load writes only the rows that differ, inside one exclusive transaction."""
+
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -81,6 +83,14 @@ order by run_key, lot;
 analyze enrolments
 """
 
+_SAME_PERSON = """
+update learners set person_key = learner_key where learner_key = any(%(keys)s) and person_key is null;
+
+update learners l set person_key = earlier.person_key
+from unnest(%(ids)s, %(keys)s) pair (learner_id, learner_key) join learners earlier using (learner_key)
+where l.learner_id = pair.learner_id and l.id_scope = %(scope)s and l.person_key is null
+"""
+
 # No command can name a row of an earlier file, so nobody could ask for these to be erased.
 _EARLIER_ROW_IDS = """
 update learners set name = null, email = null, phone = null
@@ -93,7 +103,34 @@ from keyed join enrolments e using (learner_key, run_key)
 """
 
 
-def store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataFrame:
+def _array(keys: Iterable[int]) -> str:
+    """As one literal, which PostgreSQL reads many times faster than a list of values."""
+    return "{" + ",".join(map(str, keys)) + "}"
+
+
+def details(db: Database, enrolment_keys: Iterable[int]) -> pd.DataFrame:
+    query = """select enrolment_key, name, email, phone, reviewer from unnest(%(keys)s::bigint[]) enrolment_key
+        join enrolments using (enrolment_key) join learners using (learner_key)"""
+    return copy_out(db, query, "name", "email", "phone", "reviewer", keys=_array(enrolment_keys))
+
+
+def identities(db: Database, id_scope: str) -> pd.DataFrame:
+    """The stored learners whom a new id could be. An earlier file's row numbers matter only for their opt-outs."""
+    query = """select learner_key, learner_id, name, email, phone from learners where case
+        when %(scope)s = '' then id_scope = ''
+        else id_scope not in ('', %(scope)s) and learner_key in (select learner_key from standing_opt_outs) end"""
+    return copy_out(db, query, "learner_id", "name", "email", "phone", scope=id_scope)
+
+
+def recently_scored(db: Database, enrolment_keys: Iterable[int]) -> "pd.Series[int]":
+    """Those of them that have a score on one of their course run's last seven nights."""
+    query = """select distinct enrolment_key from unnest(%(keys)s::bigint[]) enrolment_key
+        join enrolments using (enrolment_key) join scored_runs using (run_key)
+        join scores using (sweep_id, enrolment_key)"""
+    return copy_out(db, query, keys=_array(enrolment_keys))["enrolment_key"]
+
+
+def store_people(db: Database, people: pd.DataFrame, id_scope: str, known_before: dict[str, int]) -> pd.DataFrame:
     """Returns each row's two keys, and the day on which its outcome was posted."""
     db.run(f"create temp table incoming ({', '.join(map(' '.join, _INCOMING.items()))}) on commit drop")
     copy_in(db, "incoming", people.reset_index(names="place").filter(list(_INCOMING)))
@@ -103,7 +140,8 @@ def store_people(db: Database, people: pd.DataFrame, id_scope: str) -> pd.DataFr
     db.run(_LEARNERS, **values)
     db.run(_ENROLMENTS, **values)
     keys = copy_out(db, _KEYS).set_index("place").sort_index().astype({"posted_on": float})
-    opt_outs.follow_new_ids(db, people.assign(learner_key=keys["learner_key"]), id_scope)
+    if known_before:
+        db.run(_SAME_PERSON, scope=id_scope, ids=list(known_before), keys=list(known_before.values()))
     opt_outs.take_from_source(db, values["runs"])
     db.run(_EARLIER_ROW_IDS, **values)
     return keys

@@ -14,6 +14,15 @@ begin
     return nextval(pg_get_serial_sequence('threshold.reviews', 'review_id'));
 end $$;
 
+-- Learners who are one person under several ids share a person_key. It is null for the rest.
+alter table threshold.learners add person_key bigint;
+create index learners_by_person on threshold.learners (person_key) where person_key is not null;
+
+create view threshold.same_person as
+select learner_key, learner_key as other_key from threshold.learners where person_key is null
+union all
+select l.learner_key, other.learner_key from threshold.learners l join threshold.learners other using (person_key);
+
 create table threshold.opt_outs (
     opt_out_id bigint primary key default threshold.next_entry_id(),
     learner_key bigint not null references threshold.learners,
@@ -34,17 +43,22 @@ create table threshold.opt_out_lifts (
 );
 create index lifts_by_learner on threshold.opt_out_lifts (learner_key);
 
+-- Under each of the person's ids.
 create view threshold.standing_opt_outs as
-select * from threshold.opt_outs o where not exists (select from threshold.opt_out_lifts where opt_out_id = o.opt_out_id);
+select o.opt_out_id, p.learner_key, o.recorded_by, o.note, o.flag_id
+from threshold.opt_outs o join threshold.same_person p on p.other_key = o.learner_key
+where not exists (select from threshold.opt_out_lifts where opt_out_id = o.opt_out_id);
 
 -- Everything that a person or the source has entered about a learner.
 create view threshold.entries as
 select review_id as entry_id, learner_key, flag_id, action, reviewer::text as made_by, note, reviewed_at as made_at
 from threshold.reviews join threshold.flags using (flag_id) where action <> 'do-not-contact'
 union all
-select opt_out_id, learner_key, null, 'do-not-contact', recorded_by, note, recorded_at from threshold.opt_outs
+select opt_out_id, p.learner_key, null, 'do-not-contact', recorded_by, note, recorded_at
+from threshold.opt_outs o join threshold.same_person p on p.other_key = o.learner_key
 union all
-select lift_id, learner_key, null, 'may-contact', lifted_by, note, lifted_at from threshold.opt_out_lifts;
+select lift_id, p.learner_key, null, 'may-contact', lifted_by, note, lifted_at
+from threshold.opt_out_lifts l join threshold.same_person p on p.other_key = l.learner_key;
 
 insert into threshold.opt_outs (learner_key, recorded_at)
 select learner_key, (select max(loaded_at) from threshold.loads) from threshold.learners where do_not_contact;
