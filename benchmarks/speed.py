@@ -64,7 +64,7 @@ def beside_triage(bench: Bench) -> Iterator[Figure]:
         ratio >= 2 and cost.gigabytes < 2,
     )
     product = _a_term_from(bench, 27)
-    for day, feed, newest_only in ((28, "one new day of activity", True), (29, "the whole export again", False)):
+    for day, feed, newest_only in ((28, "the whole export again", False), (29, "one new day of activity", True)):
         seconds = _a_new_day(bench, product, day, newest_only=newest_only).seconds
         ratio = peer.next_night_seconds / seconds
         judged = ("2x", ratio >= 2) if newest_only else ()

@@ -116,6 +116,16 @@ class Events:
     assessments: pd.DataFrame  # assessment_id, due_on, weight, kind
     submissions: pd.DataFrame  # enrolment_key, assessment_id, submitted_on, score, graded_on, graded_is_given
 
+    def digest(self, lot_of_row: Floats) -> str:
+        """The same for the same events of the same learners, wherever they stand in the dataset."""
+        parts: list[object] = [self.activity["kind"].astype("category").cat.categories.tolist()]
+        for table in (self.activity, self.assessments, self.submissions):
+            for name, cells in table.items():
+                values = np.asarray(cells.cat.codes if cells.dtype == "category" else cells)
+                values = lot_of_row[values] if name == "enrolment_key" else values
+                parts.append(values.tolist() if values.dtype == object else values.tobytes())
+        return fingerprint(*parts)
+
     def keyed(self, key_of_row: Ints) -> "Events":
         """With stored keys in place of the dataset's rows, and without the rows whose key is 0."""
 
@@ -162,6 +172,7 @@ class Dataset:
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # see Form
     notes: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)  # what a night left out, because no person has loaded it
+    event_digests: dict[int, str] = field(default_factory=dict)  # by row of runs
     id_scope: str = ""  # for --row-ids, the file's contents: row 7 of another file is another learner
 
 
@@ -178,7 +189,9 @@ class Block:
     digest: str
     # enrolment_key, learner_key, lot, outcome, at_risk, posted_on, enrolled_on, withdrawn_on; ordered by lot
     roster: pd.DataFrame
+    results_posted: bool
     active_on: list[int]  # the dates that have any activity
+    last_export: str | None  # the `digest` of the events that the last load brought
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from threshold_core.features.cohort import Cohort
-from threshold_core.tables import Block, Bools, Ints, lots, results_posted
+from threshold_core.tables import Block, Bools, Ints, lots
 
 TRAINING_DAYS = 10
 STANDARD_DAYS = (14, 28, 56, 112)
@@ -37,7 +37,7 @@ def has_result(block: Block, today: int) -> Bools:
 def gives_labels(block: Block, today: int) -> bool:
     if block.starts_on is None:
         return bool(block.roster["at_risk"].notna().any())
-    return has_ended(block, today) and results_posted(block.roster)
+    return has_ended(block, today) and block.results_posted
 
 
 def to_score(block: Block, today: int, first_day: int) -> Bools:

@@ -9,7 +9,8 @@ from threshold_core.display import count
 from threshold_core.errors import BadInput, ThresholdError, Unavailable
 from threshold_core.form import Form
 from threshold_core.night import holds, material
-from threshold_core.night.changes import Changes, changes_of, compare
+from threshold_core.night.changes import Changes, changes_of
+from threshold_core.night.comparison import compare
 from threshold_core.night.description import describe
 from threshold_core.settings import Settings
 from threshold_core.sources.findings import Findings
@@ -59,7 +60,8 @@ def identified(db: Database, dataset: Dataset) -> Dataset:
     people = dataset.enrolments.assign(
         lot=lots(ids.tolist()), erased=erasure.are_erased(db, dataset.id_scope, dataset.enrolments)
     )
-    return changed(dataset, enrolments=people)
+    digests = {run: events.digest(people["lot"].to_numpy()) for run, events in dataset.events.items()}
+    return changed(dataset, enrolments=people, event_digests=digests)
 
 
 def calendar_date(source: Source) -> date:
@@ -109,7 +111,7 @@ def _store_for_a_person(
         changes = changes_of(db, dataset, None if replace else compare(db, dataset, latest, today), form)
         if source.parts == "overlap" and latest["source"]["parts"] != "overlap":
             changes = changed(changes, corrections=changed(changes.corrections, restates_activity=True))
-    form = form.model_copy(update={"thin_runs": changes.thin_runs})
+    form = form.model_copy(update={"thin_runs": sorted({*changes.thin_runs, *(earlier.thin_runs if earlier else ())})})
     record = Load(source.model_dump(mode="json"), stamped, form, meaning, calendar_date(source), replace)
     store_dataset(db, dataset, record, changes.corrections)
 

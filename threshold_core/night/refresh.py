@@ -10,7 +10,8 @@ from threshold_core.display import count
 from threshold_core.errors import BadInput, CheckFailed, Mismatch, Unavailable
 from threshold_core.form import Form
 from threshold_core.night import material
-from threshold_core.night.changes import Comparison, changes_of, compare
+from threshold_core.night.changes import changes_of
+from threshold_core.night.comparison import Comparison, compare
 from threshold_core.night.loading import calendar_date, identified, nothing_loaded
 from threshold_core.sources.contract import Contract
 from threshold_core.sources.outcomes import folded

@@ -1,6 +1,7 @@
 """The stored data, block by block."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import pandas as pd
@@ -22,7 +23,7 @@ def _labelled(roster: pd.DataFrame, form: Form, starts_on: int | None) -> pd.Dat
 def all_blocks(db: Database, runs: Sequence[int] | None = None) -> list[Block]:
     rows = db.rows(
         """select block_key, run_key, course, term, starts_on - date '1970-01-01' as starts_on,
-            ends_on - date '1970-01-01' as ends_on, digest, roster, active_on
+            ends_on - date '1970-01-01' as ends_on, digest, roster, results_posted, active_on, last_export
         from blocks join course_runs using (run_key) where %(runs)s::bigint[] is null or run_key = any(%(runs)s)
         order by course collate "C", term collate "C", part""",
         runs=runs,
@@ -64,15 +65,25 @@ def dated_history(db: Database) -> list[Row]:
     )
 
 
-def packed_events(db: Database, run_key: int) -> tuple[dict[str, bytes], list[int]]:
-    """A course run's events as they are stored, and the days that have activity."""
+@dataclass(frozen=True)
+class PackedEvents:
+    """A course run's events as they are stored."""
+
+    tables: dict[str, bytes] = field(default_factory=dict)
+    active_on: list[int] = field(default_factory=list)
+    last_export: str | None = None
+
+
+def packed_events(db: Database, run_key: int) -> PackedEvents:
     row = db.row(
-        """select activity, assessments, submissions, active_on from blocks
+        """select activity, assessments, submissions, active_on, last_export from blocks
         where run_key = %(it)s and activity is not null""",
         it=run_key,
     )
-    active_on = row.pop("active_on") if row else []
-    return {name: bytes(value) for name, value in (row or {}).items()}, active_on
+    if not row:
+        return PackedEvents()
+    active_on, last_export = row.pop("active_on"), row.pop("last_export")
+    return PackedEvents({name: bytes(value) for name, value in row.items()}, active_on, last_export)
 
 
 def note_results(db: Database) -> None:
@@ -85,24 +96,29 @@ def note_results(db: Database) -> None:
 
 
 def save(
-    db: Database, run_key: int, part: int, roster: pd.DataFrame, packed: dict[str, bytes], active_on: list[int]
+    db: Database, run_key: int, part: int, roster: pd.DataFrame, attributes: pd.DataFrame, events: PackedEvents
 ) -> int:
     """Write a block unless it is there already. One that has changed gets a new key."""
-    values = dict.fromkeys(("attributes", "activity", "assessments", "submissions")) | packed
-    values["roster"] = pack(roster[ROSTER])
+    values = {"attributes": pack(attributes), "activity": None, "assessments": None, "submissions": None}
+    values |= events.tables | {"roster": pack(roster[ROSTER])}
     run = db.row("select course, term, starts_on, ends_on from course_runs where run_key = %(it)s", it=run_key)
     at = {"run_key": run_key, "part": part, "digest": fingerprint(run, *values.values())}
     db.run("delete from blocks where run_key = %(run_key)s and part = %(part)s and digest <> %(digest)s", **at)
-    return int(
-        db.value("select block_key from blocks where run_key = %(run_key)s and part = %(part)s", **at)
-        or db.value(
-            """insert into blocks (run_key, part, digest, results_posted, roster, attributes, activity, assessments,
-                submissions, active_on)
-            values (%(run_key)s, %(part)s, %(digest)s, %(posted)s, %(roster)s, %(attributes)s, %(activity)s,
-                %(assessments)s, %(submissions)s, %(active_on)s) returning block_key""",
-            active_on=active_on,
-            posted=results_posted(roster),
-            **at,
-            **values,
-        )
+    block_key = db.value("select block_key from blocks where run_key = %(run_key)s and part = %(part)s", **at)
+    block_key = block_key or db.value(
+        """insert into blocks (run_key, part, digest, results_posted, roster, attributes, activity, assessments,
+            submissions, active_on)
+        values (%(run_key)s, %(part)s, %(digest)s, %(posted)s, %(roster)s, %(attributes)s, %(activity)s,
+            %(assessments)s, %(submissions)s, %(active_on)s) returning block_key""",
+        posted=results_posted(roster),
+        active_on=events.active_on,
+        **at,
+        **values,
     )
+    db.run(
+        """update blocks set last_export = %(export)s
+        where block_key = %(key)s and last_export is distinct from %(export)s""",
+        key=block_key,
+        export=events.last_export,
+    )
+    return int(block_key)

@@ -72,11 +72,10 @@ def _rewrite_blocks(db: Database, runs: list[int], enrolments: list[int]) -> Non
                 name: rows[~rows["enrolment_key"].isin(enrolments)] if "enrolment_key" in rows else rows
                 for name, rows in (vars(events) if events else {}).items()
             }
-            packed = {name: pack(rows) for name, rows in kept.items()}
-            packed["attributes"] = pack(attributes.reindex(block.roster.index)[stays])
             active_on = kept["activity"]["date"].unique().tolist() if events else []
+            packed = blocks.PackedEvents({name: pack(rows) for name, rows in kept.items()}, active_on)
             part = db.value("select part from blocks where block_key = %(it)s", it=block.block_key)
-            blocks.save(db, block.run_key, part, block.roster[stays], packed, active_on)
+            blocks.save(db, block.run_key, part, block.roster[stays], attributes.reindex(stays.index)[stays], packed)
 
 
 def _rewrite_holdouts(db: Database, enrolments: list[int]) -> None:

@@ -11,7 +11,6 @@ from threshold_core.form import Form
 from threshold_core.progress import track
 from threshold_core.store import blocks, history
 from threshold_core.store.database import Database
-from threshold_core.store.frames import pack
 from threshold_core.store.people import store_people
 from threshold_core.tables import Corrections, Dataset, day_date, day_number, fingerprint, says_left
 
@@ -88,14 +87,15 @@ def _store_blocks(db: Database, dataset: Dataset, roster: pd.DataFrame, load: Lo
     written = []
     for enrolled in track(runs, "Storing"):
         run, run_key = int(enrolled["run"].iloc[0]), int(enrolled["run_key"].iloc[0])
+        events = blocks.PackedEvents() if load.replace or not dataset.events else blocks.packed_events(db, run_key)
+        if dataset.events and (events.last_export != dataset.event_digests[run] or corrections.restates_activity):
+            new = dataset.events[run].keyed(key_of_row)
+            active_on = sorted({*events.active_on, *new.activity["date"].unique().tolist()})
+            events = blocks.PackedEvents(
+                history.merged(events.tables, new, corrections), active_on, dataset.event_digests[run]
+            )
         for part, rows in enumerate([enrolled] if dataset.events else _slices(enrolled)):
-            values, active_on = {"attributes": pack(dataset.attributes.loc[rows.index])}, list[int]()
-            if dataset.events:
-                new = dataset.events[run].keyed(key_of_row)
-                stored, active_on = ({}, active_on) if load.replace else blocks.packed_events(db, run_key)
-                values |= history.merged(stored, new, corrections)
-                active_on = sorted({*active_on, *new.activity["date"].unique().tolist()})
-            written.append(blocks.save(db, run_key, part, rows, values, active_on))
+            written.append(blocks.save(db, run_key, part, rows, dataset.attributes.loc[rows.index], events))
     # Dated loads add to each other. One table stands alone, and so does a load with --replace.
     db.run(
         """delete from blocks where block_key <> all(%(written)s) and (%(alone)s or activity is null);

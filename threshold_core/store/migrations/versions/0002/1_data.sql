@@ -18,7 +18,9 @@ from (
 ) latest
 where at_risk is not null;
 
-alter table threshold.blocks add active_on integer[] not null default '{}';  -- day numbers that have any activity
+alter table threshold.blocks
+    add active_on integer[] not null default '{}',  -- day numbers that have any activity
+    add last_export text;  -- a hash of the events that the last load brought. The same again would change nothing
 
 -- Each course run's last seven nights of published scores, against which a shrunken roster shows.
 create table threshold.scored_runs (
