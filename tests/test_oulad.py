@@ -25,7 +25,7 @@ def test_day_28_of_2014j(night, oulad):
     scored = night.export("scores").merge(results)
     at_risk = scored["final_result"].isin(["Fail", "Withdrawn"])
     assert (len(scored), at_risk.sum()) == (9_214, 3_758)
-    assert roc_auc_score(at_risk, scored["score"]) >= 0.765
+    assert roc_auc_score(at_risk, scored["score"]) >= 0.776
 
 
 def test_the_report_shows_the_gaps_by_disability_and_deprivation(night, tmp_path):
