@@ -2,19 +2,14 @@
 
 import logging
 import os
-import signal
 import sys
-import threading
 from contextlib import suppress
-from types import FrameType
 
 import typer
 
 from threshold_core.cli import data, decide, desk, evidence, night, operate, staff, status
 from threshold_core.cli.shared import output
 from threshold_core.errors import BadInput, ThresholdError
-
-STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 app = typer.Typer(
     help="Finds learners at risk every night, at a threshold that a named person chose, for people to review.",
@@ -26,14 +21,6 @@ app = typer.Typer(
 for commands in (data, night, decide, evidence, desk, status, operate):
     app.add_typer(commands.app)
 app.add_typer(staff.app, name="user")
-
-
-class Stopped(BaseException):
-    """Unwinds the command as Ctrl-C does, so that transactions roll back and drafts are removed."""
-
-
-def _stop(number: int, _frame: FrameType | None) -> None:
-    raise Stopped(number)
 
 
 def _check_arguments() -> None:
@@ -72,16 +59,7 @@ def main() -> None:
     log = logging.getLogger("threshold_core")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
-    stops = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    handlers = {number: signal.signal(number, _stop) for number in stops if on_main_thread}
     try:
         _run()
     except ThresholdError as error:
         _fail(str(error), error.exit_code)
-    except Stopped as stopped:
-        [number] = stopped.args
-        _fail(f"Stopped by {signal.Signals(number).name} before it had finished.", 128 + number)
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

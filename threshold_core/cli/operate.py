@@ -1,11 +1,15 @@
 """What operators do."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 
 import typer
 
 from threshold_core.cli.shared import AsJson, database, settings, show
-from threshold_core.errors import BadInput
+from threshold_core.errors import BadInput, ThresholdError
 
 app = typer.Typer()
 
@@ -59,6 +63,21 @@ def accept_rosters(as_json: AsJson = False) -> None:
     show({"accepted": True}, "The next night takes the rosters as they stand.", as_json)
 
 
+@contextmanager
+def _saying_if_stopped() -> Iterator[None]:
+    def stop(number: int, _frame: FrameType | None) -> None:
+        raise ThresholdError(f"Stopped by {signal.Signals(number).name}. No backup was written.")
+
+    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heeded = [number for number in stops if signal.getsignal(number) != signal.SIG_IGN]  # nohup ignores one
+    handlers = {number: signal.signal(number, stop) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
 @app.command()
 def backup(file: Path, as_json: AsJson = False) -> None:
     """Write everything that Threshold has stored to one file."""
@@ -67,7 +86,7 @@ def backup(file: Path, as_json: AsJson = False) -> None:
 
     if not exists():
         raise BadInput(backups.NOTHING)
-    with database() as db:
+    with database() as db, _saying_if_stopped():
         backups.backup(db, file)
     show({"path": file.resolve()}, f"Wrote {file}. It holds learners' data.", as_json)
 

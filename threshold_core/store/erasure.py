@@ -36,7 +36,8 @@ def _known_by(people: pd.DataFrame, id_scope: str) -> "pd.Series[str]":
     if not id_scope:
         return loosely(people["learner_id"])
     details = people.reindex(columns=["email", "name", "phone"]).astype("str")
-    return details["email"].fillna(details["name"] + " " + details["phone"].fillna("")).str.lower()
+    known_by = details["email"].fillna(details["name"] + " " + details["phone"].fillna("")).str.lower()
+    return known_by.mask(known_by.duplicated(keep=False))  # what two learners share tells neither
 
 
 def are_erased(db: Database, id_scope: str, people: pd.DataFrame) -> Bools:
