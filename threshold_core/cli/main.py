@@ -41,7 +41,7 @@ def _run() -> None:
     except OSError as error:
         raise ThresholdError(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.") from None
     finally:
-        with output():
+        with output():  # for what Typer printed itself, such as --help
             pass
 
 

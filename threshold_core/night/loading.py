@@ -133,8 +133,6 @@ def load(db: Database, source: Source, *, replace: bool = False) -> dict[str, An
         dataset = read(source)
         with db.exclusive():
             return _store_for_a_person(db, identified(db, dataset), source, stamped, replace=replace)
-    except (
-        BadInput,
-        Unavailable,
-    ) as error:  # to a person who has just typed its URL, an unreachable source is bad input
+    except (BadInput, Unavailable) as error:
+        # To a person who has just typed its URL, an unreachable source is bad input.
         raise nothing_loaded(error, BadInput) from None

@@ -161,7 +161,9 @@ def apply_threshold(db: Database, night_id: int) -> Row:
     ]
     for warning in on_decision:
         log.warning("%s", warning)
-    warnings = [*(run["message"] for run in swept["held"]), *[IDLE] * night["idle"], *night["warnings"], *on_decision]
+    warnings = [*(run["message"] for run in swept["held"]), *night["warnings"], *on_decision]
+    if night["idle"]:
+        warnings.append(IDLE)
     return published | {"warnings": warnings}
 
 

@@ -71,10 +71,10 @@ def review(
         raise BadInput("Only a snooze takes a date, and it must be after today.")
     until = (until or today + SNOOZE) if action == "snooze" else None
     with db.transaction():
-        reviews.take_turn(db)
-        if not (flag := reviews.flag(db, flag_id)):
-            raise BadInput(f"There is no flag {flag_id}.")
-        if unseen := [] if seen is None else reviews.entries_after(db, seen, flag):
+        reviews.lock_learner(db, reviews.flag(db, flag_id)["learner_key"])
+        flag = reviews.flag(db, flag_id)
+        unseen = [] if seen is None else reviews.entries_after(db, seen, flag)
+        if unseen:
             all_mine = all(entry["made_by"] == by for entry in unseen)
             is_there = any((entry["action"], entry["note"]) == (action, note) for entry in unseen)
             if all_mine and is_there and until in (None, flag["snoozed_until"]):
@@ -85,7 +85,7 @@ def review(
             _opt_out_or_in(db, flag["learner_key"], action, by, note)
         else:
             reviews.add(db, flag_id, action, by=by, note=note, until=until, corrects=corrects)
-        return reviews.flag(db, flag_id) or flag
+    return reviews.flag(db, flag_id)
 
 
 def review_learner(db: Database, learner_id: str, action: Action, *, by: str, note: str | None = None) -> None:
@@ -94,5 +94,6 @@ def review_learner(db: Database, learner_id: str, action: Action, *, by: str, no
         raise BadInput(f"--learner takes do-not-contact or may-contact. To {action}, name a flag.")
     by, note = stated(by, "--by"), _plain(note)
     with db.transaction():
-        reviews.take_turn(db)
-        _opt_out_or_in(db, find_learner(db, learner_id)["learner_key"], action, by, note)
+        learner_key = find_learner(db, learner_id)["learner_key"]
+        reviews.lock_learner(db, learner_key)
+        _opt_out_or_in(db, learner_key, action, by, note)

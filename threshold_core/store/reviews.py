@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Any
 
+from threshold_core.errors import BadInput
 from threshold_core.store.database import Database, Row
 
 _EXPORTS = {
@@ -20,9 +21,13 @@ _EXPORTS = {
 }
 
 
-def take_turn(db: Database) -> None:
-    """Until this transaction ends, nobody else can make an entry."""
-    db.run("select await_turn()")
+def lock_learner(db: Database, learner_key: int) -> None:
+    """Until this transaction ends, no other reviewer, load or night can act on the learner."""
+    db.run(
+        """select pg_advisory_xact_lock_shared(lock_key());
+        select from learners where learner_key = %(it)s for no key update""",
+        it=learner_key,
+    )
 
 
 def last_entry(db: Database) -> int:
@@ -43,11 +48,13 @@ def entries_after(db: Database, entry_id: int, flag: Row) -> list[Row]:
     )
 
 
-def flag(db: Database, flag_id: int) -> Row | None:
+def flag(db: Database, flag_id: int) -> Row:
     query = (
         "select flag_id, status, snoozed_until, do_not_contact, learner_key from flag_details where flag_id = %(it)s"
     )
-    return db.row(query, it=flag_id)
+    if not (row := db.row(query, it=flag_id)):
+        raise BadInput(f"There is no flag {flag_id}.")
+    return row
 
 
 def add(
