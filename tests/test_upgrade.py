@@ -21,7 +21,7 @@ KEPT = ("flags", "decisions", "revocations", "reviews", "scores", "publications"
 def released(tmp_path_factory):
     """Runs a command with the release's own code."""
     archive = subprocess.run(["git", "archive", RELEASE_0_1_0], cwd=Path(__file__).parents[1], capture_output=True)
-    if archive.returncode and not os.environ.get("CI"):
+    if archive.returncode:
         pytest.skip(f"this checkout has no commit {RELEASE_0_1_0}")
     code = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
