@@ -18,12 +18,15 @@ from benchmarks.bench import Bench, Figure, Product
 from threshold_core.evaluation import chance
 from threshold_core.evaluation.sweep import sweep
 from threshold_core.night import loading, material, steps
-from threshold_core.settings import Settings
-from threshold_core.sources.read import read
-from threshold_core.sources.source import Source
+from threshold_core.domain.settings import Settings
+from threshold_core.sources.reading import read
+from threshold_core.domain.source import Source
 from threshold_core.store import nights
 from threshold_core.store.database import connect
-from threshold_core.tables import HOLDOUT_SHARE, Examples, in_holdout, lots
+from threshold_core.domain.identity import HOLDOUT_SHARE
+from threshold_core.domain.examples import Examples
+from threshold_core.domain.identity import in_holdout
+from threshold_core.domain.identity import hash_ids
 
 
 def top(scores: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +102,7 @@ def on_uci(bench: Bench) -> Iterator[Figure]:
             said = product("load", product.home / "uci.csv", "--outcome=Target", "--at-risk=Dropout", "--json").out
             product.to_flags()
             inputs = rows.rename(columns=str.strip)[[c["name"] for c in json.loads(said)["columns"] if c["feeds"]]]
-            taught = known & ~in_holdout(pd.DataFrame({"lot": lots(rows["learner_id"].astype(str))}))
+            taught = known & ~in_holdout(pd.DataFrame({"learner_hash": hash_ids(rows["learner_id"].astype(str))}))
             peers = (
                 make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
                 HistGradientBoostingClassifier(),
@@ -119,13 +122,13 @@ def on_uci(bench: Bench) -> Iterator[Figure]:
 
 def against_chance(_bench: Bench) -> Iterator[Figure]:
     """How often a model passes, on simulated tables of six columns with as many at risk as not."""
-    from threshold_core.model import training
+    from threshold_core.scorers.model import training
 
     def passes(each_kind: int, signal: float, seed: int) -> bool:
         rng, size = np.random.default_rng(seed), round(2 * each_kind * (1 - HOLDOUT_SHARE))
         features = pd.DataFrame(rng.normal(size=(size, 6)), columns=list("abcdef"))
         at_risk = signal * features[["a", "b", "c"]].sum(axis=1) / 3**0.5 + rng.logistic(size=size) > 0
-        rows = pd.DataFrame({"lot": rng.random(size), "label": at_risk * 1.0, "day": np.nan})
+        rows = pd.DataFrame({"learner_hash": rng.random(size), "label": at_risk * 1.0, "day": np.nan})
         trained = training.train(Examples(rows, features, features[[]], features[[]]), seed=0)
         return chance.skill(rows, trained.out_of_fold).beats_chance
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 from threshold_core.decision.record import draft
-from threshold_core.store import server
+from threshold_core.runtime import server
 
 SHARED = Path(__file__).parents[2] / "shared"
 DATA = Path(os.environ.get("THRESHOLD_TEST_DATA", SHARED / "data"))

@@ -14,13 +14,13 @@ from benchmarks.accuracy import auc, top
 from benchmarks.bench import Bench, Cost, Figure, Product, Skipped
 from benchmarks.triage import run_triage
 from threshold_core.features.examples import ATTRIBUTE
-from threshold_core.model import classifier
+from threshold_core.scorers.model import classifier
 from threshold_core.night import material, models, steps
-from threshold_core.settings import Settings
+from threshold_core.domain.settings import Settings
 from threshold_core.store import nights
 from threshold_core.store.database import connect
 from threshold_core.store.frames import copy_in
-from threshold_core.tables import Examples
+from threshold_core.domain.examples import Examples
 
 DAY_28 = ("--as-of", oulad.day_of_2014j(28))
 
@@ -95,7 +95,7 @@ def ten_times_oulad(bench: Bench) -> Iterator[Figure]:
 def _on_the_gpu(product: Product) -> Figure:
     import torch
 
-    from threshold_core.model import training
+    from threshold_core.scorers.model import training
 
     if not torch.cuda.is_available():
         raise Skipped("there is no CUDA device")

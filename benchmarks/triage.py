@@ -10,7 +10,7 @@ import pandas as pd
 import psycopg2
 
 from benchmarks.bench import SHARED, Bench, Skipped, timed
-from threshold_core.store import server
+from threshold_core.runtime import server
 
 SETUP = Path(os.environ.get("THRESHOLD_TRIAGE_SETUP", SHARED / "peers" / "triage"))
 TUNING = "shared_buffers=2GB\nwork_mem=256MB\nmaintenance_work_mem=1GB\nmax_wal_size=8GB\n"

@@ -26,10 +26,11 @@ from airflow.sdk.exceptions import AirflowFailException
 from threshold_plugins import alerts
 from threshold_plugins.connection import database_url
 
-from threshold_core.errors import ThresholdError, Unavailable
-from threshold_core.night import publication, steps
-from threshold_core.settings import read_settings
-from threshold_core.store.database import Database, connect
+from threshold_core.domain.errors import ThresholdError, Unavailable
+from threshold_core.api import nights
+from threshold_core.api.session import Session, connect
+from threshold_core.domain import display
+from threshold_core.domain.settings import read_settings
 
 log = logging.getLogger(__name__)
 settings = read_settings()
@@ -45,11 +46,11 @@ def night_date() -> date:
 
 
 @contextmanager
-def database() -> Iterator[Database]:
+def connected() -> Iterator[Session]:
     """Lets Airflow retry an unreachable database, and nothing else."""
     try:
-        with connect(database_url()) as db, steps.watched(db, settings, night_date()):
-            yield db
+        with connect(database_url()) as session, nights.watched(session, night_date()):
+            yield session
     except Unavailable:
         raise
     except ThresholdError as error:
@@ -65,44 +66,45 @@ def database() -> Iterator[Database]:
 
 @task
 def refresh_sources() -> int:
-    with database() as db:
-        return steps.refresh_sources(db, settings, night_date())
+    with connected() as session:
+        return nights.refresh_sources(session, night_date())
 
 
 @task
 def check_data(night_id: int) -> int:
-    with database() as db:
-        steps.check_data(db, night_id)
+    with connected() as session:
+        nights.check_data(session, night_id)
     return night_id
 
 
 @task(queue=os.environ.get("THRESHOLD_TRAINING_QUEUE") or "default")
 def retrain(night_id: int) -> int:
-    with database() as db:
-        steps.retrain(db, night_id)
+    with connected() as session:
+        nights.retrain(session, night_id)
     return night_id
 
 
 @task
 def sweep_thresholds(night_id: int) -> list[list[int]]:
-    with database() as db:
-        log.info("On the holdout:\n%s", steps.sweep_text(db, steps.sweep_thresholds(db, night_id)))
-        return steps.plan_shards(db, night_id)
+    with connected() as session:
+        rows, shards = nights.sweep_thresholds(session, night_id)
+    log.info("On the holdout:\n%s", display.sweep_table(rows))
+    return shards
 
 
 @task
 def score(night_id: int, shard: list[int]) -> None:
-    with database() as db:
-        steps.score(db, night_id, shard)
+    with connected() as session:
+        nights.score(session, night_id, shard)
 
 
 @task
 def apply_threshold(night_id: int) -> None:
-    with database() as db:
-        night = steps.apply_threshold(db, night_id)
-    if night["changed"] and night["warnings"]:
-        alerts.send(get_current_context(), f"The night of {night['as_of']} needs attention", night["warnings"])
-    log.info("%s", publication.summary(night))
+    with connected() as session:
+        night = nights.apply_threshold(session, night_id)
+    if night.changed and night.warnings:
+        alerts.send(get_current_context(), f"The night of {night.publication.as_of} needs attention", night.warnings)
+    log.info("%s", display.night_summary(night))
 
 
 @dag(

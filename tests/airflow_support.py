@@ -11,9 +11,9 @@ import httpx
 import psutil
 import psycopg2
 
-from threshold_core.services import airflow
-from threshold_core.settings import read_settings
-from threshold_core.store import server
+from threshold_core.runtime import airflow
+from threshold_core.domain.settings import read_settings
+from threshold_core.runtime import server
 
 
 def free_port():

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from threshold_core.store.programs import fetch
+from threshold_core.runtime.programs import fetch
 
 ROOT = Path(__file__).parents[1]
 

@@ -15,7 +15,7 @@ from psycopg2.extensions import parse_dsn
 from support import TODAY, Threshold, export_on, learners_table
 
 from threshold_core.demo.simulate import simulate
-from threshold_core.store import server
+from threshold_core.runtime import server
 from threshold_core.store.database import connect
 
 settings.register_profile(

@@ -8,7 +8,7 @@ import pytest
 from support import TODAY, changed_everywhere, export_on, later, learners_table, with_cells, without_rows
 
 from threshold_core.demo.simulate import simulate
-from threshold_core.sources import read as reading
+from threshold_core.sources import reading
 
 NOW = pd.Timestamp(TODAY)
 

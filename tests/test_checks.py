@@ -6,7 +6,7 @@ from support import TODAY, later, learners_table
 
 from threshold_core.demo.simulate import known_before
 from threshold_core.night import material, steps
-from threshold_core.settings import Settings
+from threshold_core.domain.settings import Settings
 
 TABLE = learners_table()
 CURRENT = TABLE["outcome"] == ""

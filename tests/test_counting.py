@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from support import Threshold
 
-from threshold_core import display
+from threshold_core.domain import display
 from threshold_core.evaluation.comparison import auc_gap, roc_auc
 from threshold_core.evaluation.mistakes import breakdown
 from threshold_core.evaluation.sweep import GRID, sweep
@@ -68,7 +68,7 @@ def test_a_tie_is_never_split(sweep_file):
 def test_with_nobody_flagged_precision_and_its_gaps_are_null(sweep_file):
     [row] = sweep_file("0.8,1\n", "--at", 0.9)["rows"]
     assert (row["recall"], row["precision"]) == (0, None)
-    found = breakdown(holdout([(0.8, 1)] * 20).assign(lot=range(20)), "group", pd.Series(["a", "b"] * 10), 0.9)
+    found = breakdown(holdout([(0.8, 1)] * 20).assign(learner_hash=range(20)), "group", pd.Series(["a", "b"] * 10), 0.9)
     assert (found.recall_gap, found.precision_gap) == (0, None)
 
 

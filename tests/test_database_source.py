@@ -10,7 +10,7 @@ import sqlalchemy
 from support import TODAY, learners_table
 
 from threshold_core.demo.simulate import known_before, simulate
-from threshold_core.errors import Unavailable
+from threshold_core.domain.errors import Unavailable
 from threshold_core.night.refresh import refresh
 from threshold_core.store import nights
 

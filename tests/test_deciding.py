@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import TODAY, export_on, later, learners_table
 
-from threshold_core.errors import ThresholdError
+from threshold_core.domain.errors import ThresholdError
 
 
 def reload(college, *options):

@@ -11,7 +11,7 @@ from airflow_support import processes_under
 from support import learners_table
 
 from threshold_core.cli.main import app
-from threshold_core.settings import Settings
+from threshold_core.domain.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -27,7 +27,7 @@ def simulated_terms(rng, terms, *, spread, runs=6, size=400):
                 {"score": score, "label": label * 1.0, "course": np.arange(len(label)) % runs, "term": f"T{term}"}
             )
         )
-    return pd.concat(frames, ignore_index=True).reset_index(names="lot")
+    return pd.concat(frames, ignore_index=True).reset_index(names="learner_hash")
 
 
 def test_ranges_widen_as_terms_differ_and_hold_the_next_term():

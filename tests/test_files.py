@@ -17,13 +17,13 @@ from hypothesis import strategies as st
 from support import TODAY, learners_table
 
 from threshold_core.demo.simulate import simulate, write_folder
-from threshold_core.errors import BadInput
+from threshold_core.domain.errors import BadInput
 from threshold_core.sources import dated, files
-from threshold_core.sources.findings import Findings
-from threshold_core.sources.header import Table
-from threshold_core.sources.read import read, stamp
-from threshold_core.sources.source import Source, Spelling
-from threshold_core.tables import fingerprint
+from threshold_core.sources.read.findings import Findings
+from threshold_core.sources.read.header import TableSpec
+from threshold_core.sources.reading import read, stamp
+from threshold_core.domain.source import Source, Spelling
+from threshold_core.domain.identity import fingerprint
 
 SMALL = simulate(TODAY, learners=12, terms=2)
 SMALL["assessments"]["weight"] = 12.5
@@ -102,7 +102,7 @@ def save_folder(tables, folder, form):
 
 
 def rows_of(path, *required, **spelling):
-    return files.read_file(path.name, path, Table("t", required), Spelling(**spelling), Findings())
+    return files.read_file(path.name, path, TableSpec("t", required), Spelling(**spelling), Findings())
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import uuid
 import pytest
 from support import TODAY, later, learners_table
 
-from threshold_core.errors import ThresholdError
+from threshold_core.domain.errors import ThresholdError
 from threshold_core.store.frames import unpack
 
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from support import TODAY, Threshold, learners_table
 
 from threshold_core.demo.simulate import simulate, write_folder
-from threshold_core.errors import BadInput
+from threshold_core.domain.errors import BadInput
 from threshold_core.night.loading import dry_run
-from threshold_core.sources.read import read
-from threshold_core.sources.source import Source
+from threshold_core.sources.reading import read
+from threshold_core.domain.source import Source
 
 SMALL = {name: table.reset_index(drop=True) for name, table in simulate(TODAY, learners=12, terms=2).items()}
 AT_RISK = ("--at-risk", "Fail", "--at-risk", "Withdrawn")

@@ -9,9 +9,9 @@ import safetensors.torch
 import torch
 from sklearn.metrics import roc_auc_score
 
-from threshold_core.model import classifier, network, training
-from threshold_core.model.encoding import encode
-from threshold_core.tables import Examples
+from threshold_core.scorers.model import classifier, network, training
+from threshold_core.scorers.model.encoding import encode
+from threshold_core.domain.examples import Examples
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -23,7 +23,7 @@ def simulated(size, seed):
     mode = rng.choice(["day", "evening", "online"], size)
     missing = rng.random(size) < 0.1
     chance = 1 / (1 + np.exp(1.5 - np.where(missing, 1, a) - np.abs(b) - (mode == "online")))
-    rows = pd.DataFrame({"lot": rng.random(size), "label": (rng.random(size) < chance) * 1.0})
+    rows = pd.DataFrame({"learner_hash": rng.random(size), "label": (rng.random(size) < chance) * 1.0})
     features = pd.DataFrame({"a": np.where(missing, np.nan, a), "b": b, "mode": mode})
     return Examples(rows, features, features[[]], features[[]]), chance
 

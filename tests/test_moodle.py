@@ -6,10 +6,10 @@ import shutil
 import pandas as pd
 import pytest
 
-from threshold_core.errors import BadInput
-from threshold_core.sources.read import read
-from threshold_core.sources.source import Source
-from threshold_core.tables import day_date
+from threshold_core.domain.errors import BadInput
+from threshold_core.sources.reading import read
+from threshold_core.domain.source import Source
+from threshold_core.domain.dates import day_date
 
 HEADER = [
     *("Time", "User full name", "Affected user", "Event context", "Component"),

@@ -9,11 +9,12 @@ from sklearn.metrics import roc_auc_score
 from support import TODAY, later, learners_table
 
 from threshold_core.demo.simulate import known_before
-from threshold_core.errors import ThresholdError
+from threshold_core.domain.errors import ThresholdError
 from threshold_core.night import material, steps
-from threshold_core.settings import Settings
+from threshold_core.domain.settings import Settings
 from threshold_core.store import nights
-from threshold_core.tables import in_holdout, lots
+from threshold_core.domain.identity import in_holdout
+from threshold_core.domain.identity import hash_ids
 
 NOW = pd.Timestamp(TODAY)
 OPPOSITE = {"Pass": "Fail", "Fail": "Pass"}
@@ -105,7 +106,7 @@ def test_protected_attributes_change_no_score_unless_named(fresh):
 
 def test_the_holdout_teaches_and_calibrates_nothing(fresh):
     table = learners_table()
-    held = in_holdout(pd.DataFrame({"lot": lots(table["learner_id"])})) & (table["outcome"] != "")
+    held = in_holdout(pd.DataFrame({"learner_hash": hash_ids(table["learner_id"])})) & (table["outcome"] != "")
     first, second = fresh(), fresh()
     first.load_table(table)
     second.load_table(table.assign(outcome=table["outcome"].mask(held, "Fail"), grade=table["grade"].mask(held, 1)))
@@ -115,7 +116,7 @@ def test_the_holdout_teaches_and_calibrates_nothing(fresh):
 
 
 def test_the_holdout_hash_never_changes():
-    assert lots(["7", "007"]).round(6).tolist() == [0.903566, 0.285805]
+    assert hash_ids(["7", "007"]).round(6).tolist() == [0.903566, 0.285805]
 
 
 def test_a_mark_without_a_grading_date_counts_after_the_delay(fresh, simulated):
@@ -196,7 +197,7 @@ def test_missing_scores_or_a_load_during_the_night_publish_nothing(threshold, si
 
 
 def shuffle_training_labels(table):
-    teaches = ~in_holdout(pd.DataFrame({"lot": lots(table["learner_id"])})) & (table["outcome"] != "")
+    teaches = ~in_holdout(pd.DataFrame({"learner_hash": hash_ids(table["learner_id"])})) & (table["outcome"] != "")
     table.loc[teaches, "outcome"] = table["outcome"][teaches].sample(frac=1, random_state=0).to_numpy()
     return table
 
@@ -212,7 +213,7 @@ def test_a_retrain_on_shuffled_labels_is_caught_and_the_earlier_model_scores(fla
 
 def test_a_retrain_that_is_materially_worse_gives_way(flagged):
     table = learners_table()
-    teaches = ~in_holdout(pd.DataFrame({"lot": lots(table["learner_id"])}))
+    teaches = ~in_holdout(pd.DataFrame({"learner_hash": hash_ids(table["learner_id"])}))
     flagged.load_table(table.assign(outcome=table["outcome"].mask(teaches, table["outcome"].map(OPPOSITE))))
     assert "The new model 2 does materially worse on the holdout, so model 1 scores" in flagged("run").err
 
@@ -228,7 +229,7 @@ def test_a_new_model_that_breaks_min_recall_gives_way_and_with_no_model_the_nigh
     recall = threshold.json("sweep", "--at", 0.5)["rows"][0]["recall"]
     threshold.approve(min_recall=recall)
     threshold("run")
-    teaches = ~in_holdout(pd.DataFrame({"lot": lots(table["learner_id"])}))
+    teaches = ~in_holdout(pd.DataFrame({"learner_hash": hash_ids(table["learner_id"])}))
     threshold.load_table(table[~(teaches & (table["outcome"] == "Fail") & (table.index % 4 == 0))])
     assert "under the record's min_recall" in threshold("run").err
     assert threshold.json("run")["model_id"] == 1

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from support import TODAY, export_on, later, learners_table, with_cells
 
-from threshold_core.errors import ThresholdError
+from threshold_core.domain.errors import ThresholdError
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from support import TODAY, export_on, learners_table
 
-from threshold_core.tables import in_holdout, lots
+from threshold_core.domain.identity import in_holdout
+from threshold_core.domain.identity import hash_ids
 
 TABLE = learners_table()
 
@@ -19,7 +20,7 @@ def test_a_group_of_few_people_is_hidden_however_many_enrolments_they_have(thres
     export = export_on(simulated, TODAY)
     enrolments = export["enrolments"]
     past = enrolments.query("term != 'T3' and withdrawn_on.isna()")["learner_id"]
-    tested = past[in_holdout(pd.DataFrame({"lot": lots(past)}))].value_counts()
+    tested = past[in_holdout(pd.DataFrame({"learner_hash": hash_ids(past)}))].value_counts()
     few, some = tested.index[:5], tested.index[5:20]
     assert tested[few].sum() >= 10
     ids = enrolments["learner_id"]

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from support import TODAY, later, learners_table
 
-from threshold_core.errors import BadInput
+from threshold_core.domain.errors import BadInput
 from threshold_core.review import actions
-from threshold_core.settings import Settings
+from threshold_core.domain.settings import Settings
 from threshold_core.store.database import connect
 
 NOW = pd.Timestamp(TODAY)

@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy
 from support import UCI_OPTIONS
 
-from threshold_core.sources.oulad import TABLES
+from threshold_core.sources.formats.oulad import TABLES
 
 BLOCKS = "select digest from blocks order by digest"
 

@@ -7,7 +7,7 @@ import pytest
 from support import TODAY, export_on, later, with_cells
 
 from threshold_core.demo.simulate import simulate
-from threshold_core.settings import Settings
+from threshold_core.domain.settings import Settings
 
 NOW = pd.Timestamp(TODAY)
 START = NOW - pd.Timedelta(days=35)

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from support import UCI_OPTIONS, learners_table
 
-from threshold_core.errors import ThresholdError
-from threshold_core.settings import Settings
+from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.settings import Settings
 
 A_NEW_FLAG = """
     insert into flags (enrolment_key, opened_on, as_of, score, threshold, night_id, model_id, decision_id, status)

@@ -9,7 +9,7 @@ import psycopg2
 import pytest
 from support import Threshold
 
-from threshold_core.store import programs, server
+from threshold_core.runtime import programs, server
 
 
 @pytest.mark.parametrize("name", ["short", "a long, odd 'name' é " + "x" * 100])

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from support import Threshold
 
 from threshold_core.demo.simulate import known_before, simulate
-from threshold_core.settings import Settings
+from threshold_core.domain.settings import Settings
 from threshold_core.web.app import ROUTERS
 
 PASSWORD = "correct horse battery"

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threshold_core.errors import BadInput
-from threshold_core.sources import values
-from threshold_core.sources.findings import Findings
-from threshold_core.sources.sheet import Sheet
-from threshold_core.sources.source import Spelling
-from threshold_core.tables import day_number
+from threshold_core.domain.errors import BadInput
+from threshold_core.sources.parse import values
+from threshold_core.sources.read.findings import Findings
+from threshold_core.sources.read.text_table import TextTable
+from threshold_core.domain.source import Spelling
+from threshold_core.domain.dates import day_number
 
 DAYS = st.dates(date(1970, 1, 1), date(2068, 12, 31))
 
@@ -21,7 +21,7 @@ DAYS = st.dates(date(1970, 1, 1), date(2068, 12, 31))
 def sheet(cells, other=(), separator=";", **spelling):
     columns = {"it": cells} | ({"other": other} if other else {})
     frame = pd.DataFrame(columns, dtype="str").astype("category")
-    return Sheet("t.csv", frame, {key: key for key in columns}, Spelling(**spelling), Findings(), separator)
+    return TextTable("t.csv", frame, {key: key for key in columns}, Spelling(**spelling), Findings(), separator)
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,37 @@
 """Long work: on several cores where it can be, and with a progress bar in a terminal."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-THREADS = min(os.cpu_count() or 1, 3)  # each holds a block in memory, and more would mostly wait for the interpreter
+MOST_THREADS = 3  # each holds a partition in memory, and more would mostly wait for the interpreter
 
 
-def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterable[T]:
-    if not sys.stderr.isatty():
+def track(items: Iterable[T], doing: str | None, total: int | None = None) -> Iterable[T]:
+    if not doing or not sys.stderr.isatty():
         return items
     from rich import console, progress
 
     return progress.track(items, doing, total, console=console.Console(stderr=True), transient=True)
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], doing: str) -> Iterator[R]:
+@contextmanager
+def one_thread_for_blas() -> Iterator[None]:
+    """On a busy machine BLAS's own threads make small products many times slower. The limit ends with the block."""
+    with threadpool_limits(1, user_api="blas"):
+        yield
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T], doing: str | None) -> Iterator[R]:
     """Results come in the order of `items`."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        yield from track(pool.map(work, items), doing, len(items))
+    threads = max(1, min(joblib.cpu_count(), MOST_THREADS, len(items)))
+    pool = joblib.Parallel(threads, backend="threading", return_as="generator")
+    with one_thread_for_blas():
+        yield from track(pool(map(joblib.delayed(work), items)), doing, len(items))

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
-from threshold_core.errors import Unavailable
-from threshold_core.settings import read_settings
+from threshold_core.domain.errors import Unavailable
+from threshold_core.domain.settings import read_settings
 from threshold_plugins.connection import find_connection
 
 WEBHOOK = "threshold_webhook"

@@ -3,8 +3,8 @@
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
-from threshold_core.errors import BadInput
-from threshold_core.store.database import configured_url, exists
+from threshold_core.domain.errors import BadInput
+from threshold_core.api.session import database_exists
 
 
 def find_connection(name: str) -> Connection | None:
@@ -16,11 +16,11 @@ def find_connection(name: str) -> Connection | None:
 
 
 def database_url() -> str | None:
-    """None stands for the private server of a home that already has one."""
+    """None stands for THRESHOLD_DATABASE_URL, or the private server of a home that already has one."""
     if connection := find_connection("threshold"):
         return connection.get_uri()
-    if exists():
-        return configured_url()
+    if database_exists():
+        return None
     raise BadInput(
         "Threshold has no database here. Add a PostgreSQL Connection named `threshold` to Airflow, or set "
         "THRESHOLD_DATABASE_URL, or set THRESHOLD_HOME to the home in which you ran `threshold load`."

@@ -5,7 +5,7 @@ import sys
 
 from airflow.providers.fab.auth_manager.cli_commands.utils import get_application_builder
 
-from threshold_core.services.logins import DISABLED, NEW
+from threshold_core.domain.logins import DISABLED, NEW
 
 # Enough to log in, find the pages and change one's own password. Nothing about DAGs.
 STAFF = "Threshold"

@@ -9,7 +9,7 @@ from airflow.plugins_manager import AirflowPlugin
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from threshold_core.errors import ThresholdError
+from threshold_core.domain.errors import ThresholdError
 from threshold_plugins.connection import database_url
 
 ROOT = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")

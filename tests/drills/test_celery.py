@@ -18,7 +18,7 @@ from airflow_support import free_port, until
 from compose_support import ROOT, compose_config
 from support import learners_table
 
-from threshold_core.store.programs import fetch
+from threshold_core.runtime.programs import fetch
 
 
 def stop(process):

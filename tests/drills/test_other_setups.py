@@ -11,8 +11,8 @@ from airflow_support import free_port, until
 from compose_support import ROOT
 from support import learners_table
 
-from threshold_core.store import server
-from threshold_core.store.programs import fetch
+from threshold_core.runtime import server
+from threshold_core.runtime.programs import fetch
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,10 @@
-"""How an export's enrolments contradict the stored ones.
-
-`both` has a row for each enrolment that is in the store and the export, with the export's values under `..._new`.
-"""
-
-from collections.abc import Sequence
+"""How an export's enrolments contradict the stored ones."""
 
 import pandas as pd
 
 from threshold_core.checks.wholesale import (
     AT_LEAST,
     MOST,
-    RUN,
     SHARE,
     TERM,
     differs,
@@ -19,16 +13,20 @@ from threshold_core.checks.wholesale import (
     wholesale,
     wiped,
 )
-from threshold_core.form import Form
-from threshold_core.tables import Column, says_left
+from threshold_core.checks.comparison import Comparison
+from threshold_core.domain import inputs
+from threshold_core.domain.inputs import RUN
+from threshold_core.domain.load import Column
+from threshold_core.domain.dataset import says_left
 
 SETTLED_BY = 7  # course day. Until then a roster may turn over
 UNLIKELY = 1e-6
 
 
-def lost_history(stored: pd.DataFrame, today: int, dropped: dict[int, int]) -> list[str]:
-    """`dropped` counts, by run key, those whom earlier nights took off a finished roster: small losses add up."""
-    if stored["ends_on"].isna().all():  # one table may let its oldest learners go
+def lost_history(comparison: Comparison) -> list[str]:
+    """Those whom earlier nights took off a finished roster count too: small losses add up."""
+    stored, today, dropped = comparison.stored, comparison.today, comparison.form.dropped
+    if not comparison.dataset.dated:  # one table may let its oldest learners go
         past = stored[stored["at_risk"].notna()]
         return wholesale("Past learners are gone", past, past["gone"], share=MOST)
     finished = stored.loc[stored["ends_on"] < today, [*RUN, "run_key", "gone"]]
@@ -38,13 +36,14 @@ def lost_history(stored: pd.DataFrame, today: int, dropped: dict[int, int]) -> l
     return wholesale("Learners are gone from finished course runs", rows, rows["gone"])
 
 
-def replaced_rosters(stored: pd.DataFrame, new: pd.DataFrame, today: int) -> list[str]:
+def replaced_rosters(comparison: Comparison) -> list[str]:
     """Most have gone, and strangers stand in their place. Learners who moved between classes are neither."""
+    stored, new, today = comparison.stored, comparison.new, comparison.today
     running = stored[(stored["starts_on"] + SETTLED_BY <= today) & (stored["ends_on"] >= today)]
     if not running["gone"].any():
         return []
-    vanished = running["gone"] & ~running["lot"].isin(new.loc[new["term"].isin(running["term"]), "lot"])
-    strangers = new.loc[~new["lot"].isin(running["lot"]), "run"].value_counts()
+    vanished = running["gone"] & ~running["learner_hash"].isin(new.loc[new["term"].isin(running["term"]), "learner_hash"])
+    strangers = new.loc[~new["learner_hash"].isin(running["learner_hash"]), "run"].value_counts()
     replaced = running["run"].map(strangers) >= MOST * vanished.groupby(running["run"]).transform("sum")
     if (vanished & replaced).sum() < AT_LEAST:
         return []
@@ -53,12 +52,13 @@ def replaced_rosters(stored: pd.DataFrame, new: pd.DataFrame, today: int) -> lis
     )
 
 
-def changed_results(both: pd.DataFrame, form: Form) -> list[str]:
+def changed_results(comparison: Comparison) -> list[str]:
     """A class's fails may all pass a resit. If they alone go blank, the run gives no labels until they are back."""
+    both, form = comparison.settled, comparison.form
     both = both.assign(label=form.label(both["outcome"]), label_new=form.label(both["outcome_new"]))
     known = both[both["label"].notna()]
     # In one table, a past learner without a result would be scored.
-    dated = both["ends_on"].notna().any()
+    dated = comparison.dataset.dated
     lost = in_wholesale_change(known, known["label_new"].isna(), share=MOST if dated else SHARE)
     flipped = differs(known, "label")
     at_risk = known[known["label"] == 1]
@@ -84,21 +84,21 @@ def _filled_alike(both: pd.DataFrame) -> list[str]:
     return [f"All {len(results):,} current learners now have the same result."] if chance < UNLIKELY else []
 
 
-def changed_dates(both: pd.DataFrame, today: int) -> list[str]:
-    """A run that has not begun may be moved, and one under way may be given another end."""
-    moved = (both["starts_on"] < today) & differs(both, "starts_on")
-    moved |= (both[["ends_on", "ends_on_new"]].min(axis=1) < today) & differs(both, "ends_on")
-    stayed = both[both["withdrawn_on"].isna() & both["at_risk"].eq(0)]
-    return [
-        *wholesale("Course runs that have begun have other dates", both, moved, [TERM]),
-        *wholesale("withdrawn_on is filled for learners who passed", stayed, stayed["withdrawn_on_new"].notna()),
-        *(found for key in ("enrolled_on", "withdrawn_on") for found in wiped(both, key) + rewritten(both, key)),
-    ]
+def withdrawn_after_passing(comparison: Comparison) -> list[str]:
+    both = comparison.settled
+    passed = both[both["withdrawn_on"].isna() & both["at_risk"].eq(0)]
+    return wholesale("withdrawn_on is filled for learners who passed", passed, passed["withdrawn_on_new"].notna())
 
 
-def changed_contacts(both: pd.DataFrame) -> list[str]:
+def changed_columns(comparison: Comparison) -> list[str]:
+    both = comparison.settled
+    return [found for key in inputs.ENROLMENTS.compared for found in wiped(both, key) + rewritten(both, key)]
+
+
+def changed_contacts(comparison: Comparison) -> list[str]:
     """A class may lose its reviewer, and a reviewer may hand over to another. Not all of them at once."""
-    given = [key for key in ("name", "email", "phone") if f"{key}_new" in both]
+    both = comparison.sampled_details()
+    given = [key for key in inputs.PERSONAL_DETAILS if f"{key}_new" in both]
     found = [difference for key in given for difference in wiped(both, key) + rewritten(both, key, [TERM])]
     if "reviewer_new" not in both:
         return found
@@ -109,11 +109,23 @@ def changed_contacts(both: pd.DataFrame) -> list[str]:
     return found + wiped(both, "reviewer", [TERM])
 
 
-def changed_attributes(both: pd.DataFrame, columns: Sequence[Column], *, dated: bool) -> list[str]:
+def changed_attributes(comparison: Comparison) -> list[str]:
     """One table's values move with the term. Those that feed from dated tables were known at enrolment."""
     found = []
-    for place, column in enumerate(columns):
-        found += wiped(both, str(place), title=column.name)
-        if dated and column.feeds:
-            found += rewritten(both, str(place), title=column.name)
+    for column in filter(lambda column: column.kind, comparison.dataset.columns):
+        both = comparison.sampled_attribute(column)
+        found += wiped(both, "value", title=column.name)
+        if comparison.dataset.dated and column.feeds:
+            found += rewritten(both, "value", title=column.name)
     return found
+
+
+CHECKS = [
+    lost_history,
+    replaced_rosters,
+    changed_results,
+    withdrawn_after_passing,
+    changed_columns,
+    changed_contacts,
+    changed_attributes,
+]

@@ -1,16 +1,18 @@
 """Tells a change to a whole column, course run or term from corrections to a few rows."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from dataclasses import dataclass
 
 import pandas as pd
 
-Mask: TypeAlias = "pd.Series[bool]"
+from threshold_core.domain.arrays import Mask
+from threshold_core.domain.display import run_name
+from threshold_core.domain.inputs import RUN
 
-RUN = ["course", "term"]
 TERM = ["term"]  # alone, for what a teacher may do to one class
 SHARE = 0.2
 MOST = 0.5
+NEARLY_ALL = 0.8
 AT_LEAST = 10
 ALL_OF = 3  # fewer than AT_LEAST count too, if they are all that there are
 LISTED = 5
@@ -26,7 +28,7 @@ def listing(names: Sequence[str]) -> str:
 
 
 def run_names(rows: pd.DataFrame) -> list[str]:
-    return [f"{course} {term}".strip() or "the table" for course, term in rows[RUN].drop_duplicates().to_numpy()]
+    return [run_name(course, term) for course, term in rows[RUN].drop_duplicates().to_numpy()]
 
 
 def in_wholesale_change(
@@ -44,6 +46,8 @@ def wholesale(
     what: str, rows: pd.DataFrame, changed: Mask, by: Sequence[list[str]] = (RUN, TERM), share: float = SHARE
 ) -> list[str]:
     """The difference in words, if there is one. `rows` are those that could have changed, out of those in `changed`."""
+    if not changed.any():
+        return []
     found = in_wholesale_change(rows, changed[rows.index], by, share)
     if not found.any():
         return []
@@ -64,3 +68,25 @@ def wiped(rows: pd.DataFrame, column: str, by: Sequence[list[str]] = (RUN, TERM)
 
 def rewritten(rows: pd.DataFrame, column: str, by: Sequence[list[str]] = (RUN, TERM), title: str = "") -> list[str]:
     return wholesale(f"{title or column} has other values", rows[rows[column].notna()], differs(rows, column), by)
+
+
+@dataclass(frozen=True)
+class Omissions:
+    """Stored rows, and which of them an export lacks."""
+
+    what: str
+    rows: pd.DataFrame
+    omitted: Mask
+
+    @property
+    def _groups(self) -> list[list[str]]:
+        return [RUN, TERM, ["kind"]] if "kind" in self.rows else [RUN, TERM]
+
+    def runs(self) -> list[tuple[str, str]]:
+        thin = self.rows.loc[in_wholesale_change(self.rows, self.omitted, self._groups), RUN].drop_duplicates()
+        return list(zip(thin["course"], thin["term"], strict=True))
+
+    def difference(self, *, accepted: list[tuple[str, str]]) -> list[str]:
+        """What is stored stays, so the difference would too: it is not held against runs that a person has accepted."""
+        judged = self.rows[~pd.MultiIndex.from_frame(self.rows[RUN]).isin(accepted)] if accepted else self.rows
+        return wholesale(self.what, judged, self.omitted, self._groups)

@@ -2,15 +2,16 @@
 
 import textwrap
 import tomllib
-from importlib import resources
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from threshold_core.cli.shared import AsJson, Dates, Decimal, Encoding, database, given, settings, show
-from threshold_core.display import count, table
-from threshold_core.errors import BadInput
+from threshold_core.cli.shared import AsJson, Dates, Decimal, Encoding, connect, given, show
+from threshold_core.domain.display import count, table
+from threshold_core.domain.errors import BadInput
+
+if TYPE_CHECKING:
+    from threshold_core.domain.load import DryRun, LoadReport
 
 app = typer.Typer()
 
@@ -23,54 +24,54 @@ def _listing(title: str, names: list[str]) -> str:
     return textwrap.fill(f"{title}: {', '.join(names) or 'none'}.", 110, subsequent_indent="  ")
 
 
-def _text(read: dict[str, Any]) -> str:
-    columns = read["columns"]
+def _text(read: "LoadReport") -> str:
+    columns = read.columns
     tables = {"course_runs": "the course and other enrolments", "activity": "activity", "submissions": "assessed work"}
-    built = [words for key, words in tables.items() if any(term[key] for term in read["terms"])]
+    built = [words for key, words in tables.items() if any(getattr(term, key) for term in read.terms)]
     parts = [
-        f"Read {count(read['enrolments'], 'enrolment')} of {count(read['learners'], 'learner')}.",
+        f"Read {count(read.enrolments, 'enrolment')} of {count(read.learners, 'learner')}.",
         table(
             ["outcome", "class", "rows"],
-            [[o["value"], o["class"], o["count"]] for o in read["outcomes"]],
+            [[o.value, o.class_, o.count] for o in read.outcomes],
             text_columns=2,
         ),
     ]
-    if read["terms"]:
+    if read.terms:
         header = ["term", "course runs", "with activity", "from", "to", "activity", "submissions"]
         terms = [
             [
-                t["term"],
-                t["course_runs"],
-                t["with_activity"],
-                t["first"] or "-",
-                t["last"] or "-",
-                round(t["activity"]),
-                t["submissions"],
+                t.term,
+                t.course_runs,
+                t.with_activity,
+                t.first or "-",
+                t.last or "-",
+                round(t.activity),
+                t.submissions,
             ]
-            for t in read["terms"]
+            for t in read.terms
         ]
         parts.append(table(header, terms, text_columns=1))
     lines = [
-        _listing("Feeds the model", built + [c["name"] for c in columns if c["feeds"]]),
-        _listing("Protected, for audits only", [c["name"] for c in columns if c["why_not"] == "protected"]),
-        _listing("Left out", [f"{c['name']} ({c['why_not']})" for c in columns if not c["kind"]]),
+        _listing("Feeds the model", built + [c.name for c in columns if c.feeds]),
+        _listing("Protected, for audits only", [c.name for c in columns if c.why_not == "protected"]),
+        _listing("Left out", [f"{c.name} ({c.why_not})" for c in columns if not c.kind]),
     ]
-    if fed := [c["name"] for c in columns if c["feeds"] and c["protected"]]:
+    if fed := [c.name for c in columns if c.feeds and c.protected]:
         lines.append(_listing("Protected, and fed because --feature names them", fed))
-    return "\n\n".join([*parts, "\n".join(lines + read["notes"])])
+    return "\n\n".join([*parts, "\n".join(lines + read.notes)])
 
 
-def _dry_run_text(found: dict[str, Any]) -> str:
+def _dry_run_text(found: "DryRun") -> str:
     parts = [
-        f"{read['name']}: {count(read['rows'], 'row')}\n"
+        f"{read.name}: {count(read.rows, 'row')}\n"
         + table(
             ["column", "read as", "use"],
-            [[" ".join(c["header"].split()), c["read_as"], c["use"]] for c in read["columns"]],
+            [[" ".join(c.header.split()), c.read_as, c.use] for c in read.columns],
             text_columns=3,
         )
-        for read in found["tables"]
+        for read in found.tables
     ]
-    return "\n\n".join(parts if found["problems"] else [*parts, _text(found), "No problems. Nothing was loaded."])
+    return "\n\n".join([*parts, _text(found.report), "No problems. Nothing was loaded."] if found.report else parts)
 
 
 @app.command()
@@ -105,28 +106,23 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """Check and store data, and remember the source for later nights."""
-    from threshold_core.night import loading
-    from threshold_core.sources.read import format_of
-    from threshold_core.sources.source import Source, is_url
+    from threshold_core.api import data
+    from threshold_core.domain.settings import read_settings
 
     options = given(
         id=id, row_ids=row_ids, outcome=outcome, at_risk=at_risk, unknown=unknown, ignore=ignore, protected=protected,
         feature=feature, category=category, parts=parts, once=once,
         spelling=given(encoding=encoding, dates=dates, decimal=decimal),
     )  # fmt: skip
-    path, chosen = path if is_url(path) else str(Path(path).absolute()), settings()
-    kept = {"tables": chosen.tables, "time_zone": chosen.time_zone.key}
-    source = Source.model_validate(
-        {"path": path, "format": format or format_of(path, chosen.tables), **options, **kept}
-    )
+    source = data.source_at(path, format, options, read_settings())
     if dry_run:
-        found = loading.dry_run(source)
+        found = data.dry_run(source)
         show(found, _dry_run_text(found), as_json)
-        if found["problems"]:
-            raise BadInput("\n".join([*found["problems"], "Nothing was loaded."]))
+        if found.problems:
+            raise BadInput("\n".join([*found.problems, "Nothing was loaded."]))
         return
-    with database() as db:
-        read = loading.load(db, source, replace=replace)
+    with connect() as session:
+        read = data.load(session, source, replace=replace)
     show(read, _text(read), as_json)
 
 
@@ -136,5 +132,7 @@ def queries(
     as_json: AsJson = False,
 ) -> None:
     """Print the queries that read a product's database, to add to threshold.toml."""
-    text = (resources.files("threshold_core.sources") / "queries" / f"{product}.toml").read_text(encoding="utf-8")
+    from threshold_core.api import data
+
+    text = data.queries(product)
     show(tomllib.loads(text), f"\n{text.rstrip()}", as_json)

@@ -2,15 +2,33 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threshold_core.cli.shared import AsJson, AsOf, At, By, Decimal, Encoding, OfNight, database, given, settings, show
-from threshold_core.display import count, ranged, threshold
-from threshold_core.errors import BadInput
+from threshold_core.cli.shared import AsJson, AsOf, At, By, Decimal, Encoding, OfNight, as_object, connect, given, show
+from threshold_core.domain.display import count, ranged, sweep_table, threshold
+from threshold_core.domain.errors import BadInput
+
+from threshold_core.domain.sweep import SweepReport, Targets
 
 app = typer.Typer()
+
+
+def _sweep_text(found: SweepReport, title: str) -> list[str]:
+    answers = [
+        f"{each.question}: threshold {threshold(each.threshold)} {each.answer}."
+        if each.threshold is not None
+        else f"{each.question}: no threshold, because {each.answer}."
+        for each in found.suggestions
+    ]
+    days = f", on course day {', '.join(map(str, found.about.days))}" if found.about and found.about.days else ""
+    return [
+        f"{title}. Holdout: {count(found.holdout, 'enrolment')}{days}, of which {found.at_risk:,} at risk.",
+        sweep_table(found.rows),
+        "Recall: of those at risk, the share flagged. Precision: of those flagged, the share at risk.\n" + found.ranges,
+        "\n".join(answers) or "For a suggestion, add --recall 0.8, --capacity 100 or --cost-ratio 3.",
+    ]
 
 
 @app.command()
@@ -30,53 +48,27 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Show what each threshold would do."""
-    from threshold_core.decision.record import draft
-    from threshold_core.evaluation import sweep as sweeping
-    from threshold_core.evaluation.counts import checked
-    from threshold_core.evaluation.ranges import what_ranges_cover
-    from threshold_core.evaluation.suggestions import suggest
+    from threshold_core.api import evidence
+    from threshold_core.domain.decision import Draft
+    from threshold_core.domain.source import Spelling
 
-    thresholds = checked(at or sweeping.GRID).tolist()
+    targets = Targets(recall, capacity, cost_ratio)
+    if scores and as_of:
+        raise BadInput("--as-of has no meaning with --scores, which sweeps a file.")
     if scores:
-        from threshold_core.sources.scores import read_scores
-        from threshold_core.sources.source import Spelling
-
-        if as_of:
-            raise BadInput("--as-of has no meaning with --scores, which sweeps a file.")
-        holdout = read_scores(scores, Spelling.model_validate(given(encoding=encoding, decimal=decimal)))
-        about, tonight, title = {}, None, scores.name
+        spelling = Spelling.model_validate(given(encoding=encoding, decimal=decimal))
+        found = evidence.sweep_file(scores, spelling, at, targets)
     else:
-        from threshold_core.night import steps
-        from threshold_core.store import nights
-
-        with database() as db:
-            _, sweep_id = steps.up_to_scores(db, settings(), as_of)
-            about, tonight = nights.sweep(db, sweep_id), nights.scores(db, sweep_id)
-        del about["profile"]
-        holdout, about["days"] = about.pop("holdout"), sorted(set(about["days"]))
-        title = f"Night of {about['as_of']}, model {about['model_id']}, {about['population']:,} to score"
-
-    rows = sweeping.sweep(holdout, thresholds, tonight)
-    suggestions = suggest(holdout, tonight, recall=recall, capacity=capacity, cost_ratio=cost_ratio)
-    record = draft(suggestions[0].threshold if len(suggestions) == 1 else None)
-    answers = [
-        f"{found.question}: threshold {threshold(found.threshold)} {found.answer}."
-        if found.threshold is not None
-        else f"{found.question}: no threshold, because {found.answer}."
-        for found in suggestions
-    ]
-    days = f", on course day {', '.join(map(str, about['days']))}" if about.get("days") else ""
-    parts = [
-        f"{title}. Holdout: {count(len(holdout), 'enrolment')}{days}, of which {holdout['label'].sum():,.0f} at risk.",
-        sweeping.sweep_table(rows),
-        "Recall: of those at risk, the share flagged. Precision: of those flagged, the share at risk.\n"
-        + what_ranges_cover(holdout),
-        "\n".join(answers) or "For a suggestion, add --recall 0.8, --capacity 100 or --cost-ratio 3.",
-        "To decide, complete this record and run `threshold approve --record FILE --by NAME`:\n"
-        + json.dumps(record, indent=2),
-    ]
-    result = {"rows": rows, **about, "ranges": what_ranges_cover(holdout), "suggestions": suggestions, "draft": record}
-    show(result, "\n\n".join(parts[:-1] if scores else parts), as_json)
+        with connect() as session:
+            found = evidence.sweep(session, at, targets, as_of)
+    draft = Draft(found.suggestions[0].threshold if len(found.suggestions) == 1 else None)
+    if night := found.about:
+        parts = _sweep_text(found, f"Night of {night.as_of}, model {night.model_id}, {night.population:,} to score")
+        advice = "To decide, complete this record and run `threshold approve --record FILE --by NAME`:"
+        parts.append(f"{advice}\n{json.dumps(as_object(draft), indent=2)}")
+    else:
+        parts = _sweep_text(found, scores.name if scores else "")
+    show(as_object(found) | {"draft": draft}, "\n\n".join(parts), as_json)
 
 
 @app.command()
@@ -87,19 +79,17 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Record the threshold, why it was chosen, and what the model must not decide."""
-    from threshold_core.decision import approval
-    from threshold_core.decision.record import read_record
+    from threshold_core.api import deciding
 
-    fields = read_record(record)
-    with database() as db:
-        decision = approval.approve(db, fields, by=by, settings=settings(), as_of=as_of)
-    recall, precision = (
-        ranged(decision["figures"][key], decision["figures"][f"{key}_range"]) for key in ("recall", "precision")
-    )
+    fields = deciding.read_record(record)
+    with connect() as session:
+        decision = deciding.approve(session, fields, by=by, as_of=as_of)
+    figures = decision.figures
+    recall, precision = ranged(figures.recall, figures.recall_range), ranged(figures.precision, figures.precision_range)
     text = (
-        f"Decision {decision['decision_id']} is in force until {decision['review_by']}: threshold "
-        f"{threshold(decision['chosen_threshold'])}, with recall {recall} and precision {precision} on the holdout "
-        f"for the night of {decision['evidence_as_of']}. The next night applies it."
+        f"Decision {decision.decision_id} is in force until {decision.review_by}: threshold "
+        f"{threshold(decision.chosen_threshold)}, with recall {recall} and precision {precision} on the holdout "
+        f"for the night of {decision.evidence_as_of}. The next night applies it."
     )
     show(decision, text, as_json)
 
@@ -107,10 +97,10 @@ def approve(
 @app.command()
 def revoke(by: By, why: Annotated[str, typer.Option(metavar="TEXT")], as_json: AsJson = False) -> None:
     """Withdraw the decision. No older one comes back."""
-    from threshold_core.decision import gate
+    from threshold_core.api import deciding
 
-    with database() as db:
-        decision_id = gate.revoke(db, by=by, why=why)
+    with connect() as session:
+        decision_id = deciding.revoke(session, by=by, why=why)
     text = (
         f"Decision {decision_id} is revoked. Its open flags are held, and none are written until a new one is approved."
     )

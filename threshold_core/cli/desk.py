@@ -2,13 +2,14 @@
 
 import re
 from datetime import date
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import typer
 
-from threshold_core.cli.shared import AsJson, By, database, iso_date, output, settings, show
-from threshold_core.display import score_beside, threshold
-from threshold_core.errors import BadInput
+from threshold_core.cli.shared import AsJson, By, connect, iso_date, output, show
+from threshold_core.domain.display import score_beside, threshold
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.flag import Action, FlagRecord, ReviewRequest
 
 app = typer.Typer()
 
@@ -29,31 +30,30 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Act on a flag, or record that a learner must not be contacted. Only a confirmed flag reaches the contact list."""
-    from threshold_core.review import actions
+    from threshold_core.api import reviewing
 
     *flag_ids, word = words
-    action = next((known for known in get_args(actions.Action) if known == word), None)
+    action = next((known for known in get_args(Action) if known == word), None)
     if not action or len(flag_ids) != (learner is None) or not all(re.fullmatch("[0-9]{1,18}", it) for it in flag_ids):
-        known = ", ".join(get_args(actions.Action))
+        known = ", ".join(get_args(Action))
         raise BadInput(f"Give a flag's number or --learner ID, and then one of {known}.")
     may = {
         True: "The learner is marked do-not-contact, and stays off the contact list.",
         False: "The learner may be contacted.",
     }
-    with database() as db:
+    request = ReviewRequest(action, by, note, until, corrects=correct)
+    with connect() as session:
         if learner is not None:
-            actions.review_learner(db, learner, action, by=by, note=note)
+            reviewing.review_learner(session, learner, request)
             opted_out = action == "do-not-contact"
             show({"learner_id": learner, "do_not_contact": opted_out}, may[opted_out], as_json)
             return
-        flag = actions.review(
-            db, int(flag_ids[0]), action, by=by, today=settings().today(), note=note, until=until, corrects=correct
-        )
-    ending = f" until {flag['snoozed_until']}" if flag["snoozed_until"] else ""
-    text = f"Flag {flag['flag_id']} is marked {flag['status']}{ending}."
-    if flag["do_not_contact"] or action == "may-contact":
-        text += f" {may[flag['do_not_contact']]}"
-    show({key: value for key, value in flag.items() if key != "learner_key"}, text, as_json)
+        flag = reviewing.review(session, int(flag_ids[0]), request)
+    ending = f" until {flag.snoozed_until}" if flag.snoozed_until else ""
+    text = f"Flag {flag.flag_id} is marked {flag.status}{ending}."
+    if flag.do_not_contact or action == "may-contact":
+        text += f" {may[flag.do_not_contact]}"
+    show({key: getattr(flag, key) for key in ("flag_id", "status", "snoozed_until", "do_not_contact")}, text, as_json)
 
 
 @app.command()
@@ -63,35 +63,32 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Print the latest published scores, the review queue or the contact list, as CSV."""
-    from threshold_core.review.spreadsheet import write_csv
-    from threshold_core.store import reviews
+    from threshold_core.api import reviewing
 
-    if as_of and what != "scores":
-        raise BadInput("--as-of is for scores. Flags and contacts are exported as they stand.")
-    with database() as db:
-        header, rows = reviews.export(db, what, as_of)
+    with connect() as session:
+        listing = reviewing.export(session, what, as_of)
     if as_json:
-        show({"rows": [dict(zip(header, row, strict=True)) for row in rows]}, "", as_json)
+        show({"rows": [dict(zip(listing.header, row, strict=True)) for row in listing.rows]}, "", as_json)
     else:
         with output() as file:
-            write_csv(file, header, rows)
+            reviewing.write_csv(file, listing)
 
 
-def _audit_text(flag: dict[str, Any]) -> str:
-    where = f" in {flag['course']} {flag['term']}" if flag["course"] else ""
-    score = score_beside(flag["score"], flag["threshold"])
+def _audit_text(flag: FlagRecord) -> str:
+    where = f" in {flag.course} {flag.term}" if flag.course else ""
+    score = score_beside(flag.score, flag.threshold)
     lines = [
-        f"Flag {flag['flag_id']}{where}, opened on {flag['opened_on']}: {flag['status']}"
-        + (f", because {flag['closed_because']}" if flag["closed_because"] else ""),
-        f"On {flag['as_of']} model {flag['model_id']} gave {score}, against a threshold of "
-        f"{threshold(flag['threshold'])}:",
-        *(f"  - {reason}" for reason in flag["reasons"] or ()),
-        f"Decision {flag['decision_id']}, by {flag['approved_by']} on {flag['approved_at']:%F}: {flag['why']}",
-        f"Must not be used for: {'; '.join(flag['must_not_be_used_for'])}",
+        f"Flag {flag.flag_id}{where}, opened on {flag.opened_on}: {flag.status}"
+        + (f", because {flag.closed_because}" if flag.closed_because else ""),
+        f"On {flag.as_of} model {flag.model_id} gave {score}, against a threshold of "
+        f"{threshold(flag.threshold)}:",
+        *(f"  - {reason}" for reason in flag.reasons or ()),
+        f"Decision {flag.decision_id}, by {flag.approved_by} on {flag.approved_at:%F}: {flag.why}",
+        f"Must not be used for: {'; '.join(flag.must_not_be_used_for)}",
         *(
-            f"{each['reviewed_at']:%F %R %Z} {each['reviewer']}: {each['action']}"
-            + (f" ({each['note']})" if each["note"] else "")
-            for each in flag["reviews"]
+            f"{each.reviewed_at:%F %R %Z} {each.reviewer}: {each.action}"
+            + (f" ({each.note})" if each.note else "")
+            for each in flag.reviews
         ),
     ]
     return "\n  ".join(lines)
@@ -100,22 +97,22 @@ def _audit_text(flag: dict[str, Any]) -> str:
 @app.command()
 def audit(learner_id: str, as_json: AsJson = False) -> None:
     """Answer a learner's "why was I contacted?"."""
-    from threshold_core.review import rights
+    from threshold_core.api import rights
 
-    with database() as db:
-        found = rights.audit(db, learner_id)
-    parts = [*map(_audit_text, found["flags"])] or ["This learner has never been flagged."]
-    for entry in found["opt_outs"]:
-        note = f" ({entry['note']})" if entry["note"] else ""
-        parts.append(f"{entry['made_at']:%F %R %Z} {entry['made_by'] or 'The source'}: {entry['action']}{note}")
+    with connect() as session:
+        found = rights.audit(session, learner_id)
+    parts = [*map(_audit_text, found.flags)] or ["This learner has never been flagged."]
+    for entry in found.opt_outs:
+        note = f" ({entry.note})" if entry.note else ""
+        parts.append(f"{entry.made_at:%F %R %Z} {entry.made_by or 'The source'}: {entry.action}{note}")
     show(found, "\n\n".join(parts), as_json)
 
 
 @app.command()
 def erase(learner_id: str, by: By, as_json: AsJson = False) -> None:
     """Remove a learner from every table and from future training, for good."""
-    from threshold_core.review import rights
+    from threshold_core.api import rights
 
-    with database() as db:
-        rights.erase(db, learner_id, by=by)
+    with connect() as session:
+        rights.erase(session, learner_id, by=by)
     show({"erased": True}, "Erased. Later loads leave this learner out. Earlier backups still hold them.", as_json)

@@ -2,26 +2,26 @@
 
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threshold_core.cli.shared import AsJson, At, OfNight, database, settings, show
-from threshold_core.display import count, percent, ranged, table, threshold
-from threshold_core.errors import BadInput
+from threshold_core.cli.shared import AsJson, At, OfNight, connect, show
+from threshold_core.domain.display import count, percent, ranged, table, threshold
+from threshold_core.domain.errors import BadInput
 
 if TYPE_CHECKING:
-    from threshold_core.evaluation.mistakes import Breakdown
+    from threshold_core.domain.evidence import Breakdown, Evidence
 
 app = typer.Typer()
 AtOne = Annotated[float | None, typer.Option(metavar="T", help="[default: the decision's threshold]")]
 
 
-def _gather(as_of: date | None, at: float | None) -> dict[str, Any]:
-    from threshold_core.night.evidence import gather
+def _gather(as_of: date | None, at: float | None) -> "Evidence":
+    from threshold_core.api import evidence
 
-    with database() as db:
-        return gather(db, settings(), as_of, at)
+    with connect() as session:
+        return evidence.errors(session, at, as_of)
 
 
 def _breakdown_text(found: "Breakdown") -> str:
@@ -60,12 +60,12 @@ def _breakdown_text(found: "Breakdown") -> str:
 def errors(at: AtOne = None, as_of: OfNight = None, as_json: AsJson = False) -> None:
     """Show who bears the mistakes at a threshold, and whether simpler methods do as well."""
     found = _gather(as_of, at)
-    figures = found["figures"]
+    figures = found.figures
     missed = [
-        [row["fact"], *(f"{row[who]:.2f}" for who in ("missed", "flagged", "not_at_risk"))] for row in found["missed"]
+        [row.fact, *(f"{mean:.2f}" for mean in (row.missed, row.flagged, row.not_at_risk))] for row in found.missed
     ]
     bands = [
-        [f"{b['mean_score']:.2f}", ranged(b["at_risk"], b["at_risk_range"]), b["size"]] for b in found["calibration"]
+        [f"{b.mean_score:.2f}", ranged(b.at_risk, b.at_risk_range), b.size] for b in found.calibration
     ]
     rivals = [
         [
@@ -76,13 +76,13 @@ def errors(at: AtOne = None, as_of: OfNight = None, as_json: AsJson = False) -> 
             percent(r.figures.recall),
             percent(r.figures.precision),
         ]
-        for r in found["rivals"]
+        for r in found.rivals
     ]
     parts = [
-        f"On the holdout at threshold {threshold(found['threshold'])}"
-        f"{'' if found['is_chosen'] else ', which is not the decision in force'}: "
+        f"On the holdout at threshold {threshold(found.threshold)}"
+        f"{'' if found.is_chosen else ', which is not the decision in force'}: "
         f"{figures.fn:,} missed and {count(figures.fp, 'false alarm')}.",
-        *map(_breakdown_text, found["by_setting"] + found["by_protected"]),
+        *map(_breakdown_text, found.by_setting + found.by_protected),
         table(["average of", "missed", "at risk, flagged", "not at risk"], missed, text_columns=1) if missed else "",
         table(["mean score", "turned out at risk", "enrolments"], bands) if bands else "",
         table(["method", "this model", "ROC-AUC", "flagged", "recall", "precision"], rivals, text_columns=2)
@@ -102,7 +102,7 @@ def report(
     """Write the evidence and the decision as one HTML file that names no learner."""
     from threshold_core.web.rendering import render
 
-    page = render("report.html", **_gather(as_of, at))
+    page = render("report.html", **vars(_gather(as_of, at)))
     try:
         output.write_text(page, encoding="utf-8")
     except OSError as error:
@@ -117,10 +117,10 @@ def backtest(
     as_json: AsJson = False,
 ) -> None:
     """Replay a finished term night by night, without touching the queue."""
-    from threshold_core.night import backtest as replaying
+    from threshold_core.api import evidence
 
-    with database() as db:
-        found = replaying.backtest(db, settings(), at or [tenths / 10 for tenths in range(1, 10)], term)
+    with connect() as session:
+        found = evidence.backtest(session, at, term)
     header = ["threshold", "new flags a week", "busiest week", "at risk, ever flagged", "others, ever flagged"]
     header += ["flagged before withdrawing", "median days before"]
     rows = [
@@ -131,7 +131,7 @@ def backtest(
             *map(percent, (row.at_risk_ever_flagged, row.others_ever_flagged, row.flagged_before_withdrawing)),
             "n/a" if row.median_days_of_warning is None else round(row.median_days_of_warning),
         ]
-        for row in found["rows"]
+        for row in found.rows
     ]
-    title = f"{found['term']}, {count(found['enrolments'], 'enrolment')}, if each flag had been reviewed on its day."
+    title = f"{found.term}, {count(found.enrolments, 'enrolment')}, if each flag had been reviewed on its day."
     show(found, f"{title}\n\n{table(header, rows)}", as_json)

@@ -9,7 +9,7 @@ import typer
 
 from threshold_core.cli import data, decide, desk, evidence, night, operate, staff, status
 from threshold_core.cli.shared import output
-from threshold_core.errors import BadInput, ThresholdError
+from threshold_core.domain.errors import BadInput, ThresholdError
 
 app = typer.Typer(
     help="Finds learners at risk every night, at a threshold that a named person chose, for people to review.",

@@ -2,28 +2,27 @@
 
 import typer
 
-from threshold_core.cli.shared import AsJson, AsOf, database, settings, show
+from threshold_core.cli.shared import AsJson, AsOf, connect, show
+from threshold_core.domain.display import night_summary
 
 app = typer.Typer()
 
 
 def run(as_of: AsOf = None, as_json: AsJson = False) -> None:
-    from threshold_core.night import publication, steps
+    from threshold_core.api import nights
 
-    with database() as db:
-        night = steps.whole_night(db, settings(), as_of)
-    show(night, publication.summary(night), as_json)
+    with connect() as session:
+        result = nights.run(session, as_of)
+    show(result, night_summary(result), as_json)
 
 
 def train(as_of: AsOf = None, as_json: AsJson = False) -> None:
-    from threshold_core.night import steps
-    from threshold_core.store import nights
+    from threshold_core.api import nights
 
-    with database() as db:
-        night_id, model_id = steps.up_to_training(db, settings(), as_of)
-        facts = nights.model(db, model_id)["facts"]
-    text = f"Model {model_id} is ready. `threshold sweep` shows what each threshold would do with it."
-    show({"night_id": night_id, "model_id": model_id, **facts}, text, as_json)
+    with connect() as session:
+        model = nights.train(session, as_of)
+    text = f"Model {model.model_id} is ready. `threshold sweep` shows what each threshold would do with it."
+    show(model, text, as_json)
 
 
 app.command(help="Run the whole night, without Airflow.")(run)

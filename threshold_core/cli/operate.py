@@ -8,8 +8,8 @@ from types import FrameType
 
 import typer
 
-from threshold_core.cli.shared import AsJson, database, settings, show
-from threshold_core.errors import BadInput, ThresholdError
+from threshold_core.cli.shared import AsJson, connect, show
+from threshold_core.domain.errors import ThresholdError
 
 app = typer.Typer()
 
@@ -25,41 +25,32 @@ def demo() -> None:
 @app.command()
 def up(as_json: AsJson = False) -> None:
     """Start PostgreSQL, Airflow and the pages on this machine."""
-    from threshold_core.services import airflow, components, logins
+    from threshold_core.api import operating
 
-    chosen = settings()
-    with database():
-        components.up(chosen)
-    url = chosen.public_url or airflow.local_url(chosen)
-    kept = logins.password_file(logins.FIRST)
-    first = f"\nThe first login is {logins.FIRST}; its password is in {kept}." if kept.exists() else ""
-    text = (
-        f"Airflow is at {url}/ and the pages are at {url}/threshold/.{first}\nAdd reviewers and "
-        "approvers with `threshold user add`."
-    )
-    show(
-        {"airflow": f"{url}/", "pages": f"{url}/threshold/", "first_login": logins.FIRST, "password_file": kept},
-        text,
-        as_json,
-    )
+    with connect() as session:
+        services = operating.up(session)
+    lines = [f"Airflow is at {services.airflow} and the pages are at {services.pages}."]
+    if services.password_file.exists():
+        lines.append(f"The first login is {services.first_login}; its password is in {services.password_file}.")
+    show(services, "\n".join([*lines, "Add reviewers and approvers with `threshold user add`."]), as_json)
 
 
 @app.command()
 def down(as_json: AsJson = False) -> None:
     """Stop Airflow and the private PostgreSQL server."""
-    from threshold_core.services import components
+    from threshold_core.api import operating
 
-    stopped = components.down()
+    stopped = operating.down()
     show({"stopped": stopped}, "Stopped." if stopped else "Nothing was running.", as_json)
 
 
 @app.command()
 def accept_rosters(as_json: AsJson = False) -> None:
     """Confirm that the learners missing from a held course's roster have really gone."""
-    from threshold_core.store import nights
+    from threshold_core.api import data
 
-    with database() as db:
-        nights.accept_rosters(db)
+    with connect() as session:
+        data.accept_rosters(session)
     show({"accepted": True}, "The next night takes the rosters as they stand.", as_json)
 
 
@@ -81,34 +72,27 @@ def _saying_if_stopped() -> Iterator[None]:
 @app.command()
 def backup(file: Path, as_json: AsJson = False) -> None:
     """Write everything that Threshold has stored to one file."""
-    from threshold_core.store import backups
-    from threshold_core.store.database import exists
+    from threshold_core.api import operating
 
-    if not exists():
-        raise BadInput(backups.NOTHING)
-    with database() as db, _saying_if_stopped():
-        backups.backup(db, file)
+    with _saying_if_stopped():
+        operating.backup(file)
     show({"path": file.resolve()}, f"Wrote {file}. It holds learners' data.", as_json)
 
 
 @app.command()
 def restore(file: Path, as_json: AsJson = False) -> None:
     """Read a backup into a new home or an empty database."""
-    from threshold_core.store import backups
+    from threshold_core.api import operating
 
-    with database() as db:
-        backups.restore(db, file)
-    with database():  # which migrates an older backup, and refuses a newer one
-        show(
-            {"restored": True}, "Restored. Logins are Airflow's own: add them again with `threshold user add`.", as_json
-        )
+    operating.restore(file)
+    show({"restored": True}, "Restored. Logins are Airflow's own: add them again with `threshold user add`.", as_json)
 
 
 @app.command()
 def grant_reading(role: str, as_json: AsJson = False) -> None:
     """Let a PostgreSQL role read the flags, the decisions and the two views, for BI tools."""
-    from threshold_core.store import backups
+    from threshold_core.api import operating
 
-    with database() as db:
-        backups.grant_reading(db, role)
-    show({"role": role, "tables": backups.PUBLIC}, f"{role} can read {', '.join(backups.PUBLIC)}.", as_json)
+    with connect() as session:
+        tables = operating.grant_reading(session, role)
+    show({"role": role, "tables": tables}, f"{role} can read {', '.join(tables)}.", as_json)

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 import typer
 
-from threshold_core.errors import ThresholdError
+from threshold_core.domain.errors import ThresholdError
 
 if TYPE_CHECKING:
-    from threshold_core.settings import Settings
-    from threshold_core.store.database import Database
+    from _typeshed import DataclassInstance
+
+    from threshold_core.api.session import Session
 
 
 def iso_date(text: str) -> date:
@@ -39,25 +40,31 @@ Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help=
 Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="Settles numbers like 1,234.")]
 
 
-def database() -> "AbstractContextManager[Database]":
-    from threshold_core.store.database import connect
+def connect() -> "AbstractContextManager[Session]":
+    from threshold_core.api import session
 
-    return connect()
-
-
-def settings() -> "Settings":
-    from threshold_core.settings import read_settings
-
-    return read_settings()
+    return session.connect()
 
 
 def given(**options: object) -> dict[str, object]:
     return {name: value for name, value in options.items() if value}
 
 
+def as_object(value: "DataclassInstance") -> dict[str, object]:
+    """Its fields. One that is marked `inline` gives its own in its place."""
+    found: dict[str, object] = {}
+    for field in dataclasses.fields(value):
+        content = getattr(value, field.name)
+        if not field.metadata.get("inline"):
+            found[field.name.removesuffix("_")] = content
+        elif content:
+            found |= as_object(content)
+    return found
+
+
 def _plain(value: object) -> object:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
+        return as_object(value)
     return value.isoformat() if isinstance(value, date) else str(value)
 
 

@@ -1,54 +1,58 @@
 """`status`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threshold_core.cli.shared import AsJson, database, settings, show
-from threshold_core.display import count, percent, ranged, threshold
-from threshold_core.errors import ThresholdError
+from threshold_core.cli.shared import AsJson, connect, show
+from threshold_core.domain.display import count, percent, ranged, threshold
+
+if TYPE_CHECKING:
+    from threshold_core.domain.status import Hindsight, Status
 
 app = typer.Typer()
 
 
-def _outcome_text(real: dict[str, Any]) -> str:
-    promised = {key: ranged(real["promised"][key], real["promised"][f"{key}_range"]) for key in ("recall", "precision")}
+def _outcome_text(real: "Hindsight") -> str:
+    shown = real.promised
+    recall, precision = ranged(shown.recall, shown.recall_range), ranged(shown.precision, shown.precision_range)
     return (
-        f"Decision {real['decision_id']}, on {count(real['outcomes_known'], 'outcome')} of those "
-        f"scored on {real['as_of']}:\n"
-        f"  recall was {percent(real['recall'])}, and the sweep had shown {promised['recall']};\n"
-        f"  precision among those not contacted was {percent(real['precision_not_contacted'])}, "
-        f"and the sweep had shown {promised['precision']}.\n"
-        f"  Of {real['contacted']:,} contacted, {real['contacted_and_ended_well']:,} ended "
+        f"Decision {real.decision_id}, on {count(real.outcomes_known, 'outcome')} of those "
+        f"scored on {real.as_of}:\n"
+        f"  recall was {percent(real.recall)}, and the sweep had shown {recall};\n"
+        f"  precision among those not contacted was {percent(real.precision_not_contacted)}, "
+        f"and the sweep had shown {precision}.\n"
+        f"  Of {real.contacted:,} contacted, {real.contacted_and_ended_well:,} ended "
         "well. They are not counted as "
         "false alarms, and this does not measure whether the contact helped."
     )
 
 
-def _text(now: dict[str, Any]) -> str:
-    data, night, decision, flags = now["data"], now["published_night"], now["decision"], now["flags"]
-    since = f" (the oldest since {flags['oldest_opened_on']})" if flags["waiting"] else ""
+def _text(now: "Status") -> str:
+    data, flags, standing = now.data, now.flags, now.standing
+    night, decision = standing.published_night, standing.decision
+    since = f" (the oldest since {flags.oldest_opened_on})" if flags.waiting else ""
     lines = {
-        "Home": now["home"],
-        "Database": now["database_url"],
+        "Home": now.home,
+        "Database": now.database_url,
         "Data": data
-        and f"{count(data['enrolments'], 'enrolment')} from {data['path']}, read {data['loaded_at']:%F %R %Z}",
+        and f"{count(data.enrolments, 'enrolment')} from {data.path}, read {data.loaded_at:%F %R %Z}",
         "Published": night
-        and f"night of {night['as_of']}: {night['population']:,} scored by model {night['model_id']}",
+        and f"night of {night.as_of}: {night.population:,} scored by model {night.model_id}",
         "Decision": decision
-        and f"{decision['decision_id']}, {decision['state']}: threshold {threshold(decision['chosen_threshold'])}, "
-        f"by {decision['approved_by']}, to be reviewed by {decision['review_by']}",
-        "Not for": decision and "; ".join(decision["must_not_be_used_for"]),
-        "Flags": f"{flags['waiting']:,} waiting for review{since}, {flags['to_contact']:,} to contact",
-        "Reviews": flags["confirm_rate"] is not None
-        and f"{flags['confirmed']:,} confirmed ({percent(flags['confirm_rate'])}), "
-        f"{flags['dismissed']:,} dismissed ({percent(flags['dismiss_rate'])})",
+        and f"{decision.decision_id}, {decision.state}: threshold {threshold(decision.chosen_threshold)}, "
+        f"by {decision.approved_by}, to be reviewed by {decision.review_by}",
+        "Not for": decision and "; ".join(decision.must_not_be_used_for),
+        "Flags": f"{flags.waiting:,} waiting for review{since}, {flags.to_contact:,} to contact",
+        "Reviews": flags.confirm_rate is not None
+        and f"{flags.confirmed:,} confirmed ({percent(flags.confirm_rate)}), "
+        f"{flags.dismissed:,} dismissed ({percent(flags.dismiss_rate)})",
     }
-    if now["awaiting_results"]:
+    if now.awaiting_results:
         lines["No results"] = (
-            ", ".join(now["awaiting_results"]) + " (ended, and give no labels until results are posted)"
+            ", ".join(now.awaiting_results) + " (ended, and give no labels until results are posted)"
         )
-    notes = [*map(_outcome_text, now["outcomes"]), *(data["news"] if data else ()), *now["drift"], *now["warnings"]]
+    notes = [*map(_outcome_text, now.outcomes), *(data.news if data else ()), *standing.drift, *standing.warnings]
     advice = notes if data else ["Start with `threshold load PATH`, or try `threshold demo`."]
     return "\n".join([*(f"{title:<11}{text or 'none yet'}" for title, text in lines.items()), *advice])
 
@@ -60,10 +64,10 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show the data, the latest night, the decision and the queue."""
-    from threshold_core.night.status import current_status, is_overdue
+    from threshold_core.api.status import current_status, require_a_recent_night
 
-    with database() as db:
-        now = current_status(db, settings())
+    with connect() as session:
+        now = current_status(session)
     show(now, _text(now), as_json)
-    if check and is_overdue(now, max_age):
-        raise ThresholdError(f"No good night has been published in the last {max_age:g} hours.")
+    if check:
+        require_a_recent_night(now, max_age)

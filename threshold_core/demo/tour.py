@@ -10,20 +10,17 @@ from pathlib import Path
 
 import platformdirs
 
-from threshold_core import display
-from threshold_core.decision.approval import approve
-from threshold_core.decision.record import draft, parse_record
+from threshold_core.api import caseloads, data, deciding, operating, staff
+from threshold_core.api.session import Session, connect
 from threshold_core.demo.simulate import known_before, simulate, write_folder
-from threshold_core.errors import ThresholdError
-from threshold_core.evaluation.sweep import sweep, sweep_table
-from threshold_core.night import loading
-from threshold_core.services import airflow, components, logins
-from threshold_core.settings import Settings
-from threshold_core.sources.source import Source
-from threshold_core.store import caseloads, nights, reviews
-from threshold_core.store.database import Database, connect
+from threshold_core.domain import display
+from threshold_core.domain.caseload import QueueView, Role
+from threshold_core.domain.decision import Draft, parse_record
+from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.settings import Settings
+from threshold_core.domain.source import Source
 
-SAMPLE_RECORD = draft(0.5) | {"why": "A sample, for simulated learners: the team can review this many flags."}
+SAMPLE = Draft(0.5, why="A sample, for simulated learners: the team can review this many flags.")
 REFUSAL = "No decision has been recorded"
 log = logging.getLogger(__name__)
 
@@ -34,39 +31,30 @@ def _own_home() -> Path:
     os.environ["THRESHOLD_HOME"] = str(path)
     for name in ("THRESHOLD_DATABASE_URL", "AIRFLOW_CONN_THRESHOLD", "AIRFLOW_CONN_THRESHOLD_WEBHOOK"):
         os.environ.pop(name, None)
-    components.down()
+    operating.down()
     shutil.rmtree(path, ignore_errors=True)
     return path
 
 
 def _run_dag(settings: Settings, *, refused: bool) -> str:
-    ran = airflow.run(settings, "dags", "test", airflow.DAG_ID)
-    if bool(ran.returncode) != refused or (refused and REFUSAL not in ran.stdout):
-        raise ThresholdError(f"The DAG did not do what the demo expects. Its output ends:\n{ran.stdout[-4000:]}")
-    return ran.stdout
+    ran = operating.run_dag(settings)
+    if ran.succeeded == refused or (refused and REFUSAL not in ran.output):
+        raise ThresholdError(f"The DAG did not do what the demo expects. Its output ends:\n{ran.output[-4000:]}")
+    return ran.output
 
 
-def _results(db: Database) -> str:
-    sweep_id = nights.sweep_on_show(db)
-    assert sweep_id
-    rows = sweep(
-        nights.sweep(db, sweep_id)["holdout"], [tenths / 10 for tenths in range(2, 9)], nights.scores(db, sweep_id)
-    )
-    header, cells = reviews.export(db, "flags")
-    flags = [dict(zip(header, row, strict=True)) for row in cells]
+def _results(session: Session) -> str:
+    swept = deciding.sweep_on_show(session, [tenths / 10 for tenths in range(2, 9)])
+    assert swept
+    flags = caseloads.queue(session, caseloads.caseload_of(session, "demo"), QueueView(), size=5)
     first = [
-        [
-            str(flag["flag_id"]),
-            flag["learner_id"],
-            flag["course"],
-            display.score_beside(flag["score"], flag["threshold"]),
-            flag["reasons"][0],
-        ]
-        for flag in flags[:5]
+        [str(flag.flag_id), flag.learner_id, flag.course, display.score_beside(flag.score, flag.threshold), reason]
+        for flag in flags.flags[:5]
+        for reason in (flag.reasons or [])[:1]
     ]
     return (
-        f"What each threshold would do, on simulated learners:\n\n{sweep_table(rows)}\n\n"
-        f"The first of {len(flags)} flags. Nobody is contacted until a reviewer confirms one:\n\n"
+        f"What each threshold would do, on simulated learners:\n\n{display.sweep_table(swept.rows)}\n\n"
+        f"The first of {sum(flags.counts.values())} flags. Nobody is contacted until a reviewer confirms one:\n\n"
         + display.table(["flag", "learner", "course", "score", "first reason"], first, text_columns=5)
     )
 
@@ -75,24 +63,22 @@ def run_demo() -> None:
     path = _own_home()
     settings = Settings()
     try:
-        with connect() as db:
+        with connect() as session:
             folder = write_folder(known_before(simulate(settings.today()), settings.today()), path / "simulated")
-            read = loading.load(db, Source(path=str(folder), format="folder", at_risk=("Fail", "Withdrawn")))
-            print(f"1. Loaded {read['enrolments']:,} simulated enrolments from {folder}.", flush=True)
-            airflow.prepare(settings)
+            read = data.load(session, Source(path=str(folder), format="folder", at_risk=("Fail", "Withdrawn")))
+            print(f"1. Loaded {read.enrolments:,} simulated enrolments from {folder}.", flush=True)
             log.info("Running the DAG in Airflow.")
             said = _run_dag(settings, refused=True)
             refusal = said[said.index(REFUSAL) :].partition("NAME`.")
             print("2. The DAG retrained, swept and scored. Then apply_threshold failed, as it must:")
             print(textwrap.indent(textwrap.fill(refusal[0] + refusal[1], 100), "     "))
-            decision = approve(db, parse_record(SAMPLE_RECORD), by="The demo", settings=settings)
-            print(f"3. Approved a sample record, with threshold {decision['chosen_threshold']}.", flush=True)
+            decision = deciding.approve(session, parse_record(vars(SAMPLE)), by="The demo")
+            print(f"3. Approved a sample record, with threshold {decision.chosen_threshold}.", flush=True)
             _run_dag(settings, refused=False)
-            print(f"4. The DAG ran again, and wrote flags.\n\n{_results(db)}\n")
-            kept = logins.add(settings, "demo", operator=True)
-            caseloads.save_member(db, "demo", is_approver=True, courses=["*"], reviewers=[])
+            kept = staff.add(session, "demo", [Role.operator, Role.approver], courses=["*"])
+            print(f"4. The DAG ran again, and wrote flags.\n\n{_results(session)}\n")
     finally:
-        components.down()
+        operating.down()
     command = shlex.quote(str(Path(sys.executable).with_name("threshold")))
     print(
         f"With your own data (the command is {command}):\n\n"

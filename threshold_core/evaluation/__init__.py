@@ -1,1 +1,1 @@
-"""The sweep and the evidence around it. No torch and no database."""
+"""The sweep and the evidence around it."""

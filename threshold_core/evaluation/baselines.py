@@ -1,24 +1,18 @@
 """Simpler ways to pick learners, which the model has to beat to be worth having."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from threshold_core.evaluation.comparison import auc_gap, roc_auc
-from threshold_core.evaluation.sweep import SweepRow, sweep
-from threshold_core.tables import Cells, Examples, Floats
+from threshold_core.evaluation.sweep import sweep
+from threshold_core.domain.evidence import Rival
+from threshold_core.domain.arrays import Cells
+from threshold_core.domain.examples import Examples
+from threshold_core.domain.arrays import Floats
 
 TRAINING_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class Rival:
-    name: str
-    roc_auc: float | None
-    figures: SweepRow  # at the cut that flags as nearly as possible as many as the model
-    verdict: str  # on the model
 
 
 def _rule(cells: Cells, labels: "pd.Series[float]") -> Callable[[Cells], Floats]:
@@ -46,7 +40,7 @@ def _regression(past: pd.DataFrame, labels: "pd.Series[float]", holdout: pd.Data
 
 
 def rivals(
-    past: Examples, holdout: Examples, scores: Floats, threshold: float, in_words: Callable[[str], str]
+    past: Examples, holdout: Examples, scores: Floats, threshold: float, in_words: dict[str, str]
 ) -> list[Rival]:
     """The model first. The others learn from `past`, which shares no learner with the holdout."""
     past = past.where(np.arange(len(past)) % (1 + len(past) // TRAINING_ROWS) == 0)
@@ -58,7 +52,7 @@ def rivals(
     best = max(fits, key=fits.__getitem__)
     others = {
         "Flagging everyone": np.ones(len(labels)),
-        f"One feature: {in_words(best)}": rules[best](holdout.features[best]),
+        f"One feature: {in_words[best]}": rules[best](holdout.features[best]),
         "Logistic regression": _regression(past.features, taught, holdout.features),
     }
     rows = holdout.rows.assign(course="", term="")

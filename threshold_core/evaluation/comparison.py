@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from threshold_core.tables import Bools, Floats
+from threshold_core.domain.arrays import Bools
+from threshold_core.domain.arrays import Floats
 
 MATERIAL = 0.05  # of the Brier score
 
@@ -19,12 +20,10 @@ def materially_worse(new: pd.DataFrame, earlier: pd.DataFrame) -> bool:
 
 
 def roc_auc(scores: Floats, labels: Floats) -> float | None:
-    """The chance that an at-risk learner scores above one who is not, with ties counting half."""
-    at_risk = labels == 1
-    bad, good = int(at_risk.sum()), int((~at_risk).sum())
-    if not bad or not good:
-        return None
-    return float((np.sum(pd.Series(scores).rank().to_numpy()[at_risk]) - bad * (bad + 1) / 2) / (bad * good))
+    """None unless both outcomes are there."""
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(labels, scores)) if len(np.unique(labels)) == 2 else None
 
 
 def auc_gap(ours: Floats, theirs: Floats, labels: Floats) -> tuple[float, float]:
@@ -36,4 +35,4 @@ def auc_gap(ours: Floats, theirs: Floats, labels: Floats) -> tuple[float, float]
         return np.asarray(below / (~group).sum())
 
     gaps = [placements(ours, group) - placements(theirs, group) for group in (at_risk, ~at_risk)]
-    return float(gaps[0].mean()), float(np.sqrt(sum(gap.var() / len(gap) for gap in gaps)))
+    return float(gaps[0].mean()), float(np.sqrt(sum(gap.var(ddof=min(1, len(gap) - 1)) / len(gap) for gap in gaps)))

@@ -1,29 +1,17 @@
 """Exact counts at any thresholds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.errors import BadInput
-from threshold_core.tables import Floats, Ints
-
-
-def checked(thresholds: Sequence[float]) -> Floats:
-    for threshold in thresholds:
-        if not 0 <= threshold <= 1:
-            raise BadInput(f"A threshold is a number from 0 to 1, and {threshold} is not.")
-    return np.unique(np.array(thresholds, np.float64))
+from threshold_core.domain.arrays import Floats
+from threshold_core.domain.arrays import Ints
 
 
 def flagged(scores: Floats, thresholds: Floats) -> Ints:
-    """How many scores each threshold flags. This is the one comparison: `score >= threshold`."""
+    """How many scores each threshold flags. It equals a sum of `reaches`, from one sort for all thresholds."""
     return len(scores) - np.searchsorted(np.sort(scores), thresholds, side="left")
-
-
-def share(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
 
 
 @dataclass(frozen=True)

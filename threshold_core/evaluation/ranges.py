@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from threshold_core.evaluation.counts import counts
-from threshold_core.tables import Floats
+from threshold_core.evaluation.counts import flagged
+from threshold_core.domain.arrays import Floats, Ints
 
 Z = 1.96
 
@@ -33,22 +33,41 @@ def wilson(rate: Floats, size: Floats) -> Floats:
     return np.stack([np.clip(low, 0, rate), np.clip(high, rate, 1)], axis=-1)
 
 
-def _between(parts: Floats, wholes: Floats) -> Floats:
-    """The variance of a pooled ratio, from how its groups (rows) differ."""
-    groups = len(parts)
-    residuals = parts - wholes * parts.sum(axis=0) / wholes.sum(axis=0)
-    return np.asarray(groups / max(groups - 1, 1) * (residuals**2).sum(axis=0) / wholes.sum(axis=0) ** 2)
+def _variance_between(group: Ints, hit: Floats, reached: Ints, *, of_flagged: bool) -> Floats:
+    """The variance of a pooled ratio, from how its groups differ. Rows come from the highest score down.
+
+    A group's part is its hits among the rows that a threshold has `reached`. Its whole is those rows, or all its hits.
+    The sums over groups are kept up row by row, since there may be thousands of groups and of thresholds.
+    """
+    hits = pd.Series(hit).groupby(group)
+    part = hits.cumsum().to_numpy()
+    whole = (hits.cumcount() + 1 if of_flagged else hits.transform("sum")).to_numpy()
+    part_before, whole_before = part - hit, whole - of_flagged
+    first_wholes = np.zeros(1) if of_flagged else hits.sum().to_numpy()
+
+    def total(steps: Floats, start: float = 0) -> Floats:
+        return np.asarray(np.cumsum(np.r_[start, steps])[reached])
+
+    parts, wholes = total(hit), total(whole - whole_before, first_wholes.sum())
+    rate = parts / wholes
+    squared_residuals = (
+        total(part**2 - part_before**2)
+        - 2 * rate * total(part * whole - part_before * whole_before)
+        + rate**2 * total(whole**2 - whole_before**2, (first_wholes**2).sum())
+    )
+    return np.asarray(hits.ngroups / max(hits.ngroups - 1, 1) * squared_residuals / wholes**2)
 
 
-def _range(parts: Floats, wholes: Floats, term_of_run: "pd.Index[str]", log_odds_variance: float) -> Floats:
-    terms = len(term_of_run.unique())
-    by_term = (pd.DataFrame(values).groupby(term_of_run).sum().to_numpy() for values in (parts, wholes))
+def _range(ranked: pd.DataFrame, reached: Ints, *, of_flagged: bool, log_odds_variance: float = 0) -> Floats:
+    hit = ranked["label"].to_numpy(float)
+    run, term = ranked["run"].to_numpy(), ranked["term_number"].to_numpy()
+    size = reached.astype(float) if of_flagged else np.full(len(reached), hit.sum())
     with np.errstate(divide="ignore", invalid="ignore"):
-        size = wholes.sum(axis=0)
-        rate = parts.sum(axis=0) / size
+        rate = np.cumsum(np.r_[0, hit])[reached] / size
         chance = rate * (1 - rate)
-        excess = np.fmax(1, np.maximum(_between(parts, wholes), _between(*by_term)) * size / chance)
-        next_term = terms if len(parts) > 1 else 0
+        between = np.maximum(*(_variance_between(by, hit, reached, of_flagged=of_flagged) for by in (run, term)))
+        excess = np.where(chance > 0, np.fmax(1, between * size / chance), 1)
+        next_term = term.max() + 1 if run.max() > 0 else 0
         return wilson(rate, 1 / (excess * (1 + next_term) / size + chance * log_odds_variance))
 
 
@@ -64,13 +83,12 @@ def _prevalence_variance(holdout: pd.DataFrame) -> float:
 def ranges(holdout: pd.DataFrame, thresholds: Floats) -> Ranges:
     if holdout.empty:
         return Ranges(*np.full((2, len(thresholds), 2), np.nan))
-    runs = [(run["term"].iloc[0], counts(run, thresholds)) for _, run in holdout.groupby(["term", "course"])]
-    term_of_run = pd.Index([term for term, _ in runs])
-    hits, alarms = (np.array([getattr(run, name) for _, run in runs], float) for name in ("tp", "fp"))
-    at_risk = np.array([[run.at_risk] for _, run in runs]) + 0 * hits
+    groups = {"run": holdout.groupby(["term", "course"]).ngroup(), "term_number": holdout.groupby("term").ngroup()}
+    ranked = holdout[["score", "label"]].assign(**groups).sort_values("score", ascending=False)
+    reached = flagged(holdout["score"].to_numpy(np.float64), thresholds)
     return Ranges(
-        _range(hits, at_risk, term_of_run, 0.0),
-        _range(hits, hits + alarms, term_of_run, _prevalence_variance(holdout)),
+        _range(ranked, reached, of_flagged=False),
+        _range(ranked, reached, of_flagged=True, log_odds_variance=_prevalence_variance(holdout)),
     )
 
 

@@ -1,31 +1,25 @@
 """Thresholds that answer a person's question. None is offered unasked."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.display import count, percent
-from threshold_core.errors import BadInput
+from threshold_core.domain.display import count, percent
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.sweep import Suggestion, Targets
+from threshold_core.domain.threshold import reaches
 from threshold_core.evaluation.counts import counts, flagged
 from threshold_core.evaluation.ranges import ranges
-from threshold_core.tables import Floats
+from threshold_core.domain.arrays import Floats
 
 CANDIDATES = 2_000
 ONE_OUTCOME = "the holdout needs learners of both outcomes"
 
 
-@dataclass(frozen=True)
-class Suggestion:
-    question: str
-    threshold: float | None  # None: the target cannot be reached
-    answer: str
-
-
 def _tidy(cut: float, scores: Floats) -> float:
     """The threshold with the fewest digits that flags the same scores as `cut`."""
-    below = scores[scores < cut].max(initial=-1)
+    below = scores[~reaches(scores, cut)].max(initial=-1)
     rounded = (math.floor(cut * 10**places) / 10**places for places in range(2, 16))
     return next((threshold for threshold in rounded if below < threshold <= cut), float(cut))
 
@@ -44,7 +38,7 @@ def for_recall(holdout: pd.DataFrame, target: float) -> Suggestion:
         shown = count(len(at_risk), "at-risk enrolment")
         return Suggestion(question, None, f"it cannot be reached with 95% confidence on a holdout of {shown}")
     threshold = _tidy(cuts[enough][-1], holdout["score"].to_numpy())
-    shown = percent(float(np.mean(at_risk >= threshold)))
+    shown = percent(float(reaches(at_risk, threshold).mean()))
     return Suggestion(question, threshold, f"meets it with 95% confidence; the holdout shows {shown}")
 
 
@@ -79,17 +73,14 @@ def for_cost(holdout: pd.DataFrame, ratio: float) -> Suggestion:
     return Suggestion(question, _tidy(cuts[best], scores), answer)
 
 
-def suggest(
-    holdout: pd.DataFrame,
-    tonight: Floats | None,
-    *,
-    recall: float | None,
-    capacity: int | None,
-    cost_ratio: float | None,
-) -> list[Suggestion]:
+def suggest(holdout: pd.DataFrame, tonight: Floats | None, targets: Targets) -> list[Suggestion]:
     """An answer to each question that was asked."""
-    found = [] if recall is None else [for_recall(holdout, recall)]
-    if capacity is not None:
+    found = []
+    if targets.recall is not None:
+        found.append(for_recall(holdout, targets.recall))
+    if targets.capacity is not None:
         scores, among = (holdout["score"].to_numpy(), "in the file") if tonight is None else (tonight, "tonight")
-        found.append(for_capacity(scores, capacity, among))
-    return found + ([] if cost_ratio is None else [for_cost(holdout, cost_ratio)])
+        found.append(for_capacity(scores, targets.capacity, among))
+    if targets.cost_ratio is not None:
+        found.append(for_cost(holdout, targets.cost_ratio))
+    return found

@@ -1,1 +1,1 @@
-"""Tables and a date to one row per enrolment. Nothing dated on or after a row's own day reaches it."""
+"""Enrolments and dates to examples. Nothing dated on or after an example's own date reaches it."""

@@ -1,68 +1,77 @@
-"""A block's examples, in either shape of data."""
+"""The examples that a night learns from, is tried on, and scores."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.features.activity import activity_features
-from threshold_core.features.cohort import FACT, Cohort
-from threshold_core.features.history import history_features, other_enrolments
-from threshold_core.features.work import work_features
-from threshold_core.tables import Block, Cells, Column, Events, Examples, Ints
+from threshold_core.domain.college import by_partition
+from threshold_core.domain.examples import Examples
+from threshold_core.domain.identity import HOLDOUT_SHARE, in_holdout
+from threshold_core.features.building import Builder, from_columns
+from threshold_core.questions import days
+from threshold_core.questions.tonight import Tonight
 
-VERSION = 2  # raise it when a feature changes its meaning: stored models then retrain
-ATTRIBUTE = "column:"  # before a user's column key, to keep it apart from the features built here
-
-
-@dataclass(frozen=True)
-class Recipe:
-    columns: Sequence[Column]
-    kinds: Sequence[str]
-    mark_delay_days: int
-    active_anywhere: Ints  # the dates on which any course run has activity
+MAX_TRAINING_ROWS = 600_000
+KINDS = 10
 
 
-def conformed(attributes: pd.DataFrame, column: Column) -> Cells:
-    """Course runs kept from earlier loads may lack a column, or have read it as the other kind."""
-    cells = attributes[column.key] if column.key in attributes else pd.Series(np.nan, index=attributes.index)
-    if column.kind == "number":
-        return pd.to_numeric(cells, errors="coerce").astype(float)
-    return cells.astype("str").str.removesuffix(".0") if cells.dtype.kind == "f" else cells.astype("str")
+def common_kinds(tonight: Tonight) -> list[str]:
+    """The kinds of activity that get features of their own."""
+    rows_of_kind: Counter[str] = Counter()
+    for partition_key, past in by_partition(tonight.past) if tonight.college.dated else ():
+        activity = tonight.college.archive.events(partition_key).activity
+        kinds = activity["kind"].iloc[: np.searchsorted(activity["date"], int(past["ends_on"].max()))]
+        rows_of_kind += Counter({str(kind): rows for kind, rows in kinds.value_counts().items()})
+    commonest = sorted(rows_of_kind, key=lambda kind: (-rows_of_kind[kind], kind))
+    return sorted(commonest[:KINDS]) if len(commonest) > 1 else []
 
 
-def undated_examples(block: Block, attributes: pd.DataFrame, recipe: Recipe) -> Examples:
-    roster = block.roster
-    attributes = attributes.reindex(roster.index)  # a frame without columns is stored without rows
-    cells = {column: conformed(attributes, column) for column in recipe.columns if column.kind}
-    return Examples(
-        roster[["enrolment_key", "lot"]].assign(
-            course=block.course, term=block.term, day=np.nan, label=roster["at_risk"]
-        ),
-        pd.DataFrame({ATTRIBUTE + column.key: cells[column] for column in cells if column.feeds}, index=roster.index),
-        pd.DataFrame({column.title: cells[column] for column in cells if column.protected}, index=roster.index),
-        pd.DataFrame(index=roster.index),
-    )
+def _in_sample(tonight: Tonight, teachers: pd.DataFrame, day: "pd.Series[float] | int") -> pd.DataFrame:
+    """Past MAX_TRAINING_ROWS, a fixed sample: more would cost time and memory, and teach little."""
+    rows_each = days.TRAINING_DAYS if tonight.college.dated else 1
+    share = MAX_TRAINING_ROWS / ((1 - HOLDOUT_SHARE) * rows_each * len(tonight.past))
+    return teachers[(teachers["learner_hash"] * 2**10 + day * 0.618034) % 1 < share]
 
 
-def dated_examples(
-    block: Block, attributes: pd.DataFrame, events: Events, everyone: pd.DataFrame, days: Ints, recipe: Recipe
-) -> Examples:
-    """One example for each of the course `days` and each enrolment that was active on it."""
-    cohort = Cohort.of(block, days)
-    built = {
-        "day": cohort.days + cohort.zeros(),
-        "enrolled_on_day": np.where(np.isinf(cohort.joined), np.nan, cohort.joined) + cohort.zeros(),
-        **activity_features(cohort, events.activity, recipe.kinds, recipe.active_anywhere),
-        **work_features(cohort, events.assessments, events.submissions, recipe.mark_delay_days),
-        **history_features(cohort, block.course, other_enrolments(block, everyone)),
-    }
-    day, who = np.nonzero(cohort.active)
-    rows, features, protected, _ = (
-        frame.take(who).reset_index(drop=True) for frame in undated_examples(block, attributes, recipe).frames()
-    )
-    facts = {name.removeprefix(FACT): built.pop(name)[cohort.active] for name in list(built) if name.startswith(FACT)}
-    matrix = np.array([values[cohort.active] for values in built.values()], np.float32)
-    features = pd.DataFrame(matrix.T, columns=list(built), copy=False).join(features.assign(course=block.course))
-    return Examples(rows.assign(day=days[day].astype(float)), features, protected, pd.DataFrame(facts, rows.index))
+def for_training(tonight: Tonight, kinds: Sequence[str]) -> Examples:
+    if not tonight.college.dated:
+        return from_columns(tonight, _in_sample(tonight, tonight.past[~in_holdout(tonight.past)], 0))
+    builder = Builder(tonight, kinds)
+    places, dates = [], []
+    for _, intake in builder.enrolments.loc[tonight.past.index].groupby("intake"):
+        teachers = intake.loc[~in_holdout(intake), ["learner_hash", "starts_on"]]
+        for date in days.training_dates(intake, tonight.settings.first_day):
+            places.append(_in_sample(tonight, teachers, date - teachers["starts_on"]).index.to_numpy())
+            dates.append(np.full(len(places[-1]), date))
+    return builder.on_dates(np.concatenate(places), np.concatenate(dates), "Building features")
+
+
+def of_the_past(tonight: Tonight, past: pd.DataFrame, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
+    """Some of `tonight.past`, each on one of the course days."""
+    if not tonight.college.dated:
+        return from_columns(tonight, past)
+    dates = days.one_date_each(past, course_days)
+    return Builder(tonight, kinds).on_dates(past.index.to_numpy(), dates, "Building the holdout")
+
+
+def holdout(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
+    return of_the_past(tonight, tonight.past[in_holdout(tonight.past)], kinds, course_days)
+
+
+def holdout_on_each(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
+    """On every one of the course days that its run reaches, or else on its last."""
+    past = tonight.past[in_holdout(tonight.past)]
+    on_days = [
+        pd.DataFrame({"place": past.index, "date": days.one_date_each(past, course_days[:1])}),
+        *(pd.DataFrame({"place": past.index, "date": past["starts_on"].astype(int) + day}) for day in course_days[1:]),
+    ]
+    wanted = pd.concat(on_days)
+    return Builder(tonight, kinds).on_dates(wanted["place"].to_numpy(), wanted["date"].to_numpy(), "Building features")
+
+
+def to_score(tonight: Tonight, kinds: Sequence[str]) -> Examples:
+    """For dated tables."""
+    places = tonight.current.index.to_numpy()
+    return Builder(tonight, kinds).on_dates(places, np.full(len(places), tonight.today), "Building features")

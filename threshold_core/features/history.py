@@ -1,54 +1,84 @@
-"""Features from the learner's other enrolments."""
+"""Features from this enrolment and the learner's others, and their reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
-import numpy as np
-import pandas as pd
-
-from threshold_core.features.cohort import Cohort, ratio
-from threshold_core.tables import Block, Bools, Floats
-
-
-def all_enrolments(blocks: Sequence[Block]) -> pd.DataFrame:
-    """Every dated enrolment, ordered by learner. A course that was dropped before it began is none."""
-    runs = [(block.course, block.starts_on, block.ends_on) for block in blocks]
-    each = pd.DataFrame(runs, columns=["course", "starts_on", "ends_on"]).astype({"course": "category"})
-    repeated = each.take(np.repeat(np.arange(len(blocks)), [len(block.roster) for block in blocks]))
-    rosters = pd.concat([block.roster for block in blocks], ignore_index=True)
-    everyone = rosters.drop(columns="outcome").join(repeated.reset_index(drop=True))
-    return everyone[~(everyone["withdrawn_on"] < everyone["starts_on"])].sort_values(["learner_key", "enrolment_key"])
+from threshold_core.domain.display import count, percent
+from threshold_core.domain.arrays import Floats, ratio
+from threshold_core.features.feature import Feature
+from threshold_core.features.norms import AmongPeers
+from threshold_core.features.snapshot import Snapshot
 
 
-def other_enrolments(block: Block, everyone: pd.DataFrame) -> pd.DataFrame:
-    """The other enrolments of the block's learners, with `who`, the learner's place on its roster."""
-    learners = everyone["learner_key"].to_numpy()
-    first, last = (np.searchsorted(learners, block.roster["learner_key"], side=side) for side in ("left", "right"))
-    who = np.repeat(np.arange(len(block.roster)), last - first)
-    places = np.arange(len(who)) + (last - np.cumsum(last - first))[who]
-    others: pd.DataFrame = everyone.take(places).assign(who=who)
-    another: Bools = others["enrolment_key"].to_numpy() != block.roster["enrolment_key"].to_numpy()[who]
-    return others[another]
+def more_than_usual(one: AmongPeers, name: str, says: Callable[[int], str]) -> str | None:
+    if not one[name] > one.middle(name):
+        return None
+    return f"{says(int(one[name]))}; {percent(1 - one.share_with(name))} of the course has none"
 
 
-def history_features(cohort: Cohort, course: str, others: pd.DataFrame) -> dict[str, Floats]:
-    date = cohort.start + cohort.days
+def earlier_courses(one: AmongPeers) -> str | None:
+    return more_than_usual(one, "earlier_at_risk", lambda number: f"{count(number, 'earlier course')} ended badly")
 
-    def before(column: str) -> Bools:
-        return np.asarray(others[column].to_numpy(float) < date)
 
-    def how_many(of: Bools) -> Floats:
-        return np.stack([np.bincount(others["who"], row, len(cohort.keys)) for row in of]).astype(float)
+def other_courses(one: AmongPeers) -> str | None:
+    return more_than_usual(one, "other_courses", lambda number: f"{count(number, 'other course')} under way")
 
-    joined = before("enrolled_on") | (others["enrolled_on"].isna().to_numpy() & before("starts_on"))
-    finished = joined & before("ends_on")
-    went_badly, went_well = (finished & (others["at_risk"].to_numpy() == label) for label in (1, 0))
-    under_way = joined & before("starts_on") & ~finished
-    bad, good = how_many(went_badly), how_many(went_well)
-    return {
-        "earlier_at_risk": bad,
-        "earlier_not_at_risk": good,
-        "earlier_share_at_risk": ratio(bad, bad + good),
-        "repeating": how_many(finished & (others["course"] == course).to_numpy()),
-        "other_courses": how_many(under_way & ~before("withdrawn_on")),
-        "other_courses_left": how_many(under_way & before("withdrawn_on")),
-    }
+
+def left_others(one: AmongPeers) -> str | None:
+    return more_than_usual(one, "other_courses_left", lambda number: f"Has left {count(number, 'other course')}")
+
+
+def enrolled_late(one: AmongPeers) -> str | None:
+    later_by = one["enrolled_on_day"] - one.middle("enrolled_on_day")
+    return f"Enrolled {later_by:.0f} days later than half the course had" if later_by >= 7 else None
+
+
+def _earlier_share_at_risk(now: Snapshot) -> Floats:
+    others = now.others
+    return ratio(others.count(others.ended_badly), others.count(others.ended_badly | others.ended_well))
+
+
+FEATURES = [
+    Feature("day", "day of the course", lambda now: now.date - now.column("starts_on")),
+    Feature(
+        "enrolled_on_day",
+        "course day of enrolling",
+        lambda now: now.column("enrolled_on") - now.column("starts_on"),
+        enrolled_late,
+    ),
+    Feature(
+        "earlier_at_risk",
+        "earlier courses that ended badly",
+        lambda now: now.others.count(now.others.ended_badly),
+        earlier_courses,
+        readable=True,
+    ),
+    Feature(
+        "earlier_not_at_risk",
+        "earlier courses that ended well",
+        lambda now: now.others.count(now.others.ended_well),
+        earlier_courses,
+    ),
+    Feature(
+        "earlier_share_at_risk", "share of earlier courses that ended badly", _earlier_share_at_risk, earlier_courses
+    ),
+    Feature(
+        "repeating",
+        "earlier attempts at this course",
+        lambda now: now.others.count(now.others.finished & now.others.same_subject),
+        earlier_courses,
+        readable=True,
+    ),
+    Feature(
+        "other_courses",
+        "other courses under way",
+        lambda now: now.others.count(now.others.under_way & ~now.others.left),
+        other_courses,
+        readable=True,
+    ),
+    Feature(
+        "other_courses_left",
+        "other current courses left",
+        lambda now: now.others.count(now.others.under_way & now.others.left),
+        left_others,
+    ),
+]

@@ -1,1 +1,1 @@
-"""The steps of a night: the one place that joins the other parts."""
+"""The steps of a night, and of a load. Each reads from the store, calls the pure parts, and writes."""

@@ -1,63 +1,72 @@
 """Replays a finished term, night by night. It writes nothing."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.errors import BadInput, CheckFailed
-from threshold_core.evaluation.backtest import Replay
-from threshold_core.features import calendar
-from threshold_core.model import classifier
-from threshold_core.night import checks, material, models
+from threshold_core.checks.labels import too_few_labels
+from threshold_core.domain.arrays import places_in
+from threshold_core.domain.dates import day_date
+from threshold_core.domain.errors import BadInput, CheckFailed
+from threshold_core.features import fingerprints
+from threshold_core.features.building import Builder
+from threshold_core.features.peers import with_groups
+from threshold_core.night.models import no_skill, train
 from threshold_core.progress import track
-from threshold_core.review.actions import REST_DAYS, RISE_IN_ODDS
-from threshold_core.settings import Settings
-from threshold_core.store import nights
-from threshold_core.store.database import Database, Row
-from threshold_core.tables import Block, day_date
+from threshold_core.questions.tonight import Tonight
+from threshold_core.scorers.model.scorer import ModelScorer
+from threshold_core.scorers.scorer import Scorer
+from threshold_core.store import models
+from threshold_core.store.database import Database
 
-ROWS_AT_ONCE = 100_000
+ROWS_AT_ONCE = 200_000
 
 
-def _term(now: material.Night, asked: str | None) -> list[Block]:
-    unfinished = {block.term for block in now.blocks if not calendar.gives_labels(block, now.today)}
-    by_end = sorted(now.past, key=lambda block: block.ends_on or 0)
-    finished = [block.term for block in by_end if now.dated and block.term not in unfinished]
+def finished_term(now: Tonight, asked: str | None) -> pd.DataFrame:
+    """Its enrolments. By default it is the last."""
+    runs = now.college.runs
+    terms = runs.assign(taught=runs.index.isin(now.past["run_key"])).groupby("term")
+    terms_by_end = terms.agg(taught=("taught", "all"), ends_on=("ends_on", "max")).dropna().sort_values("ends_on")
+    finished = terms_by_end.index[terms_by_end["taught"]].tolist()
     if not finished:
         raise BadInput("A backtest needs dated tables with a finished term, and an earlier one to learn from.")
     if asked and asked not in finished:
-        raise BadInput(f"{asked} is not a finished term with results. These are: {', '.join(dict.fromkeys(finished))}.")
-    return [block for block in now.past if block.term == (asked or finished[-1])]
+        raise BadInput(f"{asked} is not a finished term with results. These are: {', '.join(finished)}.")
+    enrolments = with_groups(now.college)
+    return enrolments[enrolments["term"] == (asked or finished[-1])]
 
 
-def backtest(db: Database, settings: Settings, at: Sequence[float], term: str | None = None) -> dict[str, Any]:
-    """Each course run is scored throughout by the model that its first night would have had."""
-    with db.snapshot():
-        now = material.of_latest_load(db, settings.today(), settings)
-        runs = _term(now, term)
-        replay = Replay(pd.concat(block.roster for block in runs), at, rest_days=REST_DAYS, rise=RISE_IN_ODDS)
-        known: dict[str, Row] = {}
-        for block in track(runs, "Replaying"):
-            start = block.starts_on or 0
-            then = replace(now, as_of=day_date(start + settings.first_day))
-            checks.check_labels(then)
-            if (fingerprint := material.training_fingerprint(then)) not in known:
-                stored = nights.model_with(db, fingerprint)
-                known[fingerprint] = nights.model(db, stored) if stored else models.train(then)
-            model = known[fingerprint]
-            if problem := models.no_skill(model):
-                raise CheckFailed(f"The model for {block.course} {block.term} {problem}, so it would not have scored.")
-            days = np.arange(settings.first_day, calendar.length(block) + 1)
-            step = 1 + ROWS_AT_ONCE // len(block.roster)
-            for some in (days[first : first + step] for first in range(0, len(days), step)):
-                examples = material.still_scored(now.examples(block, some, model["facts"]["kinds"]), block)
-                for _, rows in examples.rows.assign(score=classifier.score(models.usable(model), examples)).groupby(
-                    "day"
-                ):
-                    replay.night(start + int(rows["day"].iloc[0]), rows["enrolment_key"], rows["score"].to_numpy())
-    if not replay.opened:
-        raise BadInput(f"Nobody in {runs[0].term} stayed until course day {settings.first_day}, when scoring starts.")
-    return {"term": runs[0].term, "enrolments": int(replay.scored.sum()), "rows": replay.rows()}
+def _scorer_on(db: Database, then: Tonight, known: dict[str, Scorer]) -> Scorer:
+    if problem := too_few_labels(then):
+        raise CheckFailed(problem)
+    fingerprint = fingerprints.of_training(then)
+    if fingerprint not in known:
+        stored_id = models.with_fingerprint(db, fingerprint)
+        stored = models.get(db, stored_id) if stored_id else None
+        parameters, facts = (stored.parameters, stored.facts) if stored else train(then)
+        if problem := no_skill(facts):
+            raise CheckFailed(f"The model for {then.as_of} {problem}, so it would not have scored.")
+        known[fingerprint] = ModelScorer(parameters, facts.kinds)
+    return known[fingerprint]
+
+
+def nightly_scores(db: Database, now: Tonight, term: pd.DataFrame) -> pd.DataFrame:
+    """`date`, `score`, and `who`: a place in `term`. An intake keeps the model that its first night would have had."""
+    known: dict[str, Scorer] = {}
+    found = []
+    for _, intake in term.groupby("intake"):
+        first = int(intake["starts_on"].min()) + now.settings.first_day
+        scorer = _scorer_on(db, replace(now, as_of=day_date(first)), known)
+        builder, nights = Builder(now, scorer.kinds), np.arange(first, int(intake["ends_on"].max()) + 1)
+        at_once = 1 + ROWS_AT_ONCE // len(intake)
+        for start in track(range(0, len(nights), at_once), "Replaying"):
+            dates = nights[start : start + at_once]
+            night, row = np.nonzero([now.question.is_scored(intake, date) for date in dates])
+            examples = builder.on_dates(intake.index.to_numpy()[row], dates[night], None)
+            who = places_in(examples.rows["enrolment_key"], term["enrolment_key"])
+            found.append(examples.rows[["date"]].astype(int).assign(who=who, score=scorer.scores(examples)))
+    if not any(map(len, found)):
+        first_day = now.settings.first_day
+        raise BadInput(f"Nobody in {term['term'].iloc[0]} stayed until course day {first_day}, when scoring starts.")
+    return pd.concat(found, ignore_index=True)

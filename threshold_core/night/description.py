@@ -1,54 +1,46 @@
 """What a load says of the data that it read."""
 
-from dataclasses import asdict
-from typing import Any
+import numpy as np
 
-import pandas as pd
+from threshold_core.domain.dataset import Dataset
+from threshold_core.domain.dates import day_date
+from threshold_core.domain.events import Events
+from threshold_core.domain.form import Form
+from threshold_core.domain.load import LoadReport, OutcomeClass, OutcomeCount, TermCoverage
 
-from threshold_core.form import Form
-from threshold_core.tables import Dataset, day_date
+CLASSES: dict[float | None, OutcomeClass] = {1.0: "at risk", 0.0: "not at risk", None: "not known yet"}
 
 
-def _coverage(dataset: Dataset) -> list[dict[str, Any]]:
-    runs = pd.DataFrame(
-        {
-            "term": dataset.runs["term"][run],
-            "course_runs": 1,
-            "with_activity": int(len(events.activity) > 0),
-            "first": events.activity["date"].min(),
-            "last": events.activity["date"].max(),
-            "activity": float(events.activity["count"].sum()),
-            "submissions": len(events.submissions),
-        }
-        for run, events in dataset.events.items()
+def _coverage(dataset: Dataset, term: str, events: Events) -> TermCoverage:
+    run, activity = dataset.enrolments["run"], events.activity
+    is_active = np.zeros(len(run), bool)
+    is_active[activity["enrolment_key"]] = True
+    return TermCoverage(
+        term=term,
+        course_runs=run[run.isin(dataset.runs.index[dataset.runs["term"] == term])].nunique(),
+        with_activity=run[is_active].nunique(),
+        activity=float(activity["count"].sum()),
+        submissions=len(events.submissions),
+        first=day_date(activity["date"].min()) if len(activity) else None,
+        last=day_date(activity["date"].max()) if len(activity) else None,
     )
-    if runs.empty:
-        return []
-    totals = dict.fromkeys(("course_runs", "with_activity", "activity", "submissions"), "sum")
-    terms = runs.groupby("term", as_index=False).agg(totals | {"first": "min", "last": "max"})
-    return [
-        {str(key): value for key, value in term.items()}
-        | {key: None if pd.isna(term[key]) else day_date(term[key]) for key in ("first", "last")}
-        for term in terms.to_dict("records")
-    ]
 
 
-def _outcomes(dataset: Dataset, form: Form) -> list[dict[str, object]]:
-    classes, labels = {1.0: "at risk", 0.0: "not at risk", None: "not known yet"}, form.labels
+def _outcomes(dataset: Dataset, form: Form) -> list[OutcomeCount]:
     found = [
-        {"value": dataset.outcomes.spelt[value], "count": rows, "class": classes[labels.get(value)]}
+        OutcomeCount(dataset.outcomes.spelt[value], rows, CLASSES[form.labels.get(value)])
         for value, rows in dataset.outcomes.rows.items()
     ]
     blanks = int(dataset.enrolments["outcome"].isna().sum())
-    return [*found, {"value": "(blank)", "count": blanks, "class": classes[None]}] if blanks else found
+    return [*found, OutcomeCount("(blank)", blanks, CLASSES[None])] if blanks else found
 
 
-def describe(dataset: Dataset, form: Form) -> dict[str, Any]:
-    return {
-        "enrolments": len(dataset.enrolments),
-        "learners": int(dataset.enrolments["learner_id"].nunique()),
-        "outcomes": _outcomes(dataset, form),
-        "columns": [asdict(column) for column in dataset.columns],
-        "terms": _coverage(dataset),
-        "notes": dataset.notes,
-    }
+def describe(dataset: Dataset, form: Form) -> LoadReport:
+    return LoadReport(
+        enrolments=len(dataset.enrolments),
+        learners=dataset.enrolments["learner_id"].nunique(),
+        outcomes=_outcomes(dataset, form),
+        columns=dataset.columns,
+        terms=[_coverage(dataset, term, events) for term, events in dataset.events.items()],
+        notes=dataset.notes,
+    )

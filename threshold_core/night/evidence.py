@@ -1,105 +1,101 @@
-"""Gathers the evidence about a night's model at one threshold: what `errors` prints and `report` lays out."""
+"""Gathers the evidence about a night's model at one threshold. It reads no source and trains no model."""
 
 from datetime import date
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from threshold_core.decision import approval
-from threshold_core.errors import BadInput, CheckFailed
+from threshold_core.checks.labels import too_few_labels
+from threshold_core.domain.decision import Decision
+from threshold_core.domain.errors import BadInput, CheckFailed
+from threshold_core.domain.evidence import Breakdown, DataSummary, Evidence
+from threshold_core.domain.identity import in_holdout
+from threshold_core.domain.model import ModelSummary
+from threshold_core.domain.night import NightSettings
+from threshold_core.domain.settings import Settings
+from threshold_core.domain.sweep import GRID, Sweep
 from threshold_core.evaluation import baselines, mistakes
 from threshold_core.evaluation.ranges import what_ranges_cover
-from threshold_core.evaluation.sweep import GRID, sweep
-from threshold_core.features import calendar, glossary
-from threshold_core.model import classifier
-from threshold_core.night import checks, material, models, steps
-from threshold_core.settings import Settings
-from threshold_core.store import decisions, nights
-from threshold_core.store.database import Database, Row
-from threshold_core.tables import Column, Examples, in_holdout
+from threshold_core.evaluation.sweep import sweep
+from threshold_core.features import catalogue, examples, fingerprints
+from threshold_core.night import steps
+from threshold_core.night.running import as_of_date
+from threshold_core.questions.tonight import Tonight
+from threshold_core.scorers.scorer import Scorer, scorer_of
+from threshold_core.store import loads, models, nights, scores
+from threshold_core.store.database import Database
 
 WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])
 ILLUSTRATION = 0.5
 
 
-def _by_week(night: material.Night, model: Row, threshold: float) -> mistakes.Breakdown:
-    days = np.unique(np.maximum(7 * WEEKS, night.settings.first_day))
-    runs = ((block, days[days <= calendar.length(block)]) for block in night.past)
-    kinds = model["facts"]["kinds"]
-    weekly = material.holdout_of(
-        night.examples(block, some if len(some) else np.array([calendar.length(block)]), kinds) for block, some in runs
-    )
-    rows = weekly.rows.assign(score=classifier.score(models.usable(model), weekly))
+def _with_labels(db: Database, as_of: date, settings: NightSettings) -> Tonight:
+    with db.snapshot():
+        tonight = as_of_date(db, as_of, settings)
+    if problem := too_few_labels(tonight):
+        raise CheckFailed(problem)
+    return tonight
+
+
+def sweep_by_a_stored_model(db: Database, settings: Settings, as_of: date) -> None:
+    """Sweep a date that no night has had, on the data as it is stored."""
+    steps.check_date(settings, as_of)
+    tonight = _with_labels(db, as_of, settings.for_a_night())
+    if not models.with_fingerprint(db, fingerprints.of_training(tonight)):
+        raise BadInput(f"No stored model is for {as_of}. Run `threshold sweep --as-of {as_of}` first.")
+    steps.up_to_scores(steps.start_night(db, settings, as_of, tonight.load))
+
+
+def _by_week(tonight: Tonight, scorer: Scorer, threshold: float) -> Breakdown:
+    days = np.unique(np.maximum(7 * WEEKS, tonight.settings.first_day)).tolist()
+    weekly = examples.holdout_on_each(tonight, scorer.kinds, days)
+    rows = weekly.rows.assign(score=scorer.scores(weekly))
     return mistakes.breakdown(rows, "week of the course", rows["day"] // 7, threshold)
 
 
-def _sweep_by_a_stored_model(db: Database, settings: Settings, as_of: date) -> None:
-    """Sweep a date that no night has had, on the data as it is stored."""
-    steps.check_date(settings, as_of)
-    with db.snapshot():
-        night = material.of_latest_load(db, as_of, settings)
-        checks.check_labels(night)
-        if not nights.model_with(db, material.training_fingerprint(night)):
-            raise BadInput(f"No stored model is for {as_of}. Run `threshold sweep --as-of {as_of}` first.")
-    night_id = steps.start_night(db, settings, as_of, night.load)
-    steps.check_data(db, night_id)
-    steps.retrain(db, night_id)
-    steps.sweep_thresholds(db, night_id)
-    steps.score(db, night_id)
-
-
-def gather(db: Database, settings: Settings, as_of: date | None, at: float | None) -> dict[str, Any]:
-    """By default, for the sweep on show and at the decision's threshold. It reads no source and trains no model."""
-    if as_of and not nights.sweep_on_show(db, as_of):
-        _sweep_by_a_stored_model(db, settings, as_of)
-    sweep_id = approval.evidence(db, as_of)
-    swept, decision = nights.sweep(db, sweep_id), decisions.latest(db)
-    tonight = nights.scores(db, sweep_id) if swept["is_scored"] else None
-    holdout, model = swept["holdout"], nights.model(db, swept["model_id"])
-    if holdout.empty:
+def gather(db: Database, swept: Sweep, decision: Decision | None, at: float | None) -> Evidence:
+    """By default at the decision's threshold."""
+    about, whole = swept.about, swept.holdout
+    if whole.empty:
         raise CheckFailed("No learner with a known outcome falls in the holdout, so there is nothing to analyse.")
-    chosen = decision["chosen_threshold"] if decision and decision["state"] == "in force" else None
+    chosen = decision.chosen_threshold if decision and decision.in_force else None
     threshold = next(value for value in (at, chosen, ILLUSTRATION) if value is not None)
-    [figures] = sweep(holdout, [threshold], tonight)
+    scored, model = scores.of_tonight(db, about), models.get(db, about.model_id)
+    [figures] = sweep(whole, [threshold], scored)
 
-    with db.snapshot():
-        night = material.of_latest_load(db, swept["as_of"], Settings(**nights.night(db, swept["night_id"])["settings"]))
-        checks.check_labels(night)
-        past = Examples.join(material.past_examples(night, model["facts"]["kinds"], swept["days"]))
-        by_week = [_by_week(night, model, threshold)] if night.dated else []
+    tonight, scorer = _with_labels(db, about.as_of, nights.get(db, about.night_id).settings), scorer_of(model)
     # Data may have been loaded since the sweep. The breakdowns cover the enrolments that are still stored.
-    held = past.where(past.rows["enrolment_key"].isin(holdout["enrolment_key"]).to_numpy())
-    whole, holdout = holdout, held.rows[["enrolment_key", "lot"]].merge(holdout)
-    if holdout.empty:
+    if not tonight.past["enrolment_key"].isin(whole["enrolment_key"]).any():
         raise BadInput("Other learners have been loaded since the last sweep. Run `threshold sweep` first.")
-    by_course = [mistakes.breakdown(holdout, "course", holdout["course"], threshold)] if night.dated else []
-    in_words = partial(glossary.in_words, columns=night.columns)
-    facts = {in_words(str(name)): cells.to_numpy() for name, cells in glossary.readable(held.features).items()}
-    return {
-        "as_of": night.as_of,
-        "threshold": threshold,
-        "is_chosen": threshold == chosen,
-        "figures": figures,
-        "rows": sweep(whole, [*GRID, threshold], tonight),
-        "ranges": what_ranges_cover(whole),
-        "by_setting": by_course + by_week,
-        "by_protected": [
-            mistakes.breakdown(holdout, str(name), cells, threshold) for name, cells in held.protected.items()
-        ],
-        "missed": mistakes.what_the_missed_share(holdout, facts, threshold),
-        "calibration": mistakes.calibration(holdout),
-        "rivals": baselines.rivals(
-            past.where(~in_holdout(past.rows)), held, holdout["score"].to_numpy(), threshold, in_words
+    past = examples.of_the_past(tonight, tonight.past, scorer.kinds, about.days)
+    held = past.where(past.rows["enrolment_key"].isin(whole["enrolment_key"]).to_numpy())
+    holdout = held.rows[["enrolment_key", "learner_hash"]].merge(whole)
+    in_words = catalogue.in_words(tonight.load.columns, scorer.kinds)
+    facts = {in_words[str(name)]: cells.to_numpy() for name, cells in catalogue.readable(held.features).items()}
+    by_setting = []
+    if tonight.college.dated:
+        by_course = mistakes.breakdown(holdout, "course", holdout["course"], threshold)
+        by_setting = [by_course, _by_week(tonight, scorer, threshold)]
+    teachers = past.where(~in_holdout(past.rows))
+    return Evidence(
+        as_of=about.as_of,
+        threshold=threshold,
+        is_chosen=threshold == chosen,
+        figures=figures,
+        rows=sweep(whole, [*GRID, threshold], scored),
+        ranges=what_ranges_cover(whole),
+        by_setting=by_setting,
+        by_protected=[mistakes.breakdown(holdout, str(by), cells, threshold) for by, cells in held.protected.items()],
+        missed=mistakes.what_the_missed_share(holdout, facts, threshold),
+        calibration=mistakes.calibration(holdout),
+        rivals=baselines.rivals(teachers, held, holdout["score"].to_numpy(), threshold, in_words),
+        model=ModelSummary(model.model_id, model.trained_at, model.facts),
+        data=DataSummary(
+            dated=tonight.college.dated,
+            holdout=len(whole),
+            days=sorted(set(about.days)),
+            tonight=about.population,
+            at_risk_means=tonight.load.at_risk_means,
+            columns=loads.columns_of_night(db, about.night_id),
         ),
-        "model": {"model_id": model["model_id"], "trained_at": model["trained_at"], **model["facts"]},
-        "data": {
-            "dated": night.dated,
-            "holdout": len(whole),
-            "days": sorted(set(swept["days"])),
-            "tonight": swept["population"],
-            "at_risk_means": night.load["at_risk_means"],
-            "columns": [Column(**column) for column in nights.columns_of(db, swept["night_id"])],
-        },
-        "decision": decision,
-    }
+        decision=decision,
+    )

@@ -1,93 +1,106 @@
 """From a night's stored scores to flags with their reasons."""
 
+from dataclasses import dataclass, replace
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
-from threshold_core.decision import gate
-from threshold_core.display import count
-from threshold_core.errors import Refused, ThresholdError
+from threshold_core.domain import dates
+from threshold_core.domain.decision import Decision
+from threshold_core.domain.errors import Refused, Superseded, ThresholdError
+from threshold_core.domain.night import Publication
+from threshold_core.domain.sweep import Sweep
+from threshold_core.domain.threshold import reaches
 from threshold_core.evaluation import drift
-from threshold_core.features import glossary
-from threshold_core.features.reasons import reasons
-from threshold_core.model import classifier
-from threshold_core.night import material, models
-from threshold_core.review.actions import REST_DAYS, RISE_IN_ODDS
-from threshold_core.store import nights, publishing, status
-from threshold_core.store.database import Database, Row
-from threshold_core.tables import Examples
+from threshold_core.features import catalogue
+from threshold_core.night import scoring
+from threshold_core.night.running import RunningNight
+from threshold_core.policy import flagging, gate
+from threshold_core.questions.tonight import Tonight
+from threshold_core.scorers.scorer import scorer_of
+from threshold_core.store import clock, decisions, loads, publishing, status
+from threshold_core.store.database import Database
 
 
-def _with_reasons(night: material.Night, model: Row, examples: Examples, reaching: "pd.Series[int]") -> pd.DataFrame:
-    wanted = examples.rows["enrolment_key"].isin(reaching).to_numpy()
-    found = reasons(examples, wanted, classifier.attributions(models.usable(model), examples, wanted), night.columns)
-    known = examples.rows[["enrolment_key"]].join(examples.features.filter(["days_silent"]).astype("Int64"))[wanted]
-    return known.assign(reasons=pd.Series(found, known.index, dtype=object))
+@dataclass(frozen=True)
+class _Explained:
+    reasons: pd.DataFrame  # and days_silent, by enrolment key, for every score that reaches the threshold
+    drift: list[str]
 
 
-def _drift(night: material.Night, swept: Row, inputs: pd.DataFrame) -> list[str]:
-    def in_words(name: str) -> str:
-        return "the scores" if name == "score" else glossary.in_words(name, night.columns)
+def _explain(running: RunningNight, swept: Sweep, scores: "pd.Series[float]", threshold: float) -> _Explained:
+    if scores.empty:
+        return _Explained(pd.DataFrame(columns=["days_silent", "reasons"]), [])
+    scorer, columns = scorer_of(running.model(swept.about.model_id)), running.tonight.load.columns
+    examples = scoring.all_examples(running, swept.about)
+    keys = examples.rows["enrolment_key"]
+    wanted = reaches(scores.reindex(keys).to_numpy(), threshold)
+    known = examples.features.reindex(columns=["days_silent"]).astype("Int64").set_axis(pd.Index(keys))[wanted]
+    reasons = pd.Series(scorer.reasons(examples, wanted, columns), known.index, dtype=object)
 
-    scores = pd.DataFrame({"score": nights.scores(night.db, swept["sweep_id"])})
-    before = swept["profile"] | drift.profile(swept["holdout"][["score"]])
-    return drift.drift(before, drift.profile(inputs) | drift.profile(scores), in_words)
+    before = swept.profile | drift.profile(swept.holdout[["score"]])
+    now = drift.profile(catalogue.readable(examples.features)) | drift.profile(scores.to_frame("score"))
+    in_words = catalogue.in_words(columns, scorer.kinds) | {"score": "the scores"}
+    return _Explained(known.assign(reasons=reasons), drift.drift(before, now, in_words))
 
 
-def _explain(db: Database, swept: Row, threshold: float) -> tuple[pd.DataFrame, list[str]]:
-    """The reasons for every score that reaches the threshold, and any drift in tonight's inputs and scores."""
-    model, reaching = nights.model(db, swept["model_id"]), nights.reaching(db, swept["sweep_id"], threshold)
-    explained, inputs = [], []
-    with material.reading(db, swept["night_id"]) as night:
-        for block in night.current:
-            examples = material.tonights_examples(night, block, model["facts"]["kinds"])
-            explained.append(_with_reasons(night, model, examples, reaching))
-            inputs.append(glossary.readable(examples.features))
-    if not explained:
-        return pd.DataFrame(columns=["enrolment_key", "reasons"]), []
-    return pd.concat(explained), _drift(night, swept, pd.concat(inputs))
+def _why_closing(tonight: Tonight, keys: "pd.Index[int]") -> pd.DataFrame:
+    enrolments = tonight.college.enrolments
+    theirs = enrolments[enrolments["enrolment_key"].isin(keys)].set_index("enrolment_key")
+    because = tonight.question.why_not_scored(theirs, tonight.today).replace("", "the score fell below the threshold")
+    because = because.reindex(keys, fill_value="the learner is no longer on the roster")
+    return because.rename_axis("enrolment_key").reset_index(name="because")
+
+
+def _changes(
+    running: RunningNight, scores: "pd.Series[float]", threshold: float, explained: _Explained
+) -> publishing.FlagChanges:
+    db, tonight = running.db, running.tonight
+    everyone = publishing.earlier_flags(db, tonight.as_of).join(scores.rename("score"), how="outer")
+    earlier = flagging.EarlierFlags(
+        is_open=(everyone["is_open"] > 0).to_numpy(),
+        snoozed_until=everyone["snoozed_until"].to_numpy(),
+        reviewed_on=everyone["reviewed_on"].to_numpy(),
+        reviewed_score=everyone["reviewed_score"].to_numpy(),
+    )
+    clocks = flagging.Clocks(night=tonight.today, calendar=dates.day_number(clock.today(db)))
+    held = np.isin(everyone["run_key"], list(tonight.held))
+    verdict = flagging.decide(everyone["score"].to_numpy(), threshold, earlier, clocks, held=held)
+    flagged = everyone[["score"]].assign(is_new=verdict.opens)[verdict.opens | verdict.stays].join(explained.reasons)
+    closing = _why_closing(tonight, everyone.index[verdict.closes])
+    return publishing.FlagChanges(flagged.reset_index(names="enrolment_key"), closing, explained.drift)
 
 
 def is_replay(db: Database, as_of: date) -> bool:
     latest = status.latest_night(db)
-    return latest is not None and bool(as_of < latest["as_of"])
+    return dates.is_replay(as_of, latest.as_of if latest else None)
 
 
-def publish(db: Database, swept: Row, decision: Row) -> Row:
-    """The slow work comes first. Then one transaction checks that nothing has changed under it, and publishes."""
-    ids = swept["sweep_id"], decision["decision_id"]
-    replay = is_replay(db, swept["as_of"])
+def publish(
+    running: RunningNight, swept: Sweep, scores: "pd.Series[float]", decision: Decision
+) -> tuple[Publication, bool]:
+    """The slow work comes first. Then one transaction checks that nothing has changed under it, and publishes.
+
+    Returns the publication, and whether it is new.
+    """
+    db, as_of, threshold = running.db, running.night.as_of, decision.chosen_threshold
+    ids = swept.about.sweep_id, decision.decision_id
+    replay = is_replay(db, as_of)
     earlier = publishing.already_published(db, *ids, replay=replay)
-    explained, drifted = (None, []) if replay or earlier else _explain(db, swept, decision["chosen_threshold"])
+    explained = None if replay or earlier else _explain(running, swept, scores, threshold)
     with db.exclusive():
-        if gate.require(db)["decision_id"] != decision["decision_id"]:
+        if gate.require(decisions.latest(db)).decision_id != decision.decision_id:
             raise ThresholdError("Another decision was approved while this night ran. Run it again.")
-        if not nights.night(db, swept["night_id"])["is_current"]:
-            raise ThresholdError(material.CHANGED)
-        replay = is_replay(db, swept["as_of"])
-        if earlier := earlier or publishing.already_published(db, *ids, replay=replay):
-            return earlier | {"changed": False, "replay": replay, "threshold": decision["chosen_threshold"]}
-        night = publishing.publish(
-            db, swept, decision, None if replay else explained, drifted, rest_days=REST_DAYS, rise=RISE_IN_ODDS
-        )
-        if decision["max_flagged"] is not None and night["opened"] > decision["max_flagged"]:
-            raise Refused(
-                f"Tonight has {count(night['opened'], 'new flag')}, over the record's max_flagged of "
-                f"{decision['max_flagged']:,}. No flags were written. {gate.HOW_TO_DECIDE}"
-            )
+        if loads.latest_id(db) != running.night.load_id:
+            raise Superseded
+        replay = is_replay(db, as_of)
+        earlier = earlier or publishing.already_published(db, *ids, replay=replay)
+        if earlier:
+            return replace(earlier, replay=replay), False
+        changes = _changes(running, scores, threshold, explained) if explained and not replay else None
+        if problem := gate.too_many_flags(decision.max_flagged, changes.opened if changes else 0):
+            raise Refused(f"Tonight {problem}. No flags were written. {gate.HOW_TO_DECIDE}")
+        published = publishing.publish(db, swept.about, decision, changes)
     publishing.tidy(db)
-    return night | {"changed": True, "threshold": decision["chosen_threshold"]}
-
-
-def summary(night: Row) -> str:
-    if not night["changed"]:
-        return f"The night of {night['as_of']} was already published. Nothing changed."
-    scored = f"{count(night['population'], 'enrolment')} scored" if night["population"] else "nobody to score"
-    if night["replay"]:
-        return f"Replayed {night['as_of']}: {scored}. The queue stands at a later night, and was left alone."
-    held = ", ".join(f"{run['course']} {run['term']}".strip() or "the table" for run in night["held"])
-    outcome = (
-        f"Published {night['as_of']}: {scored}. At threshold {night['threshold']} (decision {night['decision_id']}): "
-        f"{count(night['opened'], 'new flag')}, {night['kept']:,} still open, {night['closed']:,} closed."
-    )
-    return "\n".join([*night["drift"], outcome + (f" Held: {held}." if held else "")])
+    return published, True

@@ -5,22 +5,23 @@ import shlex
 from dataclasses import replace as changed
 from datetime import date
 
-from threshold_core.checks import outcomes
-from threshold_core.display import count
-from threshold_core.errors import BadInput, CheckFailed, Mismatch, Unavailable
-from threshold_core.form import Form
-from threshold_core.night import material
-from threshold_core.night.changes import changes_of
-from threshold_core.night.comparison import Comparison, compare
-from threshold_core.night.loading import calendar_date, identified, nothing_loaded
-from threshold_core.sources.contract import Contract
-from threshold_core.sources.outcomes import folded
-from threshold_core.sources.read import read, stamp
-from threshold_core.sources.source import Source
-from threshold_core.store import nights, status
-from threshold_core.store.database import Database, Row
-from threshold_core.store.loading import Load, store_dataset
-from threshold_core.tables import Dataset, day_number
+from threshold_core.checks import changes, outcomes
+from threshold_core.checks.comparison import Comparison
+from threshold_core.domain.dataset import Dataset
+from threshold_core.domain.dates import calendar_date, day_number
+from threshold_core.domain.display import count
+from threshold_core.domain.errors import BadInput, CheckFailed, Mismatch, Unavailable
+from threshold_core.domain.form import Form
+from threshold_core.domain.load import Load
+from threshold_core.domain.source import Source
+from threshold_core.night.arrival import compare, examine, identified, nothing_loaded
+from threshold_core.night.running import latest_load
+from threshold_core.sources.parse.outcomes import folded
+from threshold_core.sources.read.contract import Contract
+from threshold_core.sources.reading import read, stamp
+from threshold_core.store import loads, partitions, status
+from threshold_core.store.database import Database
+from threshold_core.store.loading import store_dataset
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +44,13 @@ def _tonights_form(form: Form, dataset: Dataset, comparison: Comparison | None) 
     return form.model_copy(update={"at_risk": at_risk, "unknown": unknown, "seen": sorted(seen), **as_read})
 
 
-def _store_for_a_night(db: Database, dataset: Dataset, source: Source, stamped: str, latest: Row, as_of: date) -> None:
-    night = status.latest_night(db)
-    comparison = compare(db, dataset, latest, day_number(max(as_of, night["as_of"]) if night else as_of))
-    form = _tonights_form(Form(**latest["form"]), dataset, comparison)
-    changes = changes_of(db, dataset, comparison, form)
-    differences = changes.differences
+def _store_for_a_night(db: Database, dataset: Dataset, stamped: str, latest: Load, as_of: date) -> None:
+    source, night, stored = latest.source, status.latest_night(db), partitions.college(db, latest.form)
+    today = day_number(max(as_of, night.as_of) if night else as_of)
+    form = _tonights_form(latest.form, dataset, compare(stored, dataset, latest, latest.form, today))
+    comparison = compare(stored, dataset, latest, form, today)
+    verdict = examine(db, stored, dataset, comparison)
+    differences = verdict.differences
     if new := outcomes.new_values(dataset.outcomes, form):
         said = f"{dataset.outcomes.header} has new values: {outcomes.listed(new, dataset.outcomes)}."
         if outcomes.too_many_new(dataset.enrolments.join(dataset.runs["term"], on="run"), new):
@@ -58,34 +60,29 @@ def _store_for_a_night(db: Database, dataset: Dataset, source: Source, stamped: 
         )
     if differences:
         raise _stop(source, differences)
-    form = form.model_copy(update={"dropped": changes.dropped})
-    store_dataset(
-        db,
-        dataset,
-        Load(latest["source"], stamped, form, latest["meaning"], calendar_date(source)),
-        changes.corrections,
-    )
+    form = form.model_copy(update={"dropped": changes.dropped(comparison) if comparison else {}})
+    record = loads.NewLoad(source, stamped, form, latest.meaning, calendar_date(source.time_zone))
+    store_dataset(db, dataset, record, stored, verdict.corrections)
 
 
-def refresh(db: Database, loaded: Row, as_of: date) -> None:
+def refresh(db: Database, loaded: Load, as_of: date) -> None:
     """Read the source again if it has changed."""
-    source, form = Source(**loaded["source"]), Form(**loaded["form"])
+    source, form = loaded.source, loaded.form
     if source.once:
         return
     try:
         stamped = stamp(source)
-        if stamped == loaded["stamp"] and form.complete:
+        if stamped == loaded.stamp and form.complete:
             return
-        dataset = read(source, contract=Contract(form, material.columns_of(loaded)))
+        dataset = read(source, contract=Contract(form, loaded.columns))
     except Mismatch as error:
         raise _stop(source, [error.without_data]) from None
     except (BadInput, Unavailable) as error:
         raise nothing_loaded(error, type(error)) from None
     with db.exclusive():
-        latest = nights.latest_load(db)
-        assert latest
+        latest = latest_load(db)
         # An erasure or accept-rosters renews the load and keeps these two. Only a newer reading changes them.
-        if (latest["source"], latest["stamp"]) == (loaded["source"], loaded["stamp"]):
-            _store_for_a_night(db, identified(db, dataset), source, stamped, latest, as_of)
+        if (latest.source, latest.stamp) == (source, loaded.stamp):
+            _store_for_a_night(db, identified(db, dataset), stamped, latest, as_of)
     for line in (f"Read the source again: {count(len(dataset.enrolments), 'enrolment')}.", *dataset.notes):
         log.info("%s", line)

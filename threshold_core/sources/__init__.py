@@ -1,1 +1,1 @@
-"""Files to checked tables: one reading path, and one reader per format."""
+"""Files and databases to checked tables: `read/` gives cells, `parse/` typed columns, and `formats/` the tables."""

@@ -1,1 +1,1 @@
-"""All SQL, the migrations and the private server."""
+"""All SQL, and the migrations. It takes and returns the domain's types."""

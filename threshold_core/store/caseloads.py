@@ -1,14 +1,14 @@
 """Staff, and the flags that reach each of them."""
 
-from dataclasses import asdict, dataclass
-from datetime import date
-from typing import Literal, get_args
+from dataclasses import asdict
+from typing import get_args
 
-from threshold_core.store.database import Database, Row
+from threshold_core.domain.caseload import Contact, Listing, QueuePage, QueueView, StaffMember, Tab
+from threshold_core.domain.flag import Flag
+from threshold_core.store.database import Database
+from threshold_core.store.reviews import listing
 
-Tab = Literal["waiting", "silent", "snoozed"]
 SILENT_DAYS = 28
-EVERY_COURSE = "course:*"
 
 # The distinct routes, by stepping through the index: there are few routes and many flags.
 _ALL_ROUTES = """
@@ -16,15 +16,14 @@ with recursive routes (route) as (
     select min(route) from flags
     union all select (select min(route) from flags where route > r.route) from routes r where r.route is not null
 )
-select route, exists (
-    select from staff where route = any(routes) or route like 'course:%%' and %(every)s = any(routes)
-) as reaches_somebody from routes where route is not null
+select array(select route from routes where route is not null)
 """
 
 _MINE = """
 with mine as not materialized (
     select flag_id, learner_key, run_key, is_repeat, score, opened_on, case
-        when snoozed_until > %(today)s then 'snoozed' when days_silent >= %(silent_days)s then 'silent' else 'waiting'
+        when snoozed_until > (table today) then 'snoozed'
+        when days_silent >= %(silent_days)s then 'silent' else 'waiting'
     end as tab
     from flags
     where route = any(%(routes)s) and status in ('open', 'snoozed') and decision_id = any(%(decisions)s)
@@ -55,21 +54,18 @@ where theirs.flag_ids[1] = flag.flag_id
 order by is_repeat, score desc, flag.flag_id offset %(skip)s limit %(size)s + 1
 """
 
-
-@dataclass(frozen=True)
-class View:
-    tab: Tab = "waiting"
-    course: str = ""
-    search: str = ""
-    page: int = 1
+_CONTACTS = """
+from contact_list c join flags f using (flag_id)
+where f.route = any(%(routes)s) and f.status = 'confirmed' order by confirmed_at, flag_id
+"""
 
 
-def staff(db: Database) -> list[Row]:
-    return db.rows("select * from staff order by username")
+def staff(db: Database) -> list[StaffMember]:
+    return db.all(StaffMember, "select * from staff order by username")
 
 
-def member(db: Database, username: str) -> Row | None:
-    return db.row("select * from staff where lower(username) = lower(%(username)s)", username=username)
+def member(db: Database, username: str) -> StaffMember | None:
+    return db.first(StaffMember, "select * from staff where lower(username) = lower(%(it)s)", it=username)
 
 
 def save_member(db: Database, username: str, *, is_approver: bool, courses: list[str], reviewers: list[str]) -> None:
@@ -92,35 +88,32 @@ def remove_member(db: Database, username: str) -> bool:
     return bool(db.run("delete from staff where lower(username) = lower(%(username)s)", username=username))
 
 
-def routes_of(db: Database, who: Row) -> tuple[list[str], list[str]]:
-    """The member's own routes and, for an approver, those that reach nobody."""
-    own, every_course = list(who["routes"]), EVERY_COURSE in who["routes"]
-    in_use = db.rows(_ALL_ROUTES, every=EVERY_COURSE) if every_course or who["is_approver"] else []
-    own += [row["route"] for row in in_use if every_course and row["route"].startswith("course:")]
-    return own, [row["route"] for row in in_use if who["is_approver"] and not row["reaches_somebody"]]
+def routes_in_use(db: Database) -> list[str]:
+    return list(db.value(_ALL_ROUTES))
 
 
-def queue(db: Database, routes: list[str], view: View, *, today: date, size: int) -> Row:
+def queue(db: Database, routes: list[str], view: QueueView, *, size: int) -> QueuePage:
     """One page of `size` learners, and the counts for the whole caseload."""
-    values = asdict(view) | {"routes": routes, "today": today, "silent_days": SILENT_DAYS, "size": size}
+    values = asdict(view) | {"routes": routes, "silent_days": SILENT_DAYS, "size": size}
     values |= {"skip": size * (view.page - 1), "decisions": db.value("select array(table standing_decisions)")}
     counts, learners = db.rows(_MINE + _COUNTS, **values), db.rows(_MINE + _PAGE, **values)
-    flags = db.rows(
+    flags = db.all(
+        Flag,
         "select * from flag_details where flag_id = any(%(ids)s) order by array_position(%(ids)s::bigint[], flag_id)",
         ids=[flag_id for learner in learners[:size] for flag_id in learner["flag_ids"]],
     )
-    return {tab: sum(row["flags"] for row in counts if row["tab"] == tab) for tab in get_args(Tab)} | {
-        "flags": flags,
-        "has_more": len(learners) > size,
-        "courses": list(dict.fromkeys(row["course"] for row in counts)),
-        "oldest": min((row["oldest"] for row in counts if row["tab"] == view.tab), default=None),
-    }
-
-
-def flag_within(db: Database, flag_id: int, routes: list[str]) -> Row | None:
-    return db.row(
-        "select * from flags where flag_id = %(flag_id)s and route = any(%(routes)s)", flag_id=flag_id, routes=routes
+    return QueuePage(
+        flags=flags,
+        has_more=len(learners) > size,
+        counts={tab: sum(row["flags"] for row in counts if row["tab"] == tab) for tab in get_args(Tab)},
+        courses=list(dict.fromkeys(row["course"] for row in counts)),
+        oldest=min((row["oldest"] for row in counts if row["tab"] == view.tab), default=None),
     )
+
+
+def flag_within(db: Database, flag_id: int, routes: list[str]) -> Flag | None:
+    query = "select * from flag_details where flag_id = %(flag_id)s and route = any(%(routes)s)"
+    return db.first(Flag, query, flag_id=flag_id, routes=routes)
 
 
 def assign(db: Database, flag_id: int, username: str, unclaimed: list[str]) -> str | None:
@@ -138,17 +131,10 @@ def assign(db: Database, flag_id: int, username: str, unclaimed: list[str]) -> s
     return route
 
 
-def contacts(db: Database, routes: list[str], *, limit: int | None = None) -> list[Row]:
-    return db.rows(
-        """select c.*, f.learner_key, count(*) over () as total from contact_list c join flags f using (flag_id)
-        where f.route = any(%(routes)s) and f.status = 'confirmed' order by confirmed_at, flag_id limit %(limit)s""",
-        routes=routes,
-        limit=limit,
-    )
+def contacts(db: Database, routes: list[str], *, limit: int) -> list[Contact]:
+    query = f"select c.*, f.learner_key, count(*) over () as total {_CONTACTS} limit %(limit)s"
+    return db.all(Contact, query, routes=routes, limit=limit)
 
 
-def contact_columns(db: Database) -> list[str]:
-    names: list[str] = db.value(
-        "select array_agg(attname::text order by attnum) from pg_attribute where attrelid = 'contact_list'::regclass"
-    )
-    return names
+def contact_listing(db: Database, routes: list[str]) -> Listing:
+    return listing(db, f"select c.* {_CONTACTS}", routes=routes)

@@ -1,28 +1,44 @@
-"""Connections and transactions."""
+"""Connections and transactions. Rows become the domain's types here, and are checked as they do."""
 
-import os
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from functools import cache
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import psycopg2
+import pydantic_core
 from psycopg2.extensions import connection as Connection
 from psycopg2.extensions import cursor as Cursor
 from psycopg2.extensions import parse_dsn
 from psycopg2.extras import RealDictCursor
+from pydantic import TypeAdapter
 
-from threshold_core.errors import BadInput, Refused, ThresholdError, Unavailable
-from threshold_core.settings import home
-from threshold_core.store import schema, server
+from threshold_core.domain.errors import BadInput, Refused, ThresholdError, Unavailable
+from threshold_core.store import schema
 
-Row: TypeAlias = dict[str, Any]
+T = TypeVar("T")
 
 # Constraints whose message is written for the user.
 _ERRORS = {"review_is_allowed": BadInput, "first_review_wins": BadInput, "review_needs_decision": Refused}
+
+
+@cache
+def _adapter(kind: object) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def parsed(kind: type[T], value: object) -> T:
+    found: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
+    return found
+
+
+def as_json(value: object) -> str:
+    """For a jsonb column. Its shape is that of the domain type that it is read back as."""
+    return pydantic_core.to_json(value).decode()
 
 
 @dataclass(frozen=True)
@@ -44,16 +60,32 @@ class Database:
             cursor.execute(sql, values or None)
             return cursor.rowcount
 
-    def rows(self, sql: str, /, **values: object) -> list[Row]:
+    def rows(self, sql: str, /, **values: object) -> list[dict[str, Any]]:
+        """For the store's own use: these do not leave it."""
         with self.cursor(RealDictCursor) as cursor:
             cursor.execute(sql, values or None)
             return [dict(row) for row in cursor]
 
-    def row(self, sql: str, /, **values: object) -> Row | None:
-        return next(iter(self.rows(sql, **values)), None)
+    def all(self, kind: type[T], sql: str, /, **values: object) -> list[T]:
+        """Columns that the type has no field for are dropped."""
+        return [parsed(kind, row) for row in self.rows(sql, **values)]
+
+    def first(self, kind: type[T], sql: str, /, **values: object) -> T | None:
+        return next(iter(self.all(kind, sql, **values)), None)
+
+    def one(self, kind: type[T], sql: str, /, **values: object) -> T:
+        [found] = self.all(kind, sql, **values)
+        return found
 
     def value(self, sql: str, /, **values: object) -> Any:
-        return next(iter((self.row(sql, **values) or {}).values()), None)
+        """Of the first row's first column, or None."""
+        with self.cursor() as cursor:
+            cursor.execute(sql, values or None)
+            row = cursor.fetchone()
+        return row[0] if row else None
+
+    def exists(self, sql: str, /, **values: object) -> bool:
+        return bool(self.value(f"select exists ({sql})", **values))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -80,67 +112,59 @@ class Database:
             yield
 
 
-def _parts(url: str) -> dict[str, str]:
-    try:
-        return parse_dsn(re.sub(r"^(postgres(?:ql)?)\+\w+://", r"\1://", url))
-    except psycopg2.ProgrammingError:  # its message would repeat the password
-        raise BadInput("The database URL should look like postgresql://USER:PASSWORD@HOST:5432/DATABASE.") from None
+def array(keys: Iterable[int]) -> str:
+    """Many keys as one literal, which PostgreSQL reads many times faster than a list of values."""
+    return "{" + ",".join(map(str, keys)) + "}"
 
 
-def configured_url() -> str | None:
-    return os.environ.get("THRESHOLD_DATABASE_URL") or None
+@dataclass(frozen=True)
+class Address:
+    url: str
+    start: Callable[[], None] | None = None  # for a server that can be started when it does not answer
+
+    def _parts(self) -> dict[str, str]:
+        try:
+            return parse_dsn(re.sub(r"^(postgres(?:ql)?)\+\w+://", r"\1://", self.url))
+        except psycopg2.ProgrammingError:  # its message would repeat the password
+            raise BadInput("The database URL should look like postgresql://USER:PASSWORD@HOST:5432/DATABASE.") from None
+
+    def printable(self) -> str:
+        """The URL, rebuilt without its password."""
+        rest = {key: value for key, value in self._parts().items() if "password" not in key}
+        user, database = quote(rest.pop("user", ""), safe=""), quote(rest.pop("dbname", ""), safe="")
+        place = ""
+        if re.fullmatch(r"[\w.-]+", rest.get("host", "")):
+            place = rest.pop("host") + (f":{rest.pop('port')}" if "port" in rest else "")
+        query = f"?{urlencode(rest, safe='/', quote_via=quote)}" if rest else ""
+        return f"postgresql://{user}{'@' if user else ''}{place}/{database}{query}"
+
+    def reach(self) -> Connection:
+        parts = self._parts()
+        stray_at = "@" in parts.get("host", "") + parts.get("dbname", "")
+        if stray_at or not parts.get("port", "0").replace(",", "").isdigit():
+            raise BadInput("The database URL is malformed. In a password, write @ as %40 and / as %2F.")
+        own_port = {"port": "5432"} if self.start else {}  # whatever PGPORT says
+        defaults = {"connect_timeout": "10", "application_name": "threshold"}
+        dsn = psycopg2.extensions.make_dsn(**defaults | parts | own_port | {"client_encoding": "utf8"})
+        try:
+            return psycopg2.connect(dsn)
+        except psycopg2.OperationalError:
+            if not self.start:
+                raise
+        self.start()
+        return psycopg2.connect(dsn)
 
 
-def exists() -> bool:
-    """Whether there is a database to open, without one being made."""
-    return bool(configured_url()) or (home() / "postgres").exists()
-
-
-def printable_url() -> str:
-    """The URL in use, rebuilt without its password."""
-    parts = _parts(configured_url() or server.url(home()))
-    rest = {key: value for key, value in parts.items() if "password" not in key}
-    user, database = quote(rest.pop("user", ""), safe=""), quote(rest.pop("dbname", ""), safe="")
-    place = ""
-    if re.fullmatch(r"[\w.-]+", rest.get("host", "")):
-        place = rest.pop("host") + (f":{rest.pop('port')}" if "port" in rest else "")
-    query = f"?{urlencode(rest, safe='/', quote_via=quote)}" if rest else ""
-    return f"postgresql://{user}{'@' if user else ''}{place}/{database}{query}"
-
-
-def _open(parts: Mapping[str, Any]) -> Connection:
-    connection: Connection = psycopg2.connect(
-        **{"connect_timeout": 10, "application_name": "threshold", **parts, "client_encoding": "utf8"}
+def _prepared(address: Address) -> Connection:
+    """With the schema up to date."""
+    connection = address.reach()
+    if not schema.is_current(connection):
+        schema.migrate(address.reach())
+    connection.autocommit = True
+    Database(connection).run(
+        "set search_path = threshold; set extra_float_digits = 3; set datestyle = iso; set jit = off"
     )
     return connection
-
-
-def _reach(url: str | None) -> Connection:
-    if url:
-        parts = _parts(url)
-        if (
-            "@" in parts.get("host", "") + parts.get("dbname", "")
-            or not parts.get("port", "0").replace(",", "").isdigit()
-        ):
-            raise BadInput("The database URL is malformed. In a password, write @ as %40 and / as %2F.")
-        return _open(parts)
-    parts = {**_parts(server.url(home())), "port": "5432"}
-    with suppress(psycopg2.OperationalError):
-        return _open(parts)
-    server.start(home())
-    return _open(parts)
-
-
-def open_database(url: str | None = None) -> Database:
-    """Connect to `url`, else THRESHOLD_DATABASE_URL, else the home's private server, with the schema up to date."""
-    url = url or configured_url()
-    connection = _reach(url)
-    if not schema.is_current(connection):
-        schema.migrate(_reach(url))
-    connection.autocommit = True
-    database = Database(connection)
-    database.run("set search_path = threshold; set extra_float_digits = 3; set datestyle = iso; set jit = off")
-    return database
 
 
 @contextmanager
@@ -154,34 +178,28 @@ def _explained() -> Iterator[None]:
 
 
 @contextmanager
-def connect(url: str | None = None) -> Iterator[Database]:
-    with _explained():
-        database = open_database(url)
-        with closing(database.connection):
-            yield database
+def opened(address: Address) -> Iterator[Database]:
+    with _explained(), closing(_prepared(address)) as connection:
+        yield Database(connection)
 
 
 class Pool:
     """Keeps connections open between the pages' requests."""
 
-    def __init__(self, url: Callable[[], str | None]) -> None:
-        self._url = url
-        self._idle: list[Database] = []
+    def __init__(self, address: Callable[[], Address]) -> None:
+        import sqlalchemy
 
-    def _take(self) -> Database:
-        with suppress(IndexError):
-            while True:
-                database = self._idle.pop()
-                with suppress(psycopg2.Error):  # the server may have restarted since
-                    database.run("select")
-                    return database
-        return open_database(self._url())
+        self._engine = sqlalchemy.create_engine(
+            "postgresql+psycopg2://",
+            creator=lambda: _prepared(address()),
+            pool_pre_ping=True,  # the server may have restarted since
+            pool_size=20,
+            max_overflow=-1,
+            use_native_hstore=False,
+        )
 
     @contextmanager
-    def connect(self) -> Iterator[Database]:
-        with _explained():
-            database = self._take()
-            try:
-                yield database
-            finally:
-                self._idle.append(database)
+    def opened(self) -> Iterator[Database]:
+        with _explained(), closing(self._engine.raw_connection()) as lent:
+            assert isinstance(lent.driver_connection, Connection)
+            yield Database(lent.driver_connection)

@@ -38,15 +38,21 @@ def copy_out(db: Database, query: str, /, *texts: str, **values: object) -> pd.D
     return frame
 
 
-def pack(frame: pd.DataFrame) -> bytes:
+def pack(frame: pd.DataFrame, schema: pa.Schema | None = None) -> bytes:
+    """With a schema, exactly its columns and types."""
     buffer = io.BytesIO()
-    rows = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata().combine_chunks()
+    rows = pa.Table.from_pandas(frame, schema, preserve_index=False, nthreads=1)
+    rows = rows.replace_schema_metadata().combine_chunks()
     pyarrow.parquet.write_table(rows, buffer, compression="zstd", compression_level=1, write_statistics=False)
     return buffer.getvalue()
 
 
-def unpack(value: memoryview | bytes) -> pd.DataFrame:
-    frame: pd.DataFrame = (
-        pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read(use_threads=False).to_pandas(use_threads=False)
-    )
+def unpack(value: memoryview | bytes, schema: pa.Schema | None = None) -> pd.DataFrame:
+    """A column of the schema that was declared after the value was stored is blank."""
+    rows = pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read(use_threads=False)
+    if schema:
+        stored = rows.column_names
+        columns = [rows[each.name] if each.name in stored else pa.nulls(len(rows), each.type) for each in schema]
+        rows = pa.table(columns, schema=schema)
+    frame: pd.DataFrame = rows.to_pandas(use_threads=False)
     return frame

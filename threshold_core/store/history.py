@@ -1,33 +1,17 @@
-"""Adds a load's events to a course run's history, in an order that does not depend on the load's."""
+"""Adds a load's events to the stored ones, in an order that does not depend on the load's."""
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.store.frames import pack, unpack
-from threshold_core.tables import Corrections, Events, per_event
+from threshold_core.domain.dataset import Corrections
+from threshold_core.domain.events import WORK, Events, per_event, with_common_kinds
 
 
-def _activity(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+def _added(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """By date, so that a feed of recent days sorts only those. Of two counts for one event, the larger stands."""
-    kinds = pd.Index(sorted({*stored["kind"].unique(), *new["kind"].unique()}), dtype="str")
-    stored, new = (
-        rows.assign(kind=rows["kind"].astype("category").cat.set_categories(kinds)) for rows in (stored, new)
-    )
-    settled = np.searchsorted(stored["date"], new["date"].min())
-    return pd.concat([stored.iloc[:settled], per_event(pd.concat([stored.iloc[settled:], new]), np.maximum)])
-
-
-def _assessments(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([stored, new]).drop_duplicates("assessment_id", keep="last").sort_values("assessment_id")
-
-
-def _submissions(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """A load that has a learner's work for an assessment has the last word on it, from its earliest date on."""
-    work = ["assessment_id", "enrolment_key"]
-    if len(stored):
-        since = stored.join(new.groupby(work)["submitted_on"].min().rename("since"), on=work)["since"]
-        new = pd.concat([stored[~(stored["submitted_on"] >= since)], new])
-    return new.sort_values([*work, "submitted_on", "graded_on", "score"])
+    stored, new = with_common_kinds([stored, new])
+    settled = np.searchsorted(stored["date"], new["date"].min()) if len(new) else len(stored)
+    return pd.concat([stored.iloc[:settled], per_event(pd.concat([stored.iloc[settled:], new]), np.fmax)])
 
 
 def _restated(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -37,18 +21,32 @@ def _restated(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     if stored["date"].min() < first:
         new = new[~((new["date"] == first) & new_days.isin(stored_days))]
         new_days = pd.MultiIndex.from_frame(new[["enrolment_key", "date"]])
-    return _activity(stored[~stored_days.isin(new_days)], new) if len(new) else stored
+    return _added(stored[~stored_days.isin(new_days)], new)
 
 
-def merged(stored: dict[str, bytes], new: Events, corrections: Corrections) -> dict[str, bytes]:
-    """Each table as Parquet. One to which the load adds nothing is not even opened."""
-    tables = dict(stored)
-    activity = _restated if corrections.restates_activity and stored else _activity
-    for name, merge in (("activity", activity), ("assessments", _assessments), ("submissions", _submissions)):
-        rows = getattr(new, name)
-        if len(rows) or name not in stored:
-            earlier = unpack(stored[name]) if name in stored else rows.iloc[:0]
-            if corrections.superseded_assessments and "assessment_id" in earlier:
-                earlier = earlier[~earlier["assessment_id"].isin(corrections.superseded_assessments)]
-            tables[name] = pack(merge(earlier, rows))
-    return tables
+def activity(stored: pd.DataFrame, new: pd.DataFrame, corrections: Corrections) -> pd.DataFrame:
+    return _restated(stored, new) if corrections.restates_activity and len(stored) else _added(stored, new)
+
+
+def _assessments(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    key = ["assessment_id", "run_key"]
+    return pd.concat([stored, new]).drop_duplicates(key, keep="last").sort_values(key)
+
+
+def _submissions(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Of a learner's work for an assessment, what is stored from the load's earliest date on gives way to the load's."""
+    since = stored.join(new.groupby(WORK)["submitted_on"].min().rename("since"), on=WORK)["since"]
+    earlier = stored[~(stored["submitted_on"] >= since)]
+    return pd.concat([earlier, new]).sort_values([*WORK, "submitted_on", "graded_on", "score"])
+
+
+def work(stored: Events, new: Events, corrections: Corrections) -> dict[str, pd.DataFrame]:
+    """The assessments and the submissions."""
+
+    def standing(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[~rows["assessment_id"].isin(corrections.superseded_assessments)]
+
+    return {
+        "assessments": _assessments(standing(stored.assessments), new.assessments),
+        "submissions": _submissions(standing(stored.submissions), new.submissions),
+    }

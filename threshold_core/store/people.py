@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from threshold_core.store import opt_outs
-from threshold_core.store.database import Database
+from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out
 
 _INCOMING = {
     "place": "integer",
-    "lot": "float8",
+    "learner_hash": "float8",
     "learner_id": 'text collate "C"',
     "run_key": "bigint",
     "outcome": "text",
@@ -30,7 +29,7 @@ _INCOMING = {
 _LEARNERS = """
 merge into learners l using (
     select learner_id, min(name) as name, min(email) as email, min(phone) as phone, max(starts_on) as starts_on
-    from incoming group by learner_id order by min(lot)
+    from incoming group by learner_id order by min(learner_hash)
 ) i on l.learner_id = i.learner_id and l.id_scope = %(scope)s
 when not matched then insert (id_scope, learner_id, name, email, phone)
     values (%(scope)s, i.learner_id, i.name, i.email, i.phone)
@@ -48,8 +47,8 @@ when matched and (
 analyze learners (learner_id, id_scope);
 
 create temp table keyed on commit drop as
-select i.place, l.learner_key, i.run_key, i.outcome, i.at_risk = 1 as at_risk, i.posted_on, i.reviewer, i.lot,
-    i.has_left, i.do_not_contact, date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on
+select i.place, l.learner_key, i.run_key, i.outcome, i.at_risk = 1 as at_risk, i.posted_on, i.reviewer,
+    i.learner_hash, i.has_left, i.do_not_contact, date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on
 from incoming i join learners l on l.learner_id = i.learner_id and l.id_scope = %(scope)s;
 analyze keyed
 """
@@ -74,12 +73,12 @@ where k.learner_key = e.learner_key and k.run_key = e.run_key and (
     or e.posted_on is null and k.posted_on is not null
 );
 
--- Keys follow the order of the blocks, so that scores are appended to their index.
+-- Keys follow the order of the partitions, so that scores are appended to their index.
 insert into enrolments (learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left)
 select learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left
 from keyed k
 where not exists (select from enrolments e where e.learner_key = k.learner_key and e.run_key = k.run_key)
-order by run_key, lot;
+order by run_key, learner_hash;
 analyze enrolments
 """
 
@@ -89,6 +88,25 @@ update learners set person_key = learner_key where learner_key = any(%(keys)s) a
 update learners l set person_key = earlier.person_key
 from unnest(%(ids)s, %(keys)s) pair (learner_id, learner_key) join learners earlier using (learner_key)
 where l.learner_id = pair.learner_id and l.id_scope = %(scope)s and l.person_key is null
+"""
+
+# One yes among a learner's rows stands. A no lifts only the source's own, and not from an export of older terms alone.
+_OPT_OUTS = """
+create temp table said on commit drop as
+select other_key as learner_key, bool_or(do_not_contact) as opts_out, max(starts_on) as starts_on
+from keyed join course_runs using (run_key) join same_person using (learner_key)
+where do_not_contact is not null group by other_key;
+
+insert into opt_outs (learner_key)
+select learner_key from said
+where opts_out and learner_key not in (select learner_key from standing_opt_outs where recorded_by is null);
+
+insert into opt_out_lifts (opt_out_id)
+select distinct opt_out_id from standing_opt_outs o join said using (learner_key)
+where o.recorded_by is null and not opts_out and not exists (
+    select from enrolments e join course_runs r using (run_key)
+    where e.learner_key = o.learner_key and e.on_roster and r.starts_on > said.starts_on and run_key <> all(%(runs)s)
+)
 """
 
 # No command can name a row of an earlier file, so nobody could ask for these to be erased.
@@ -103,15 +121,15 @@ from keyed join enrolments e using (learner_key, run_key)
 """
 
 
-def _array(keys: Iterable[int]) -> str:
-    """As one literal, which PostgreSQL reads many times faster than a list of values."""
-    return "{" + ",".join(map(str, keys)) + "}"
+def ever_enrolled(db: Database, run_keys: Iterable[int]) -> "pd.Series[int]":
+    query = "select enrolment_key from enrolments where run_key = any(%(it)s::bigint[])"
+    return copy_out(db, query, it=array(run_keys))["enrolment_key"]
 
 
 def details(db: Database, enrolment_keys: Iterable[int]) -> pd.DataFrame:
     query = """select enrolment_key, name, email, phone, reviewer from unnest(%(keys)s::bigint[]) enrolment_key
         join enrolments using (enrolment_key) join learners using (learner_key)"""
-    return copy_out(db, query, "name", "email", "phone", "reviewer", keys=_array(enrolment_keys))
+    return copy_out(db, query, "name", "email", "phone", "reviewer", keys=array(enrolment_keys)).astype({"enrolment_key": int})
 
 
 def identities(db: Database, id_scope: str) -> pd.DataFrame:
@@ -127,7 +145,7 @@ def recently_scored(db: Database, enrolment_keys: Iterable[int]) -> "pd.Series[i
     query = """select distinct enrolment_key from unnest(%(keys)s::bigint[]) enrolment_key
         join enrolments using (enrolment_key) join scored_runs using (run_key)
         join scores using (sweep_id, enrolment_key)"""
-    return copy_out(db, query, keys=_array(enrolment_keys))["enrolment_key"]
+    return copy_out(db, query, keys=array(enrolment_keys))["enrolment_key"]
 
 
 def store_people(db: Database, people: pd.DataFrame, id_scope: str, known_before: dict[str, int]) -> pd.DataFrame:
@@ -136,12 +154,12 @@ def store_people(db: Database, people: pd.DataFrame, id_scope: str, known_before
     copy_in(db, "incoming", people.reset_index(names="place").filter(list(_INCOMING)))
     db.run("analyze incoming")
     given = {key: key in people for key in ("name", "email", "phone", "reviewer")}
-    values = {"scope": id_scope, "runs": people["run_key"].unique().tolist(), **given}
+    values = {"scope": id_scope, "runs": array(people["run_key"].unique()), **given}
     db.run(_LEARNERS, **values)
     db.run(_ENROLMENTS, **values)
     keys = copy_out(db, _KEYS).set_index("place").sort_index().astype({"posted_on": float})
     if known_before:
         db.run(_SAME_PERSON, scope=id_scope, ids=list(known_before), keys=list(known_before.values()))
-    opt_outs.take_from_source(db, values["runs"])
+    db.run(_OPT_OUTS, **values)
     db.run(_EARLIER_ROW_IDS, **values)
     return keys

@@ -13,7 +13,7 @@ where as_of < %(before)s
     and night_id not in (select night_id from latest_night);
 
 delete from scores where sweep_id in (select sweep_id from sweeps join old using (night_id));
-delete from scored_blocks where sweep_id in (select sweep_id from sweeps join old using (night_id));
+delete from scored_partitions where sweep_id in (select sweep_id from sweeps join old using (night_id));
 
 -- A flag's audit needs its night and model, and a decision's needs the sweep that was on show.
 delete from old where night_id in (
@@ -33,6 +33,6 @@ delete from models where load_id < (select max(load_id) from loads) and model_id
 
 def prune(db: Database, before: date) -> None:
     """Remove the scores of nights before a date, and then whatever no flag, decision or later night needs."""
-    if db.row("select from nights where as_of < %(before)s limit 1", before=before) is not None:
+    if db.exists("select from nights where as_of < %(before)s", before=before):
         with db.exclusive():
             db.run(_PRUNE, before=before)

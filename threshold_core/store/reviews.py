@@ -1,10 +1,11 @@
 """Reviews, and the lists that people take away."""
 
 from datetime import date
-from typing import Any
 
-from threshold_core.errors import BadInput
-from threshold_core.store.database import Database, Row
+from threshold_core.domain.errors import BadInput
+from threshold_core.store.database import Database
+from threshold_core.domain.caseload import Listing
+from threshold_core.domain.flag import Entry, Flag, ReviewRequest
 
 _EXPORTS = {
     "scores": """
@@ -21,12 +22,15 @@ _EXPORTS = {
 }
 
 
-def lock_learner(db: Database, learner_key: int) -> None:
+def lock_learner(db: Database, *, learner_key: int | None = None, flag_id: int | None = None) -> None:
     """Until this transaction ends, no other reviewer, load or night can act on the learner."""
     db.run(
         """select pg_advisory_xact_lock_shared(lock_key());
-        select from learners where learner_key = %(it)s for no key update""",
-        it=learner_key,
+        select from learners
+        where learner_key = coalesce(%(learner_key)s, (select learner_key from flags where flag_id = %(flag_id)s))
+        for no key update""",
+        learner_key=learner_key,
+        flag_id=flag_id,
     )
 
 
@@ -37,45 +41,43 @@ def last_entry(db: Database) -> int:
     return int(db.value(query))
 
 
-def entries_after(db: Database, entry_id: int, flag: Row) -> list[Row]:
+def entries_after(db: Database, entry_id: int, flag: Flag) -> list[Entry]:
     """The later reviews of a flag, and opt-outs and lifts of its learner."""
-    return db.rows(
+    return db.all(
+        Entry,
         """select * from entries
         where entry_id > %(entry_id)s and learner_key = %(learner_key)s and (flag_id = %(flag_id)s or flag_id is null)
         order by entry_id""",
         entry_id=entry_id,
-        **flag,
+        learner_key=flag.learner_key,
+        flag_id=flag.flag_id,
     )
 
 
-def flag(db: Database, flag_id: int) -> Row:
-    query = (
-        "select flag_id, status, snoozed_until, do_not_contact, learner_key from flag_details where flag_id = %(it)s"
-    )
-    if not (row := db.row(query, it=flag_id)):
+def flag(db: Database, flag_id: int) -> Flag:
+    found = db.first(Flag, "select * from flag_details where flag_id = %(it)s", it=flag_id)
+    if not found:
         raise BadInput(f"There is no flag {flag_id}.")
-    return row
+    return found
 
 
-def add(
-    db: Database, flag_id: int, action: str, *, by: str, note: str | None, until: date | None, corrects: bool
-) -> None:
+def add(db: Database, flag_id: int, request: ReviewRequest) -> None:
     """The database refuses a review that the flag's state does not allow."""
     db.run(
         """insert into reviews (flag_id, action, reviewer, note, snoozed_until, corrects)
         values (%(flag_id)s, %(action)s, %(by)s, %(note)s, %(until)s, %(corrects)s)""",
         flag_id=flag_id,
-        action=action,
-        by=by,
-        note=note,
-        until=until,
-        corrects=corrects,
+        **vars(request),
     )
 
 
-def export(db: Database, what: str, as_of: date | None = None) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """The column names and the rows, highest score first."""
+def listing(db: Database, query: str, **values: object) -> Listing:
     with db.cursor() as cursor:
-        first = "is_repeat, " if what == "flags" else ""
-        cursor.execute(f"{_EXPORTS[what]} order by {first}score desc, learner_id, course, term", {"as_of": as_of})
-        return [column.name for column in cursor.description or ()], cursor.fetchall()
+        cursor.execute(query, values)
+        return Listing([column.name for column in cursor.description or ()], cursor.fetchall())
+
+
+def export(db: Database, what: str, as_of: date | None = None) -> Listing:
+    """Highest score first."""
+    first = "is_repeat, " if what == "flags" else ""
+    return listing(db, f"{_EXPORTS[what]} order by {first}score desc, learner_id, course, term", as_of=as_of)

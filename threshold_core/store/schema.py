@@ -4,9 +4,9 @@ from pathlib import Path
 
 from psycopg2.extensions import connection as Connection
 
-from threshold_core.errors import ThresholdError
-from threshold_core.store.programs import OLDEST
+from threshold_core.domain.errors import ThresholdError
 
+OLDEST = 15  # version of PostgreSQL
 MIGRATIONS = Path(__file__).parent / "migrations"
 REVISIONS = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 

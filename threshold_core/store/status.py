@@ -2,7 +2,9 @@
 
 from datetime import date
 
-from threshold_core.store.database import Database, Row
+from threshold_core.store.database import Database
+from threshold_core.domain.night import Publication
+from threshold_core.domain.status import Health, KnownOutcomes, LoadedData, QueueCounts
 
 # Each decision's first night is the one most like the sweep on which it was approved.
 _OUTCOMES = """
@@ -11,41 +13,39 @@ with first_nights as (
     where not replay and population > 0 and decision_id in (select decision_id from decisions order by 1 desc limit 5)
     order by decision_id, publication_id
 ), known as (
-    select n.decision_id, n.as_of, s.score >= d.chosen_threshold as flagged, e.at_risk,
+    select n.decision_id, n.as_of, s.score, e.at_risk,
         e.enrolment_key in (
             select enrolment_key from flags join reviews using (flag_id) where action = 'contacted'
         ) as contacted
-    from first_nights n join decisions d using (decision_id) join scores s on s.sweep_id = n.sweep_id
+    from first_nights n join scores s on s.sweep_id = n.sweep_id
     join enrolments e using (enrolment_key)
     where e.at_risk is not null and e.run_key in (
-        select run_key from blocks join course_runs using (run_key)
-        where results_posted and (ends_on is null or ends_on < %(today)s)
+        select run_key from stored_runs where results_posted and (ends_on is null or ends_on < %(today)s)
     )
 )
-select decision_id, as_of, figures as promised, count(*) as outcomes_known,
-    avg(flagged::int) filter (where at_risk)::float8 as recall,
-    avg(at_risk::int) filter (where flagged and not contacted)::float8 as precision_not_contacted,
-    count(*) filter (where contacted) as contacted,
-    count(*) filter (where contacted and not at_risk) as contacted_and_ended_well
-from known join decisions using (decision_id) group by decision_id, as_of, figures order by decision_id
+select decision_id, as_of, chosen_threshold as threshold, figures as promised, array_agg(score::float8) as scores,
+    array_agg(at_risk) as at_risk, array_agg(contacted) as contacted
+from known join decisions using (decision_id) group by decision_id, as_of, chosen_threshold, figures
+order by decision_id
 """
 
 
-def data(db: Database) -> Row | None:
-    return db.row(
+def data(db: Database) -> LoadedData | None:
+    return db.first(
+        LoadedData,
         """select source ->> 'path' as path, source ->> 'format' as format, loaded_at, news,
             (select count(*) from enrolments where on_roster) as enrolments
         from loads order by load_id desc limit 1"""
     )
 
 
-def latest_night(db: Database) -> Row | None:
-    return db.row("table latest_night")
+def latest_night(db: Database) -> Publication | None:
+    return db.first(Publication, "table latest_night")
 
 
-def health(db: Database) -> Row:
-    """A good night is a published one that scored somebody, or that rightly had nobody to score."""
-    [row] = db.rows(
+def health(db: Database) -> Health:
+    return db.one(
+        Health,
         """select failure.message as failure, failure.failed_at, coalesce(last.held, '[]') as held,
             coalesce(last.warnings, '{}') as warnings, coalesce(last.drift, '{}') as drift,
             coalesce(last.idle, false) as idle,
@@ -57,7 +57,6 @@ def health(db: Database) -> Row:
             where not replay order by publication_id desc limit 1
         ) last on true order by failed_at desc limit 1"""
     )
-    return row
 
 
 def record_failure(db: Database, message: str) -> None:
@@ -68,8 +67,9 @@ def clear_failures(db: Database) -> None:
     db.run("delete from failures")
 
 
-def queue(db: Database) -> Row:
-    [row] = db.rows(
+def queue(db: Database) -> QueueCounts:
+    return db.one(
+        QueueCounts,
         """select waiting, oldest_opened_on, (select count(*) from contact_list) as to_contact,
             open, confirmed, dismissed,
             confirmed::float8 / nullif(confirmed + dismissed, 0) as confirm_rate,
@@ -81,19 +81,17 @@ def queue(db: Database) -> Row:
             from flags
         ) flags"""
     )
-    return row
 
 
 def awaiting_results(db: Database, today: date) -> list[str]:
     """Course runs that have ended and give no labels yet."""
     rows = db.rows(
-        """select course, term from blocks join course_runs using (run_key)
-        where ends_on < %(today)s and not results_posted order by 1, 2""",
+        "select course, term from stored_runs where ends_on < %(today)s and not results_posted order by 1, 2",
         today=today,
     )
     return [f"{row['course']} {row['term']}" for row in rows]
 
 
-def outcomes(db: Database, today: date) -> list[Row]:
-    """What the last few decisions really gave, where outcomes have arrived."""
-    return db.rows(_OUTCOMES, today=today)
+def known_outcomes(db: Database, today: date) -> list[KnownOutcomes]:
+    """For the last few decisions."""
+    return db.all(KnownOutcomes, _OUTCOMES, today=today)

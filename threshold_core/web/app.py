@@ -8,13 +8,13 @@ from fastapi.responses import HTMLResponse
 from itsdangerous import URLSafeTimedSerializer
 from starlette.exceptions import HTTPException
 
-from threshold_core.errors import BadInput, Refused, ThresholdError
-from threshold_core.settings import read_settings
-from threshold_core.store.database import Pool
+from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, ThresholdError, Unusable
+from threshold_core.api.session import Sessions
 from threshold_core.web import deciding, desk, learner
-from threshold_core.web.visit import Site, html, visit
+from threshold_core.web.viewer import Site, html, viewer
 
 ROUTERS = (desk.router, learner.router, deciding.router)
+STATUS_CODES = {Forbidden: 403, NotFound: 404, Unusable: 422, BadInput: 409, Refused: 409, ThresholdError: 503}
 
 
 def create_app(
@@ -24,9 +24,9 @@ def create_app(
     secret: str,
     airflow_root: str = "",
 ) -> FastAPI:
-    app = FastAPI(openapi_url=None, dependencies=[Depends(visit, scope="function")])
+    app = FastAPI(openapi_url=None, dependencies=[Depends(viewer, scope="function")])
     signer = URLSafeTimedSerializer(secret, salt="threshold forms and what they saw")
-    app.state.site = site = Site(logged_in, Pool(database_url), signer, airflow_root, read_settings())
+    app.state.site = site = Site(logged_in, Sessions(database_url), signer, airflow_root)
 
     async def problem(_request: Request, error: Exception) -> HTMLResponse:
         if isinstance(error, HTTPException):
@@ -35,7 +35,8 @@ def create_app(
             return response
         if isinstance(error, RequestValidationError):
             return html(site, "problem.html", 422, message=f"{error.errors()[0]['loc'][-1]} is missing or not valid.")
-        return html(site, "problem.html", 409 if isinstance(error, BadInput | Refused) else 503, message=str(error))
+        status_code = next(code for kind, code in STATUS_CODES.items() if isinstance(error, kind))
+        return html(site, "problem.html", status_code, message=str(error))
 
     for kind in (HTTPException, RequestValidationError, ThresholdError):
         app.add_exception_handler(kind, problem)

@@ -5,14 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
-from threshold_core import display
-from threshold_core.decision import approval, gate
-from threshold_core.decision.record import draft, parse_record
-from threshold_core.errors import BadInput
-from threshold_core.evaluation.ranges import what_ranges_cover
-from threshold_core.evaluation.sweep import GRID, SweepRow, sweep
-from threshold_core.store import nights
-from threshold_core.web.visit import Visit, Visitor
+from threshold_core.domain import display
+from threshold_core.api import caseloads, deciding
+from threshold_core.domain.decision import Draft, parse_record
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.sweep import GRID, SweepRow
+from threshold_core.web.viewer import Viewer, CurrentViewer
 
 SLIDER = [step / 100 for step in range(101)]
 router = APIRouter()
@@ -24,8 +22,8 @@ class RecordForm(BaseModel):
     sweep_id: int = 0
     chosen_threshold: str = ""
     why: str = ""
-    must_not_be_used_for: str = "\n".join(draft(None)["must_not_be_used_for"])
-    human_in_the_loop: str = draft(None)["human_in_the_loop"]
+    must_not_be_used_for: str = "\n".join(Draft.must_not_be_used_for)
+    human_in_the_loop: str = Draft.human_in_the_loop
     review_by: str = ""
     min_recall: str = ""
     max_flagged: str = ""
@@ -41,19 +39,15 @@ def _live(row: SweepRow) -> dict[str, str]:
     }
 
 
-def _page(visit: Visit, form: RecordForm, problem: str | None = None) -> Response:
-    sweep_id = nights.sweep_on_show(visit.db)
-    if not sweep_id or not nights.has_todays_meaning(visit.db, sweep_id):
-        return visit.page("decision.html", 422 if problem else 200, swept=None, problem=problem)
-    swept = nights.sweep(visit.db, sweep_id)
-    rows = sweep(swept["holdout"], SLIDER, nights.scores(visit.db, sweep_id) if swept["is_scored"] else None)
-    return visit.page(
+def _page(viewer: Viewer, form: RecordForm, problem: str | None = None) -> Response:
+    swept = deciding.sweep_on_show(viewer.session, SLIDER)
+    rows = swept.rows if swept else []
+    return viewer.page(
         "decision.html",
         422 if problem else 200,
         swept=swept,
         rows=[row for row in rows if row.threshold in GRID],
         live=[_live(row) for row in rows],
-        ranges=what_ranges_cover(swept["holdout"]),
         form=form,
         problem=problem,
     )
@@ -68,13 +62,13 @@ def _number(text: str) -> object:
 
 
 @router.get("/decision")
-def decision(visit: Visitor) -> Response:
-    return _page(visit, RecordForm())
+def decision(viewer: CurrentViewer) -> Response:
+    return _page(viewer, RecordForm())
 
 
 @router.post("/decision")
-def approve(visit: Visitor, form: Annotated[RecordForm, Form()]) -> Response:
-    visit.require_approver()
+def approve(viewer: CurrentViewer, form: Annotated[RecordForm, Form()]) -> Response:
+    caseloads.require_approver(viewer.caseload)
     fields = form.model_dump(exclude={"sweep_id"}) | {
         "must_not_be_used_for": [line for line in form.must_not_be_used_for.splitlines() if line.strip()],
         "review_by": form.review_by or None,
@@ -82,21 +76,14 @@ def approve(visit: Visitor, form: Annotated[RecordForm, Form()]) -> Response:
     }
     try:
         record = parse_record(fields)
-        approval.approve(
-            visit.db,
-            record,
-            by=visit.name,
-            settings=visit.site.settings,
-            seen=visit.seen.decision,
-            seen_sweep_id=form.sweep_id,
-        )
+        deciding.approve(viewer.session, record, by=viewer.name, seen=viewer.seen_decision, seen_sweep_id=form.sweep_id)
     except BadInput as error:
-        return _page(visit, form, str(error))
-    return visit.go("/decision")
+        return _page(viewer, form, str(error))
+    return viewer.go("/decision")
 
 
 @router.post("/decision/revoke")
-def revoke(visit: Visitor, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")]) -> Response:
-    visit.require_approver()
-    gate.revoke(visit.db, by=visit.name, why=why, seen=visit.seen.decision)
-    return visit.go("/decision")
+def revoke(viewer: CurrentViewer, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")]) -> Response:
+    caseloads.require_approver(viewer.caseload)
+    deciding.revoke(viewer.session, by=viewer.name, why=why, seen=viewer.seen_decision)
+    return viewer.go("/decision")

@@ -2,7 +2,7 @@
 
 import jinja2
 
-from threshold_core import display
+from threshold_core.domain import display
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("threshold_core.web"),

@@ -87,10 +87,15 @@ begin
     return new;
 end $$;
 
--- As refuse_unless_erasing, for rows that name their learner.
-create function threshold.refuse_unless_erasing_learner() returns trigger language plpgsql as $$
+-- History gives way only to an erasure. A row names its learner, or else its flag.
+create or replace function threshold.refuse_unless_erasing() returns trigger language plpgsql as $$
 begin
-    if tg_op = 'DELETE' and exists (select from threshold.erasures where learner_key = old.learner_key) then
+    if tg_op = 'DELETE' and exists (
+        select from threshold.erasures where learner_key = coalesce(
+            (to_jsonb(old) ->> 'learner_key')::bigint,
+            (select learner_key from threshold.flags where flag_id = (to_jsonb(old) ->> 'flag_id')::bigint)
+        )
+    ) then
         return old;
     elsif tg_op = 'UPDATE' and to_jsonb(new) - 'note' = to_jsonb(old) - 'note'
         and exists (select from threshold.erasures where erased_at = now()) then
@@ -102,9 +107,9 @@ end $$;
 
 create trigger check_lift before insert on threshold.opt_out_lifts for each row execute function threshold.check_lift();
 create trigger append_only before update or delete on threshold.opt_outs for each row
-    execute function threshold.refuse_unless_erasing_learner();
+    execute function threshold.refuse_unless_erasing();
 create trigger append_only before update or delete on threshold.opt_out_lifts for each row
-    execute function threshold.refuse_unless_erasing_learner();
+    execute function threshold.refuse_unless_erasing();
 create trigger never_emptied before truncate on threshold.opt_outs execute function threshold.refuse_change();
 create trigger never_emptied before truncate on threshold.opt_out_lifts execute function threshold.refuse_change();
 

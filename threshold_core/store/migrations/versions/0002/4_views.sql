@@ -13,6 +13,21 @@ join threshold.learners l on l.learner_key = f.learner_key
 join threshold.course_runs r on r.run_key = f.run_key
 join threshold.decisions d using (decision_id);
 
+-- The college's time zone, as the latest approval or night had it.
+create table threshold.college_clock (time_zone text not null);
+insert into threshold.college_clock
+select coalesce((select time_zone from threshold.decisions order by decision_id desc limit 1), 'UTC');
+
+create view threshold.today as
+select (statement_timestamp() at time zone time_zone)::date as today from threshold.college_clock;
+
+create or replace view threshold.review_queue as
+select flag_id, learner_id, course, term, score, threshold, as_of, status, decision_id, must_not_be_used_for,
+    reasons, opened_on, is_repeat, days_silent, name, reviewer
+from threshold.flag_details
+where status in ('open', 'snoozed') and (status = 'open' or snoozed_until <= (table threshold.today))
+    and decision_id in (select decision_id from threshold.standing_decisions);
+
 -- A withdrawal, or the end of the course run, counts as soon as a night has passed it, published or not.
 create or replace view threshold.contact_list as
 select f.flag_id, f.learner_id, f.course, f.term, f.score, f.threshold, f.as_of, f.status, f.decision_id,

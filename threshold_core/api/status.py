@@ -1,0 +1,47 @@
+"""Where things stand."""
+
+from datetime import UTC, datetime, timedelta
+
+from threshold_core.api.session import Session
+from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.night import IDLE
+from threshold_core.domain.settings import home
+from threshold_core.domain.status import Standing, Status
+from threshold_core.evaluation.hindsight import hindsight
+from threshold_core.policy import gate
+from threshold_core.runtime import databases
+from threshold_core.store import decisions, status
+
+
+def standing(session: Session) -> Standing:
+    db = session.db
+    decision, health, night = decisions.latest(db), status.health(db), status.latest_night(db)
+    warnings = [f"The night failed at {health.failed_at:%F %R %Z}: {health.failure}"] if health.failure else []
+    warnings += [*(run.message for run in health.held), *[IDLE] * health.idle, *health.warnings]
+    if decision and decision.in_force:
+        applied = night if night and night.decision_id == decision.decision_id else None
+        changed = applied is not None and decisions.inputs_have_changed(db, decision, applied.night_id)
+        warnings += gate.warnings(decision, inputs_have_changed=changed)
+    else:
+        warnings.append(f"{gate.lapse(decision)}, so no flags are written or shown. {gate.HOW_TO_DECIDE}")
+    return Standing(decision, night, health.last_good_night_at, health.held, health.drift, warnings)
+
+
+def current_status(session: Session) -> Status:
+    db, today = session.db, session.settings.today()
+    with db.snapshot():
+        return Status(
+            home=str(home()),
+            database_url=databases.address().printable(),
+            data=status.data(db),
+            awaiting_results=status.awaiting_results(db, today),
+            flags=status.queue(db),
+            outcomes=[hindsight(known) for known in status.known_outcomes(db, today)],
+            standing=standing(session),
+        )
+
+
+def require_a_recent_night(now: Status, hours: float) -> None:
+    last = now.standing.last_good_night_at
+    if last is None or (datetime.now(UTC) - last) / timedelta(hours=1) > hours:
+        raise ThresholdError(f"No good night has been published in the last {hours:g} hours.")

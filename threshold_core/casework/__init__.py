@@ -1,0 +1,1 @@
+"""Reviews, contacts, opt-outs and learners' rights."""

@@ -1,0 +1,145 @@
+"""Lines an export up with the stored history, enrolment by enrolment. The checks of an export are given this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.checks import renaming
+from threshold_core.checks.overlap import side_by_side
+from threshold_core.domain.college import College, by_partition
+from threshold_core.domain.dataset import Dataset, conformed
+from threshold_core.domain.events import Events
+from threshold_core.domain.form import Form
+from threshold_core.domain.inputs import RUN
+from threshold_core.domain.load import Column
+
+SAMPLE = 150  # enrolments of each course run, by their hash, whose events and details are compared
+LOOKS_BACK = 28  # days before the export's first, to tell which kinds of activity are new
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Where both sides are in one frame, the stored value has the column's name, and the export's that with `_new`."""
+
+    college: College
+    dataset: Dataset
+    form: Form  # under which the export would be stored
+    today: int
+
+    @cached_property
+    def new(self) -> pd.DataFrame:
+        """The export's enrolments, each with its course run's columns, and its `row` in the dataset."""
+        enrolments = self.dataset.enrolments
+        return enrolments[~enrolments["erased"]].join(self.dataset.runs, on="run").reset_index(names="row")
+
+    @cached_property
+    def _everyone(self) -> pd.DataFrame:
+        """Every stored enrolment, with the `run` of the export that has its course run's name, if any."""
+        named = self.new[["run", *RUN]].drop_duplicates("run")
+        run_of_key = self.college.runs[RUN].reset_index().merge(named).set_index("run_key")["run"]
+        enrolments = self.college.enrolments
+        given_subject = enrolments["subject"].mask(enrolments["subject"].str.lower() == enrolments["course"].str.lower())
+        return enrolments.assign(run=enrolments["run_key"].map(run_of_key), subject=given_subject)
+
+    @cached_property
+    def renamed(self) -> renaming.Renamed:
+        return renaming.renamed_runs(self._everyone, self.new, self.college, self.dataset)
+
+    @cached_property
+    def stored(self) -> pd.DataFrame:
+        """The stored enrolments of the export's course runs, each with its `row` there unless it is `gone`."""
+        run_of = {run_key: run for run, run_key in self.renamed.surely.items()}
+        rows = self._everyone.assign(run=self._everyone["run"].fillna(self._everyone["run_key"].map(run_of)))
+        rows = rows.dropna(subset="run").astype({"run": int})
+        rows = rows.drop(columns=RUN).join(self.dataset.runs[RUN], on="run")
+        rows = rows.merge(self.new[["run", "learner_hash", "row"]], how="left")
+        return rows.assign(gone=rows["row"].isna())
+
+    @cached_property
+    def both(self) -> pd.DataFrame:
+        """The enrolments that are on both sides."""
+        kept = self.stored[~self.stored["gone"]].astype({"row": int})
+        return kept.join(self.new.set_index("row").add_suffix("_new"), on="row")
+
+    @cached_property
+    def settled(self) -> pd.DataFrame:
+        """`both`, less a running course's results and withdrawals of the last week, which may be taken back."""
+        both = self.both
+        changed = both["outcome"].notna() & (both["outcome"] != both["outcome_new"])
+        changed |= both["withdrawn_on"].notna() & (both["withdrawn_on"] != both["withdrawn_on_new"])
+        changed &= ~(both["ends_on"] < self.today)
+        if not changed.any():
+            return both
+        return both[~both["enrolment_key"].isin(self.college.archive.recently_scored(both["enrolment_key"][changed]))]
+
+    @cached_property
+    def _sample(self) -> pd.DataFrame:
+        return self.both[self.both.groupby(["partition_key", "run_key"]).cumcount() < SAMPLE]
+
+    def sampled_details(self) -> pd.DataFrame:
+        """The sample, with its stored contact details and reviewers."""
+        details = self.college.archive.details(self._sample["enrolment_key"])
+        return self._sample.join(details.set_index("enrolment_key"), on="enrolment_key")
+
+    def sampled_attribute(self, column: Column) -> pd.DataFrame:
+        """The sample, with a user's column as `value`."""
+        stored = pd.concat(conformed(attributes, column) for attributes in self._stored_attributes)
+        new = conformed(self.dataset.attributes, column).iloc[self._sample["row"]].set_axis(self._sample.index)
+        return self._sample[RUN].assign(value=stored, value_new=new)
+
+    @cached_property
+    def _stored_attributes(self) -> list[pd.DataFrame]:
+        return self.college.attributes_of(self._sample)
+
+    @cached_property
+    def _with_news(self) -> pd.DataFrame:
+        """The sample, less the terms whose events are those of the last load over again."""
+        last_export = {partition.partition_key: partition.last_export for partition in self.college.partitions}
+        sample = self._sample
+        differs = sample["term"].map(self.dataset.event_digests) != sample["partition_key"].map(last_export)
+        return sample[differs.groupby(sample["term"]).transform("any")]
+
+    @property
+    def has_news_of_events(self) -> bool:
+        return self.dataset.dated and not self._with_news.empty
+
+    def _named(self, events: Events) -> Events:
+        """With each row's `run_key`, `course` and `term`."""
+        enrolments = self._with_news.set_index("enrolment_key")[["run_key", *RUN]].astype(dict.fromkeys(RUN, "category"))
+        runs = enrolments.drop_duplicates("run_key").set_index("run_key")
+        return Events(
+            events.activity.join(enrolments, on="enrolment_key"),
+            events.assessments.join(runs, on="run_key"),
+            events.submissions.join(enrolments, on="enrolment_key"),
+        )
+
+    @cached_property
+    def new_events(self) -> Events:
+        """The export's, for the sample, by their stored keys."""
+        sample = self._with_news
+        key_of_row, key_of_run = np.zeros(len(self.dataset.enrolments), int), np.zeros(len(self.dataset.runs), int)
+        key_of_row[sample["row"]], key_of_run[sample["run"]] = sample["enrolment_key"], sample["run_key"]
+        terms = [self.dataset.events[term].keyed(key_of_row, key_of_run) for term in sample["term"].unique()]
+        return self._named(Events.join(terms))
+
+    @cached_property
+    def stored_events(self) -> Events:
+        """For the same sample."""
+        partitions = [
+            self.college.archive.events(partition_key).of(rows["enrolment_key"], rows["run_key"])
+            for partition_key, rows in by_partition(self._with_news)
+        ]
+        return self._named(Events.join(partitions))
+
+    @cached_property
+    def recent_activity(self) -> pd.DataFrame:
+        """The sample's stored activity, from a while before the export's begins."""
+        activity = self.stored_events.activity
+        return activity[activity["date"] >= self.new_events.activity["date"].min() - LOOKS_BACK]
+
+    @cached_property
+    def activity(self) -> pd.DataFrame:
+        """Both sides in one frame, on the days that both cover."""
+        return side_by_side(self.recent_activity, self.new_events.activity)

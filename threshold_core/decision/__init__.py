@@ -1,1 +1,0 @@
-"""The decision record, and the gate that no flag passes without it."""

@@ -1,0 +1,1 @@
+"""The types that every other part speaks in. Only the modules that hold frames import NumPy or pandas."""

@@ -1,0 +1,32 @@
+"""Names for arrays and columns, and arithmetic on them that several parts share."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating]
+Ints: TypeAlias = NDArray[np.integer]
+Bools: TypeAlias = NDArray[np.bool_]
+Cells: TypeAlias = "pd.Series[Any]"  # a column of numbers or of categories
+Texts: TypeAlias = "pd.Series[str]"
+Mask: TypeAlias = "pd.Series[bool]"
+
+
+def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+def places_in(keys: "pd.Series[int] | Ints", among: "pd.Series[int] | pd.Index[int] | Ints") -> Ints:
+    """Where each key stands among some distinct keys, or -1."""
+    return np.asarray(pd.Index(among).get_indexer(pd.Index(keys)))
+
+
+def matching_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """The places of every pair of equal values, in the order of `left`. `right` is sorted."""
+    first, last = np.searchsorted(right, left, side="left"), np.searchsorted(right, left, side="right")
+    left_place = np.repeat(np.arange(len(left)), last - first)
+    shift = last - np.cumsum(last - first)
+    return left_place, np.arange(len(left_place)) + shift[left_place]

@@ -1,0 +1,70 @@
+"""A source as it has been read and checked, before it is stored."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain.arrays import Bools, Cells, Texts
+from threshold_core.domain.events import Events
+from threshold_core.domain.load import Column
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What a source's outcome column holds, and what the options say of it. Values are folded to one spelling."""
+
+    header: str
+    rows: dict[str, int]  # how many have each value
+    spelt: dict[str, str]  # each value as the source spells it
+    at_risk: list[str]
+    unknown: list[str]
+    declared: list[str]  # values that the format can give
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One undated table is a single course run with no name, dates or events."""
+
+    runs: pd.DataFrame  # the columns of inputs.COURSES
+    enrolments: pd.DataFrame  # those of inputs.ENROLMENTS and any of inputs.CONTACT; `run` is a row of runs
+    attributes: pd.DataFrame  # row for row with enrolments, by column key
+    columns: list[Column]
+    events: dict[str, Events]  # by term; empty for one table
+    outcomes: Outcomes
+    tables: dict[str, list[str]] = field(default_factory=dict)  # the keys of each table's columns
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # see Form
+    notes: list[str] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)  # what a night left out, because no person has loaded it
+    event_digests: dict[str, str] = field(default_factory=dict)  # by term
+    id_scope: str = ""  # for --row-ids, the file's contents: row 7 of another file is another learner
+
+    @property
+    def dated(self) -> bool:
+        return bool(self.events)
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What a load does to the stored history beside adding to it, so that nothing is lost or counts twice."""
+
+    known_before: dict[str, int] = field(default_factory=dict)  # from a new id to the key of the learner who has it
+    renamed_runs: dict[int, int] = field(default_factory=dict)  # from a row of the dataset's runs to a stored key
+    superseded_assessments: list[str] = field(default_factory=list)  # stored ids that the export has other ids for
+    restates_activity: bool = False
+
+
+def says_left(outcomes: Texts) -> Bools:
+    codes, values = pd.factorize(outcomes, use_na_sentinel=False)
+    left = pd.Series(values, dtype="str").str.match(r"withdr|drop|left|unenrol|discontinu|w[fp]?$")
+    return np.asarray(left.to_numpy()[codes])
+
+
+def as_categories(cells: Cells) -> Texts:
+    return cells.astype("str").str.removesuffix(".0") if cells.dtype.kind == "f" else cells.astype("str")
+
+
+def conformed(attributes: pd.DataFrame, column: Column) -> Cells:
+    """Course runs kept from earlier loads may lack a column, or have read it as the other kind."""
+    cells = attributes[column.key] if column.key in attributes else pd.Series(np.nan, index=attributes.index)
+    return pd.to_numeric(cells, errors="coerce").astype(float) if column.kind == "number" else as_categories(cells)

@@ -1,0 +1,83 @@
+"""What a person writes down when choosing the threshold, and what is kept of it."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.settings import problems
+from threshold_core.domain.sweep import SweepRow
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")]
+Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    chosen_threshold: Share
+    why: Words
+    must_not_be_used_for: Annotated[list[Words], Field(min_length=1, max_length=100)]
+    human_in_the_loop: Words
+    review_by: date | None = None
+    min_recall: Share | None = None
+    max_flagged: Annotated[int, Field(ge=0, lt=2**31, strict=True)] | None = None
+
+
+def parse_record(fields: object) -> Record:
+    try:
+        return Record.model_validate(fields)
+    except ValidationError as error:
+        raise BadInput(f"The decision record cannot be used: {problems(error)}. Nothing was approved.") from None
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A record to fill in. It cannot be approved until a person has said why."""
+
+    chosen_threshold: float | None = None
+    why: str = ""
+    must_not_be_used_for: tuple[str, ...] = ("grading", "admission", "any decision that no person has reviewed")
+    human_in_the_loop: str = "An adviser reviews each flag before anyone is contacted."
+
+
+@dataclass(frozen=True)
+class Decision:
+    decision_id: int
+    chosen_threshold: float
+    why: str
+    must_not_be_used_for: list[str]
+    human_in_the_loop: str
+    review_by: date  # the last day in force, in time_zone
+    time_zone: str
+    min_recall: float | None
+    max_flagged: int | None
+    approved_by: str
+    approved_at: datetime
+    model_id: int
+    sweep_id: int
+    figures: SweepRow  # at the chosen threshold
+    state: Literal["in force", "revoked", "expired", "outdated", "superseded"]
+    days: list[int]  # the course days that were on show
+    evidence_as_of: date
+    revoked_by: str | None
+    revoked_at: datetime | None
+    why_revoked: str | None
+
+    @property
+    def in_force(self) -> bool:
+        return self.state == "in force"
+
+
+@dataclass(frozen=True)
+class SeenDecision:
+    """The latest decision as a page showed it."""
+
+    decision_id: int = 0
+    revoked: bool = False
+
+    @staticmethod
+    def of(decision: Decision | None) -> "SeenDecision":
+        return SeenDecision(decision.decision_id, decision.state == "revoked") if decision else SeenDecision()

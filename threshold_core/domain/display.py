@@ -1,0 +1,86 @@
+"""Figures and tables as people read them, in the terminal, in task logs and on pages."""
+
+from collections.abc import Sequence
+
+from threshold_core.domain.night import NightResult
+from threshold_core.domain.sweep import SweepRow
+from threshold_core.domain.threshold import reaches
+
+
+def percent(share: float | None) -> str:
+    """Whole percent, but never 0% or 100% unless it is exactly so."""
+    if share is None:
+        return "n/a"
+    rounded = f"{share:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(rounded, rounded) if 0 < share < 1 else rounded
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def score_beside(score: float, cut: float) -> str:
+    """The score to as few places as keep it on its own side of the threshold."""
+    shown = (f"{score:.{places}f}" for places in range(2, 17))
+    return next((text for text in shown if reaches(float(text), cut) == reaches(score, cut)), repr(score))
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], *, text_columns: int = 0) -> str:
+    """Aligned columns: the first `text_columns` to the left, figures to the right."""
+    lines = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    pads = [str.ljust if place < text_columns else str.rjust for place in range(len(header))]
+    return "\n".join(
+        "  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip()
+        for line in lines
+    )
+
+
+def threshold(value: float) -> str:
+    """Never rounded: the number shown is the number compared."""
+    return f"{value:.2f}" if round(value, 2) == value else repr(value)
+
+
+def ranged(share: float | None, bounds: Sequence[float] | None) -> str:
+    return percent(share) + (f" ({100 * bounds[0]:.0f}-{100 * bounds[1]:.0f})" if bounds else "")
+
+
+def run_name(course: str, term: str) -> str:
+    return f"{course} {term}".strip() or "the table"
+
+
+def sweep_table(rows: Sequence[SweepRow]) -> str:
+    header = ["threshold", "recall", "precision", "missed", "false alarms", "flagged in holdout", "flagged tonight"]
+    columns = len(header) - (rows[0].flagged_tonight is None)
+    cells = [
+        [
+            threshold(row.threshold),
+            ranged(row.recall, row.recall_range),
+            ranged(row.precision, row.precision_range),
+            row.fn,
+            row.fp,
+            row.flagged,
+            row.flagged_tonight,
+        ][:columns]
+        for row in rows
+    ]
+    return table(header[:columns], cells)
+
+
+def night_summary(result: NightResult) -> str:
+    night = result.publication
+    if not result.changed:
+        return f"The night of {night.as_of} was already published. Nothing changed."
+    scored = f"{count(night.population, 'enrolment')} scored" if night.population else "nobody to score"
+    if night.replay:
+        return f"Replayed {night.as_of}: {scored}. The queue stands at a later night, and was left alone."
+    held = ", ".join(run_name(run.course, run.term) for run in night.held)
+    outcome = (
+        f"Published {night.as_of}: {scored}. At threshold {result.threshold} (decision {night.decision_id}): "
+        f"{count(night.opened, 'new flag')}, {night.kept:,} still open, {night.closed:,} closed."
+    )
+    return "\n".join([*night.drift, outcome + (f" Held: {held}." if held else "")])

@@ -1,0 +1,62 @@
+"""Failures that a user can act on. Each message says what is wrong and how to go on."""
+
+
+class ThresholdError(Exception):
+    """Running again will not help until a person has changed something."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, *, without_data: str | None = None) -> None:
+        """Where `message` quotes a cell, `without_data` is its form for task logs and alerts."""
+        super().__init__(message)
+        self.without_data = without_data or message
+
+
+class BadInput(ThresholdError):
+    """A file, option or request cannot be used as given."""
+
+    exit_code = 2
+
+
+class Mismatch(BadInput):
+    """A source lacks a table or a column, or its tables do not fit together."""
+
+
+class NotFound(BadInput):
+    """It does not exist, or is not this person's to see."""
+
+
+class Forbidden(BadInput):
+    """This person's role does not allow it."""
+
+
+class Unusable(BadInput):
+    """A value in a form names nothing that could be meant."""
+
+
+class Refused(ThresholdError):
+    """No decision is in force, or tonight breaks its limits."""
+
+    exit_code = 3
+
+
+class CheckFailed(ThresholdError):
+    """The data cannot support tonight's scores."""
+
+    exit_code = 4
+
+
+class Superseded(ThresholdError):
+    def __init__(self) -> None:
+        super().__init__("Other data was loaded while this night ran, so it was not published. Run it again.")
+
+
+class Unavailable(ThresholdError):
+    """The database could not be reached. This is the one failure that is worth retrying."""
+
+
+def stated(text: str, what: str) -> str:
+    """A name or a reason, which goes on the record and so cannot be blank."""
+    if not text.strip():
+        raise BadInput(f"{what} must not be blank.")
+    return text.strip()

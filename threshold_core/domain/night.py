@@ -1,0 +1,68 @@
+"""A night, from its start to its publication."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+IDLE = "Course runs are under way, and nobody in them is left to score. Check the export's outcomes and dates."
+
+
+@dataclass(frozen=True)
+class NightSettings:
+    """The settings that a night keeps from its start, so that all its steps work with the same."""
+
+    first_day: int
+    mark_delay_days: int
+    seed: int
+    keep_days: int
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A course run whose data cannot be believed tonight. It keeps its flags as they are, and gains none."""
+
+    run_key: int
+    course: str
+    term: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Night:
+    """A field is None until the step that fills it has run."""
+
+    night_id: int
+    as_of: date
+    load_id: int
+    settings: NightSettings
+    population: int | None  # how many enrolments it has to score
+    held: list[Hold]
+    idle: bool  # a term is running, with nobody to score
+    model_id: int | None  # retrained for this night
+    sweep_id: int | None  # of the model that scores
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Publication:
+    publication_id: int
+    night_id: int
+    sweep_id: int
+    decision_id: int
+    replay: bool
+    opened: int
+    kept: int
+    closed: int
+    drift: list[str]
+    published_at: datetime
+    as_of: date
+    population: int
+    held: list[Hold]
+    model_id: int
+
+
+@dataclass(frozen=True)
+class NightResult:
+    publication: Publication = field(metadata={"inline": True})
+    changed: bool  # not if the night was already published
+    threshold: float
+    warnings: list[str]

@@ -1,0 +1,59 @@
+"""The columns of the frames that are stored: the declared input columns, with keys in place of ids and names."""
+
+from collections.abc import Collection
+
+import pandas as pd
+import pyarrow as pa
+
+from threshold_core.domain import inputs
+
+DAY = pa.float64()  # see dates.py
+KEY = pa.int64()
+TEXT = pa.large_string()
+_TYPES = {"date": DAY, "number": pa.float64(), "amount": pa.float64(), "yes or no": pa.float64()}
+
+
+def _declared(table: inputs.InputTable, *, but: Collection[str] = ()) -> dict[str, pa.DataType]:
+    return {column.name: _TYPES.get(column.kind, TEXT) for column in table.columns if column.name not in but}
+
+
+def blank(schema: pa.Schema, rows: int = 0) -> pd.DataFrame:
+    frame: pd.DataFrame = pa.table({field.name: pa.nulls(rows, field.type) for field in schema}).to_pandas()
+    return frame
+
+
+_NAMES_AN_ENROLMENT = ("learner_id", *inputs.RUN)
+
+RUNS = pa.schema({"run_key": KEY, **_declared(inputs.COURSES)})
+ROSTER = pa.schema(
+    {
+        "enrolment_key": KEY,
+        "learner_key": KEY,
+        "run_key": KEY,
+        "learner_hash": pa.float64(),
+        "posted_on": DAY,  # when a load first brought the outcome, if the course run had not ended by then
+        **_declared(inputs.ENROLMENTS, but=_NAMES_AN_ENROLMENT),
+    }
+)
+# One row for each date, enrolment and kind, in that order. The rows are many, so the types are narrow.
+ACTIVITY = pa.schema(
+    {
+        "enrolment_key": KEY,
+        **_declared(inputs.ACTIVITY, but=_NAMES_AN_ENROLMENT),
+        "date": pa.int32(),
+        "kind": pa.dictionary(pa.int32(), pa.string()),
+    }
+)
+ASSESSMENTS = pa.schema({"run_key": KEY, **_declared(inputs.ASSESSMENTS, but=inputs.RUN)})
+# In the order of assessment, enrolment and date.
+SUBMISSIONS = pa.schema(
+    {
+        "enrolment_key": KEY,
+        **_declared(inputs.SUBMISSIONS, but=["learner_id"]),
+        "graded_is_given": pa.bool_(),  # whether the source had the column graded_on
+    }
+)
+# `course` is the subject, so that figures do not depend on how a college cuts its classes.
+HOLDOUT = pa.schema(
+    {"enrolment_key": KEY, "course": TEXT, "term": TEXT, "day": DAY, "label": pa.float64(), "score": pa.float64()}
+)

@@ -1,0 +1,79 @@
+"""The home folder and its `threshold.toml`."""
+
+import os
+import tomllib
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+import platformdirs
+import tzlocal
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from threshold_core.domain.dates import calendar_date
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.night import NightSettings
+
+
+class TableSettings(BaseModel):
+    """Where one table is, and what its columns are called there. A load keeps a copy for the nights that follow."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file: Annotated[str, Field(min_length=1)] | None = None
+    sheet: str | None = None
+    query: str | None = None
+    columns: dict[str, str] = {}  # the product's name for a column, and the source's
+    outcomes: tuple[str, ...] = ()  # values that the table can give, though no row may have them yet
+
+
+class Settings(BaseModel):
+    """Holds no secret. A night stores those that can change its scores."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    time_zone: ZoneInfo = Field(default_factory=lambda: ZoneInfo(tzlocal.get_localzone_name() or "UTC"))
+    schedule: str = "0 2 * * *"
+    port: Annotated[int, Field(ge=1, le=65535)] = 8080
+    public_url: Annotated[str, Field(pattern=r"^https://[^/@\s]+$")] | None = None
+    alert_emails: tuple[str, ...] = ()
+    keep_days: Annotated[int, Field(ge=1, le=36_500)] = 400
+    first_day: Annotated[int, Field(ge=0, le=365)] = 7
+    mark_delay_days: Annotated[int, Field(ge=0, le=365)] = 14
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    tables: dict[str, TableSettings] = {}
+
+    def today(self) -> date:
+        return calendar_date(self.time_zone)
+
+    def for_a_night(self) -> NightSettings:
+        return NightSettings(self.first_day, self.mark_delay_days, self.seed, self.keep_days)
+
+
+def home() -> Path:
+    return Path(os.environ.get("THRESHOLD_HOME") or platformdirs.user_data_dir("threshold")).expanduser().resolve()
+
+
+def read_settings() -> Settings:
+    path = home() / "threshold.toml"
+    if not path.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        raise BadInput(f"{path}: {problems(error)}.") from None
+    except (ValueError, OSError) as error:
+        raise BadInput(f"{path}: {error}.") from None
+
+
+def problems(error: ValidationError) -> str:
+    """Pydantic's findings on one line, without the offending values."""
+
+    def place(steps: tuple[int | str, ...]) -> str:
+        return ".".join(map(str, steps if steps[:1] == ("tables",) else steps[:1]))
+
+    return "; ".join(
+        ": ".join(filter(None, [place(found["loc"]), found["msg"].removeprefix("Value error, ")]))
+        for found in error.errors()
+    )

@@ -1,0 +1,92 @@
+"""Where things stand, for people and for monitors."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from threshold_core.domain.decision import Decision
+from threshold_core.domain.night import Hold, Publication
+from threshold_core.domain.sweep import SweepRow
+
+
+@dataclass(frozen=True)
+class Health:
+    """A good night is a published one that scored somebody, or that rightly had nobody to score."""
+
+    failure: str | None
+    failed_at: datetime | None
+    last_good_night_at: datetime | None
+    held: list[Hold]
+    warnings: list[str]
+    drift: list[str]
+    idle: bool
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The decision, the queue's date, and anything that staff should know before they trust it."""
+
+    decision: Decision | None
+    published_night: Publication | None
+    last_good_night_at: datetime | None
+    held: list[Hold]
+    drift: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class LoadedData:
+    path: str
+    format: str
+    loaded_at: datetime
+    news: list[str]
+    enrolments: int
+
+
+@dataclass(frozen=True)
+class QueueCounts:
+    waiting: int
+    oldest_opened_on: date | None
+    to_contact: int
+    open: int
+    confirmed: int
+    dismissed: int
+    confirm_rate: float | None
+    dismiss_rate: float | None
+
+
+@dataclass(frozen=True)
+class KnownOutcomes:
+    """Those scored on a decision's first night whose outcomes have arrived. The lists go entry for entry."""
+
+    decision_id: int
+    as_of: date
+    threshold: float
+    promised: SweepRow
+    scores: list[float]
+    at_risk: list[bool]
+    contacted: list[bool]
+
+
+@dataclass(frozen=True)
+class Hindsight:
+    """What a decision really gave, beside what its sweep had shown."""
+
+    decision_id: int
+    as_of: date
+    promised: SweepRow
+    outcomes_known: int
+    recall: float | None
+    precision_not_contacted: float | None
+    contacted: int
+    contacted_and_ended_well: int
+
+
+@dataclass(frozen=True)
+class Status:
+    home: str
+    database_url: str
+    data: LoadedData | None
+    awaiting_results: list[str]
+    flags: QueueCounts
+    outcomes: list[Hindsight]
+    standing: Standing = field(metadata={"inline": True})

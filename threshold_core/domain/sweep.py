@@ -1,0 +1,76 @@
+"""What each threshold would do."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TYPE_CHECKING, TypeAlias
+
+from threshold_core.domain.night import Hold
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Range: TypeAlias = tuple[float, float]
+Profile: TypeAlias = dict[str, tuple[float, float]]  # each feature's mean and standard deviation
+
+GRID = tuple(step / 20 for step in range(1, 20))  # dividing gives 0.7; adding or multiplying gives 0.7000000000000001
+
+
+@dataclass(frozen=True)
+class SweepRow:
+    threshold: float
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    flagged: int
+    recall: float | None
+    precision: float | None
+    recall_range: Range | None
+    precision_range: Range | None
+    flagged_tonight: int | None
+
+
+@dataclass(frozen=True)
+class SweepSummary:
+    sweep_id: int
+    night_id: int
+    model_id: int
+    days: list[int]  # the course days at which the holdout was taken; none for one table
+    as_of: date
+    population: int
+    held: list[Hold]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One model's scores for one night's holdout."""
+
+    about: SweepSummary
+    holdout: "pd.DataFrame"  # schemas.HOLDOUT
+    profile: Profile  # of the holdout, to measure drift against
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    question: str
+    threshold: float | None  # None: the target cannot be reached
+    answer: str
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a person asks a threshold for."""
+
+    recall: float | None = None
+    capacity: int | None = None
+    cost_ratio: float | None = None
+
+
+@dataclass(frozen=True)
+class SweepReport:
+    rows: list[SweepRow]
+    about: SweepSummary | None = field(metadata={"inline": True})  # None for a file of scores
+    holdout: int
+    at_risk: int  # in the holdout
+    ranges: str  # what they cover
+    suggestions: list[Suggestion]

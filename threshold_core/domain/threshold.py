@@ -1,0 +1,27 @@
+"""The one comparison."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, overload
+
+from threshold_core.domain.errors import BadInput
+
+if TYPE_CHECKING:
+    from threshold_core.domain.arrays import Bools, Floats
+
+
+@overload
+def reaches(score: float, threshold: float) -> bool: ...
+@overload
+def reaches(score: "Floats", threshold: float) -> "Bools": ...
+def reaches(score: "float | Floats", threshold: float) -> "bool | Bools":
+    """In float64, and never rounded. NaN, which stands for no score, reaches nothing."""
+    return score >= threshold
+
+
+def checked_thresholds(thresholds: Iterable[float]) -> list[float]:
+    """Each once, from the lowest."""
+    distinct = {float(threshold) for threshold in thresholds}
+    for threshold in distinct:
+        if not 0 <= threshold <= 1:
+            raise BadInput(f"A threshold is a number from 0 to 1, and {threshold} is not.")
+    return sorted(distinct)

@@ -1,0 +1,43 @@
+"""Every feature, and what its columns are called."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from threshold_core.domain.load import Column
+from threshold_core.features import activity, history, marks, work
+from threshold_core.features.feature import ATTRIBUTE, RANK, Feature
+
+DECLARED = [*history.FEATURES, *activity.FEATURES, *work.FEATURES, *marks.FEATURES]
+SUBJECT = "course"  # the one built feature that is a category
+
+
+def features_with(kinds: Sequence[str]) -> list[Feature]:
+    return [*DECLARED, *map(activity.of_kind, kinds)]
+
+
+def signature() -> list[tuple[str, str, int]]:
+    """Changes when stored models and features no longer fit the declarations."""
+    return sorted((feature.name, feature.feeds, feature.version) for feature in DECLARED)
+
+
+def by_column(kinds: Sequence[str]) -> dict[str, Feature]:
+    features = features_with(kinds)
+    values = {feature.name: feature for feature in features if feature.feeds_value}
+    return values | {feature.name + RANK: feature for feature in features if feature.feeds_rank}
+
+
+def in_words(columns: Sequence[Column], kinds: Sequence[str]) -> dict[str, str]:
+    """For each column that examples can have."""
+    built = {
+        name: feature.words + ("" if name == feature.name else ", ranked in the course")
+        for name, feature in by_column(kinds).items()
+    }
+    return built | {SUBJECT: "course"} | {ATTRIBUTE + column.key: column.name for column in columns}
+
+
+def readable(features: pd.DataFrame) -> pd.DataFrame:
+    """The numbers whose values mean something to a reader as they stand."""
+    declared = {feature.name for feature in DECLARED if feature.readable}
+    numbers = (str(name) for name, cells in features.items() if cells.dtype.kind == "f")
+    return features[[name for name in numbers if name in declared or name.startswith(ATTRIBUTE)]]

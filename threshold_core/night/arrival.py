@@ -1,0 +1,78 @@
+"""What happens to any export between reading and storing it, whether a person loads it or a night."""
+
+from dataclasses import dataclass, replace
+
+from threshold_core.checks import catalogue, changes, identities
+from threshold_core.checks.comparison import Comparison
+from threshold_core.checks.wholesale import MOST
+from threshold_core.domain.college import College
+from threshold_core.domain.dataset import Corrections, Dataset
+from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.events import Events
+from threshold_core.domain.form import Form
+from threshold_core.domain.identity import fingerprint, hash_ids
+from threshold_core.domain.load import Load
+from threshold_core.store import erasure, people
+from threshold_core.store.database import Database
+
+
+def nothing_loaded(error: ThresholdError, kind: type[ThresholdError]) -> ThresholdError:
+    return kind(f"{error} Nothing was loaded.", without_data=f"{error.without_data} Nothing was loaded.")
+
+
+def identified(db: Database, dataset: Dataset) -> Dataset:
+    """With each enrolment's `learner_hash` and whether it is `erased`, and the digests of the events."""
+    learner_hash = hash_ids(dataset.enrolments["learner_id"].tolist())
+    erased = erasure.are_erased(db, dataset.id_scope, dataset.enrolments)
+    course_hash = hash_ids(dataset.runs["course"].tolist())
+    identity = {"enrolment_key": learner_hash + course_hash[dataset.enrolments["run"]], "run_key": course_hash}
+
+    def digest(events: Events) -> str:
+        """The same for the same events of the same learners, wherever their rows of enrolments stand."""
+        parts: list[object] = [events.activity["kind"].cat.categories.tolist()]
+        for table in vars(events).values():
+            for name, cells in table.items():
+                values = (cells.cat.codes if cells.dtype == "category" else cells).to_numpy()
+                values = identity[name][values] if name in identity else values
+                parts.append(fingerprint(values.tolist() if values.dtype == object else values))
+        return fingerprint(*parts)
+
+    return replace(
+        dataset,
+        enrolments=dataset.enrolments.assign(learner_hash=learner_hash, erased=erased),
+        event_digests={term: digest(events) for term, events in dataset.events.items()},
+    )
+
+
+def compare(stored: College, dataset: Dataset, latest: Load, form: Form, today: int) -> Comparison | None:
+    """Nothing where no stored enrolment can be the same as one of the export's."""
+    same_shape = stored.partitions and stored.dated == dataset.dated and dataset.id_scope == latest.id_scope
+    return Comparison(stored, dataset, form, today) if same_shape and not dataset.enrolments["erased"].all() else None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    differences: list[str]
+    corrections: Corrections  # for a person's load, which goes on all the same
+
+
+def _by_count(stored: College, dataset: Dataset) -> list[str]:
+    """The rows of a file without ids can only be counted."""
+    before, left = stored.enrolments["outcome"].count(), dataset.enrolments["outcome"].count()
+    return [f"Past learners are gone: {before - left:,} of {before:,}."] if left < MOST * before else []
+
+
+def examine(db: Database, stored: College, dataset: Dataset, comparison: Comparison | None) -> Verdict:
+    row_ids = bool(dataset.id_scope)
+    if comparison:
+        differences = catalogue.differences(comparison)
+        corrections = changes.corrections(comparison, differs=bool(differences))
+    else:
+        differences, corrections = _by_count(stored, dataset) if row_ids else [], Corrections()
+    enrolments = dataset.enrolments[~dataset.enrolments["erased"]]
+    if comparison and len(comparison.both) == len(enrolments):  # nobody is new
+        return Verdict(differences, corrections)
+    pairs = identities.known_before(people.identities(db, dataset.id_scope), enrolments, row_ids=row_ids)
+    known_before = dict(zip(pairs["learner_id_new"], pairs["learner_key"].tolist(), strict=True))
+    of_ids = [] if row_ids else identities.changed_ids(pairs)
+    return Verdict(of_ids + differences, replace(corrections, known_before=known_before))

@@ -1,1 +1,0 @@
-"""A flag's life: raised by a night, reviewed by a person, and only then a contact."""

@@ -1,0 +1,1 @@
+"""What runs on this machine: the private PostgreSQL, Airflow's processes and its logins."""

@@ -1,0 +1,120 @@
+"""The home's own Airflow: its settings, its secrets and its metadata database. Airflow only ever runs as a child."""
+
+import base64
+import importlib.metadata
+import importlib.util
+import json
+import logging
+import os
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.settings import Settings, home
+from threshold_core.runtime import server
+from threshold_core.store import cluster
+
+DAG_ID = "threshold_nightly"
+log = logging.getLogger(__name__)
+
+
+def folder() -> Path:
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    (path := home() / "airflow").mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def _secrets() -> dict[str, str]:
+    path = folder() / "secrets.json"
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            made = {
+                "AIRFLOW__CORE__FERNET_KEY": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
+                "AIRFLOW__API__SECRET_KEY": secrets.token_hex(32),
+                "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(64),
+            }
+            path.touch(mode=0o600)
+            path.write_text(json.dumps(made))
+    found: dict[str, str] = json.loads(path.read_text())
+    return found
+
+
+def local_url(settings: Settings) -> str:
+    return f"http://127.0.0.1:{settings.port}"
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    dags = importlib.util.find_spec("threshold_dags")
+    assert dags and dags.origin
+    metadata = server.url(home(), "airflow").replace("postgresql://", "postgresql+psycopg2://")
+    own = {
+        "CORE__DAGS_FOLDER": str(Path(dags.origin).parent),
+        "CORE__LOAD_EXAMPLES": "false",
+        "CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
+        "CORE__EXECUTOR": "LocalExecutor",
+        "CORE__PARALLELISM": "2",
+        "CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+        "CORE__EXECUTION_API_SERVER_URL": f"{local_url(settings)}/execution/",
+        "DATABASE__SQL_ALCHEMY_CONN": f"{metadata}&port=5432",
+        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",  # with the next, this keeps a year's logs small
+        "DAG_PROCESSOR__PRINT_STATS_INTERVAL": "0",
+        "API__HOST": "127.0.0.1",
+        "API__PORT": str(settings.port),
+        "API__BASE_URL": settings.public_url or local_url(settings),
+        "API_AUTH__JWT_ISSUER": "threshold",
+        "FAB__ENABLE_PROXY_FIX": str(bool(settings.public_url)),
+    }
+    return {
+        **os.environ,
+        **{f"AIRFLOW__{name}": value for name, value in own.items()},
+        **_secrets(),
+        "AIRFLOW_HOME": str(folder()),
+        "AIRFLOW_CONFIG": str(folder() / "airflow.cfg"),
+        "THRESHOLD_HOME": str(home()),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
+    }
+
+
+def run(
+    settings: Settings | None, *arguments: str, module: str = "airflow", given: str = ""
+) -> "subprocess.CompletedProcess[str]":
+    """Run a module in the home's Airflow or, with no `settings`, in the one that the environment points at."""
+    return subprocess.run(
+        [sys.executable, "-m", module, *arguments],
+        env=environment(settings) if settings else None,
+        cwd=folder() if settings else None,
+        input=given,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+
+
+def _migrated() -> Path:
+    return home() / "postgres" / "airflow_migrated"  # inside the data folder, so that the two go together
+
+
+def is_prepared() -> bool:
+    return _migrated().exists()
+
+
+def prepare(settings: Settings) -> None:
+    """Start PostgreSQL, and bring Airflow's metadata in it up to the installed versions."""
+    server.ensure_database(home(), "airflow")
+    versions = " ".join(importlib.metadata.version(name) for name in ("apache-airflow", "apache-airflow-providers-fab"))
+    done = _migrated()
+    with FileLock(folder() / "migrate.lock"):
+        if not done.exists() or done.read_text() != versions:
+            log.info("Setting up Airflow.")
+            if (migrated := run(settings, "db", "migrate")).returncode:
+                raise ThresholdError(f"Airflow could not be set up:\n{migrated.stdout[-2000:]}")
+            done.write_text(versions)
+
+
+def has_dag() -> bool:
+    return cluster.airflow_has_dag(server.address(home(), "airflow"), DAG_ID)

@@ -1,0 +1,142 @@
+"""Starts and stops Airflow's components. They listen on the loopback address only."""
+
+import http.client
+import json
+import logging
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+
+import psutil
+from filelock import FileLock
+
+from threshold_core.domain.errors import ThresholdError
+from threshold_core.runtime import airflow, logins
+from threshold_core.domain.settings import Settings, home
+from threshold_core.runtime import server
+
+# Airflow's log servers would listen on every interface, and on one machine nothing needs them.
+COMPONENTS = {"api-server": ["--proxy-headers"], "scheduler": ["--skip-serve-logs"], "dag-processor": []}
+READY_WITHIN = 240  # seconds
+STOPPED_WITHIN = 15
+log = logging.getLogger(__name__)
+
+
+def _lock() -> FileLock:
+    return FileLock(airflow.folder() / "components.lock")
+
+
+def _mark_of(process: psutil.Process) -> str | None:
+    """None for Airflow's workers, which hide their environment from everybody but root."""
+    try:
+        return process.environ().get("THRESHOLD_MARK", "")
+    except psutil.AccessDenied:
+        is_worker = process.uids().real == os.getuid() and " ".join(process.cmdline()).startswith("airflow ")
+        return None if is_worker else ""
+
+
+def _family(name: str) -> list[psutil.Process]:
+    """A component's process and all that it started, also those that have outlived it. Its own comes first."""
+    record = airflow.folder() / f"{name}.json"
+    if not record.exists():
+        return []
+    started = json.loads(record.read_text())
+    found: dict[int, psutil.Process] = {}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if os.getsid(process.pid) != started["pid"] or process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            # Process ids are reused, so the processes must also carry the mark that this start gave them.
+            if _mark_of(process) in (started["mark"], None):
+                found |= {member.pid: member for member in (process, *process.children(recursive=True))}
+            elif process.pid == started["pid"]:
+                return []
+    return sorted(found.values(), key=lambda process: process.pid != started["pid"])
+
+
+def _is_running(name: str) -> bool:
+    family = _family(name)
+    return bool(family) and os.getsid(family[0].pid) == family[0].pid
+
+
+def _stop(names: list[str]) -> bool:
+    families = [family for name in names if (family := _family(name))]
+    for leader, *_ in families:
+        with suppress(psutil.NoSuchProcess):
+            leader.terminate()
+    psutil.wait_procs([leader for leader, *_ in families], timeout=STOPPED_WITHIN)
+    left = [process for family in (*families, *map(_family, names)) for process in family]
+    for process in left:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(left, timeout=5)
+    for name in names:
+        (airflow.folder() / f"{name}.json").unlink(missing_ok=True)
+    return bool(families)
+
+
+def _start(name: str, settings: Settings) -> "subprocess.Popen[bytes]":
+    _stop([name])
+    mark = os.urandom(8).hex()
+    with (airflow.folder() / f"{name}.log").open("wb") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "airflow", name, *COMPONENTS[name]],
+            env=airflow.environment(settings) | {"THRESHOLD_MARK": mark, "SPT_NOENV": "1"},  # keeps the mark readable
+            cwd=airflow.folder(),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    (airflow.folder() / f"{name}.json").write_text(json.dumps({"pid": process.pid, "mark": mark}))
+    return process
+
+
+def _is_ready(port: int) -> bool:
+    with suppress(OSError, ValueError, http.client.HTTPException):
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+            connection.request("GET", "/api/v2/monitor/health")
+            health = json.load(connection.getresponse())
+        parts = ("metadatabase", "scheduler", "dag_processor")
+        return all(health[part]["status"] == "healthy" for part in parts) and airflow.has_dag()
+    return False
+
+
+def _wait(started: "dict[str, subprocess.Popen[bytes]]", port: int) -> None:
+    deadline = time.monotonic() + READY_WITHIN
+    while not _is_ready(port):
+        ended = [name for name, process in started.items() if process.poll() is not None]
+        if ended or time.monotonic() > deadline:
+            _stop(list(COMPONENTS))
+            raise ThresholdError(f"Airflow did not start. See {airflow.folder() / (ended[0] if ended else '*')}.log.")
+        time.sleep(0.5)
+
+
+def up(settings: Settings) -> None:
+    """Start whatever is not running, and wait until the DAG can run."""
+    with _lock():
+        airflow.prepare(settings)
+        logins.ensure_first(settings)
+        if not _is_running("api-server"):
+            _stop(["api-server"])
+            try:
+                socket.create_server(("127.0.0.1", settings.port)).close()
+            except OSError:
+                raise ThresholdError(
+                    f"Port {settings.port} is taken. Set `port` in {home() / 'threshold.toml'}."
+                ) from None
+        if missing := [name for name in COMPONENTS if not _is_running(name)]:
+            log.info("Starting Airflow: %s.", ", ".join(missing))
+        _wait({name: _start(name, settings) for name in missing}, settings.port)
+
+
+def down() -> bool:
+    """Stop everything of this home's, and say whether anything was running."""
+    stopped = False
+    if (home() / "airflow").exists():
+        with _lock():
+            stopped = _stop(list(COMPONENTS))
+    return server.stop(home()) or stopped

@@ -1,0 +1,106 @@
+"""A trained classifier, and what it says of examples.
+
+The forward pass is written once, in operations that torch and NumPy share. Training runs it on torch tensors; scoring
+runs it on NumPy arrays, so that a night with nothing to train never spends the seconds that importing torch takes.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from threshold_core.scorers.model.encoding import encode
+from threshold_core.domain.model import Parameters
+from threshold_core.progress import one_thread_for_blas
+from threshold_core.domain.arrays import Bools
+from threshold_core.domain.examples import Examples
+from threshold_core.domain.arrays import Floats, Ints
+
+Array: TypeAlias = Any  # torch's or NumPy's
+
+MEMBERS = 5
+HIDDEN = 32
+CHUNK = 256  # rows at a time, to stay in the processor's cache
+STEPS = (0.25, 0.75)  # along the path of integrated gradients
+
+
+def _relu(values: Array) -> Array:
+    """In place."""
+    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
+
+
+def _layers(weights: dict[str, Array], inputs: Array, above: Array) -> tuple[Array, Array]:
+    """Both hidden layers, shaped (members, rows, units)."""
+    first = inputs @ weights["first"]
+    first += above @ weights["first_above"]
+    first += weights["first_bias"]
+    first = _relu(first).reshape(len(inputs), MEMBERS, HIDDEN).swapaxes(0, 1)
+    second = first @ weights["second"]
+    second += weights["second_bias"]
+    return first, _relu(second)
+
+
+def member_logits(weights: dict[str, Array], inputs: Array) -> Array:
+    """One column per network. Each input is fed twice: whole, and its part above the middle."""
+    above = inputs.clip(min=0)
+    _, second = _layers(weights, inputs, above)
+    direct = inputs @ weights["direct"] + above @ weights["direct_above"]
+    return (second @ weights["last"])[..., 0].T + weights["last_bias"] + direct
+
+
+def log_odds(weights: dict[str, Array], inputs: Array) -> Array:
+    return (
+        weights["networks"] * member_logits(weights, inputs).mean(1) + inputs @ weights["line"] + weights["intercept"]
+    )
+
+
+def _slopes(weights: dict[str, Floats], inputs: Floats) -> Floats:
+    """The gradient of `log_odds` by the inputs."""
+    first, second = _layers(weights, inputs, inputs.clip(min=0))
+    back = (((second > 0) * weights["last"].swapaxes(1, 2)) @ weights["second"].swapaxes(1, 2)) * (first > 0)
+    back = back.swapaxes(0, 1).reshape(len(inputs), MEMBERS * HIDDEN)
+    whole, above = (back @ weights[f"first{part}"].T + weights[f"direct{part}"].sum(axis=1) for part in ("", "_above"))
+    return np.asarray(weights["networks"] / MEMBERS * (whole + above * (inputs > 0)) + weights["line"])
+
+
+def _weights(model: Parameters, precision: type[np.floating]) -> dict[str, Floats]:
+    return {name: array.astype(precision) for name, array in safetensors.numpy.load(model.weights).items()}
+
+
+def _by_chunk(work: Callable[[Array], Floats], inputs: Floats | Ints) -> Floats:
+    with one_thread_for_blas():
+        return np.concatenate([work(chunk) for chunk in np.split(inputs, range(CHUNK, len(inputs), CHUNK))])
+
+
+def score(model: Parameters, examples: Examples) -> Floats:
+    """In float64, since in float32 high scores would all round to 1.
+
+    The last digits of a matrix product depend on a row's place in it. They are dropped, so that equal rows stay tied.
+    """
+    weights = _weights(model, np.float64)
+    odds = _by_chunk(
+        lambda chunk: log_odds(weights, chunk.astype(np.float64)), encode(examples.features, model.encoding)
+    )
+    return np.asarray(np.exp(-np.logaddexp(0, -odds.round(6))))
+
+
+def attributions(model: Parameters, examples: Examples, wanted: Bools) -> pd.DataFrame:
+    """For the `wanted` rows, each feature's share of the log-odds above those of the average of the peer group.
+
+    These are integrated gradients (Sundararajan, Taly and Yan, 2017).
+    """
+    weights, inputs = _weights(model, np.float32), encode(examples.features, model.encoding)
+    _, group = np.unique(examples.rows["peer_group"], return_inverse=True)
+    averages = np.array([np.bincount(group, column) for column in inputs.T]) / np.bincount(group)
+    averages = averages.T.astype(np.float32)
+
+    def shares_of(rows: Ints) -> Floats:
+        average = averages[group[rows]]
+        gap = inputs[rows] - average
+        return np.asarray(gap * np.mean([_slopes(weights, average + step * gap) for step in STEPS], axis=0))
+
+    shares = _by_chunk(shares_of, np.flatnonzero(wanted))
+    starts = np.cumsum([0, *(given.width for given in model.encoding[:-1])])
+    return pd.DataFrame(np.add.reduceat(shares, starts, axis=1), columns=[given.feature for given in model.encoding])

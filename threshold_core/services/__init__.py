@@ -1,1 +1,0 @@
-"""Airflow and its components as processes of this machine."""

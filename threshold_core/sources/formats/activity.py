@@ -1,0 +1,97 @@
+"""Adds up the activity table: one row for each enrolment, date and kind."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain import inputs
+from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.domain.dates import EARLIEST_DAY
+from threshold_core.domain.display import count
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.events import EVENT, per_event
+from threshold_core.sources.formats.matching import Matcher, in_pieces, run_of
+from threshold_core.sources.parse import values
+from threshold_core.sources.parse.declared import distinct_amounts
+from threshold_core.sources.read.text_table import TextTable, blank
+
+MAX_YEARS_AWAY = 20  # from the course run. Further dates, such as 1900-01-01 and 1970-01-01, stand for blanks
+AMOUNTS = [column.name for column in inputs.ACTIVITY.columns if column.kind == "amount"]
+
+# Reads a date column: for each different text, a number of days and whether they count from the start of the run.
+ReadDates = Callable[[TextTable, str], tuple[Floats, bool]]
+
+
+def _question_overlap(table: TextTable, counts: "pd.Series[float]") -> None:
+    """Pieces of one export add up. Exports that cover the same days must not, and only the user knows which it is."""
+    totals = counts.groupby(["run", *EVENT], observed=True).agg(["sum", "max", "size"])
+    if not (totals["size"] > 1).any():
+        return
+    copies = (totals["size"] > 1) & (totals["sum"] == totals["max"] * totals["size"])
+    days = copies.groupby(["run", "date"]).agg(["all", "size"])
+    if (days["all"] & (days["size"] >= 3)).any():
+        table.findings.refuse(
+            BadInput(
+                f"Two files of {table.name} hold the same activity for a whole day. Add --parts overlap "
+                "if they are overlapping exports, or --parts add if they are pieces of one."
+            )
+        )
+    table.findings.notes.append(
+        f"{table.name}: added up files that have the same learner, date and kind. "
+        "If they are overlapping exports, load them again with --parts overlap."
+    )
+
+
+def _across_parts(table: TextTable, events: pd.DataFrame, run: Ints, part: Ints, rule: str | None) -> pd.DataFrame:
+    in_parts = events.assign(run=run, part=part).groupby(["run", *EVENT, "part"], observed=True)[AMOUNTS].sum()
+    if rule is None:
+        _question_overlap(table, in_parts["count"])
+    return per_event(in_parts.reset_index()[[*EVENT, *AMOUNTS]], np.maximum if rule == "overlap" else np.add)
+
+
+def activity_by_term(
+    table: TextTable, runs: pd.DataFrame, matcher: Matcher, read_dates: ReadDates, parts: str | None
+) -> dict[str, pd.DataFrame]:
+    table.require("course", "term")
+    run = run_of(table, runs)
+    days, from_start = read_dates(table, "date")
+    table.refuse_texts(blank(table.distinct("date")), "date", "which is not a date.")
+    table.read_as("kind", "category")
+    amounts = {key: np.nan_to_num(distinct_amounts(table, key), nan=float(key == "count")) for key in AMOUNTS}
+    kind_codes, kinds = pd.factorize(values.fold(table.distinct("kind")).fillna(""), sort=True)
+    codes = {key: table.codes(key) for key in ("date", "kind", *AMOUNTS)}
+    starts_on = runs["starts_on"].to_numpy()
+    earliest, latest = starts_on + EARLIEST_DAY, runs["ends_on"].to_numpy() + 365.25 * MAX_YEARS_AWAY
+
+    summed: defaultdict[str, list[pd.DataFrame]] = defaultdict(list)
+    misdated = 0
+    for term, (matched, enrolment) in zip(matcher.terms, matcher.match(table, run), strict=True):
+        for piece in in_pieces(enrolment):
+            rows = matched[piece]
+            their_run = run[rows]
+            dates = days[codes["date"][rows]] + (starts_on[their_run] if from_start else 0)
+            events = pd.DataFrame(
+                {
+                    "enrolment_key": enrolment[piece],
+                    "date": np.nan_to_num(dates).astype(np.int32),
+                    "kind": pd.Categorical.from_codes(kind_codes[codes["kind"][rows]], kinds),
+                    **{key: amounts[key][codes[key][rows]] for key in AMOUNTS},
+                }
+            )
+            credible = (dates >= earliest[their_run]) & (dates <= latest[their_run])
+            if not credible.all():
+                misdated += int((~credible).sum())
+                events, rows = events[credible], rows[credible]
+            if table.parts:
+                totals = _across_parts(table, events, run[rows], table.part_of(rows), parts)
+            else:
+                totals = per_event(events, np.add)
+            summed[term].append(totals[totals["count"] > 0])
+    if misdated:
+        table.findings.notes.append(
+            f"{table.name}: left out {count(misdated, 'row')} dated over a year before the course run, "
+            f"or {MAX_YEARS_AWAY} years after it."
+        )
+    return {term: pd.concat(summed.pop(term), ignore_index=True) for term in list(summed)}

@@ -1,0 +1,125 @@
+"""Checks and joins the five dated tables, whichever format they came from."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain import inputs
+from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.domain.dataset import Dataset
+from threshold_core.domain.display import count
+from threshold_core.domain.events import Events
+from threshold_core.domain.source import Source
+from threshold_core.sources.formats.activity import MAX_YEARS_AWAY, ReadDates, activity_by_term
+from threshold_core.sources.formats.matching import Matcher, first_places, known_run_of
+from threshold_core.sources.parse import registrations, values
+from threshold_core.sources.parse.columns import read_attributes, read_contacts
+from threshold_core.sources.parse.declared import DatesOf, declared_columns
+from threshold_core.sources.parse.outcomes import read_outcomes
+from threshold_core.sources.read.contract import Contract
+from threshold_core.sources.read.text_table import TextTable, blank, key_of
+
+MAX_RUN_DAYS = 3_660
+
+
+@dataclass(frozen=True)
+class DatedTables:
+    """A table that the source lacks has no rows."""
+
+    courses: TextTable
+    enrolments: TextTable
+    activity: TextTable
+    assessments: TextTable
+    submissions: TextTable
+
+
+def _calendar_dates(table: TextTable, key: str) -> tuple[Floats, bool]:
+    return values.distinct_dates(table, key), False
+
+
+def _dates_near(runs: pd.DataFrame, run: Ints, read_dates: ReadDates) -> DatesOf:
+    """For a table whose rows belong to these course runs."""
+    start = np.r_[runs["starts_on"], np.nan][run]
+
+    def dates_of(table: TextTable, key: str) -> Floats:
+        days, from_start = read_dates(table, key)
+        dates = np.asarray(table.spread(key, days) + (start if from_start else 0))
+        problem = f"which is over {MAX_YEARS_AWAY} years from the course run. If there is no such date, leave it blank."
+        table.refuse_rows(np.abs(dates - start) > 365.25 * MAX_YEARS_AWAY, key, problem)
+        return dates
+
+    return dates_of
+
+
+def read_runs(table: TextTable) -> pd.DataFrame:
+    table.require(*inputs.RUN)
+    table.require_unique(*inputs.RUN)
+    runs = declared_columns(table, inputs.COURSES)
+    for key in ("starts_on", "ends_on"):
+        table.refuse_rows(runs[key].isna(), key, "which is not a date.")
+    length = runs["ends_on"] - runs["starts_on"]
+    table.refuse_rows(length < 0, "ends_on", "which is before the run starts.")
+    table.refuse_rows(length > MAX_RUN_DAYS, "ends_on", f"which makes the run longer than {MAX_RUN_DAYS:,} days.")
+    return runs
+
+
+def _assessments(tables: DatedTables, runs: pd.DataFrame, read_dates: ReadDates) -> pd.DataFrame:
+    table = tables.assessments
+    table.require_id("assessment_id")
+    table.require_unique("assessment_id")
+    run = known_run_of(table, runs, tables.courses)
+    dates_of = _dates_near(runs, run, read_dates)
+    return declared_columns(table, inputs.ASSESSMENTS, dates_of, but=inputs.RUN).assign(run_key=run.astype(np.int64))
+
+
+def _submissions_by_term(
+    tables: DatedTables, runs: pd.DataFrame, assessments: pd.DataFrame, matcher: Matcher, read_dates: ReadDates
+) -> dict[str, pd.DataFrame]:
+    table = tables.submissions
+    listed = first_places(table, "assessment_id", pd.Index(assessments["assessment_id"]))
+    assessment = table.spread("assessment_id", listed)
+    unlisted = (assessment < 0) & (not tables.assessments.unread)
+    table.refuse_rows(unlisted, "assessment_id", f"which is not in {tables.assessments.name}.")
+    run = np.r_[assessments["run_key"], -1][assessment]
+    submissions = declared_columns(table, inputs.SUBMISSIONS, _dates_near(runs, run, read_dates), but=["learner_id"])
+    submissions["graded_is_given"] = "graded_on" in table
+    if undated := int(table.spread("submitted_on", blank(table.distinct("submitted_on"))).sum()):
+        table.findings.notes.append(f"{table.name}: took {count(undated, 'row')} with no date as not submitted.")
+    batches = defaultdict(list)
+    for term, (rows, enrolment) in zip(matcher.terms, matcher.match(table, run), strict=True):
+        batches[term].append(submissions.iloc[rows].assign(enrolment_key=enrolment))
+    return {term: pd.concat(each).dropna(subset="submitted_on") for term, each in batches.items()}
+
+
+def join_dated(
+    tables: DatedTables, source: Source, contract: Contract | None, read_dates: ReadDates = _calendar_dates
+) -> Dataset:
+    runs = read_runs(tables.courses)
+    table = tables.enrolments
+    table.require_rows()
+    table.require_id("learner_id")
+    run = known_run_of(table, runs, tables.courses)
+    outcome_key = key_of(source.outcome)
+    given, outcomes = read_outcomes(table, outcome_key, source, unattended=contract is not None)
+    dates_of = _dates_near(runs, run, read_dates)
+    declared = declared_columns(table, inputs.ENROLMENTS, dates_of, but=[*inputs.RUN, "outcome"])
+    enrolments = read_contacts(table).join(declared).assign(run=run.astype(np.int64), outcome=given)
+    columns, attributes = read_attributes(table, [*inputs.RUN, outcome_key, *declared], source, contract, dated=True)
+    stands = ~registrations.superseded(table, enrolments)
+    enrolments = registrations.standing(registrations.with_latest_details(enrolments, runs), stands)
+    attributes = attributes[stands].reset_index(drop=True)
+
+    matcher = Matcher(enrolments, runs)
+    activity = activity_by_term(tables.activity, runs, matcher, read_dates, source.parts)
+    assessments = _assessments(tables, runs, read_dates)
+    submissions = _submissions_by_term(tables, runs, assessments, matcher, read_dates)
+    enrolled = runs.iloc[np.unique(run[run >= 0])]
+    events = {
+        str(term): Events(
+            activity[str(term)], assessments[assessments["run_key"].isin(of_term.index)], submissions[str(term)]
+        )
+        for term, of_term in enrolled.groupby("term")
+    }
+    return Dataset(runs, enrolments, attributes, columns, events, outcomes)

@@ -1,0 +1,118 @@
+"""Finds the course run and the enrolment that a row of a dated table belongs to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain.arrays import Ints, places_in
+from threshold_core.domain.display import count
+from threshold_core.domain.errors import Mismatch
+from threshold_core.domain.identity import loosely
+from threshold_core.sources.read.text_table import TextTable
+
+ROWS_AT_ONCE = 1 << 20  # sorting and adding up take many times the memory of the rows
+ENROLMENTS_AT_ONCE = 2_500  # their events come to about that many rows
+RESPELT = 10  # ids that match an enrolment only in another spelling. Fewer may be other people
+
+
+def first_places(table: TextTable, key: str, among: "pd.Index[str]") -> Ints:
+    """Where each of the column's different texts first stands in `among`, or -1."""
+    first = np.r_[np.flatnonzero(~among.duplicated()), -1]
+    return np.asarray(first[among.unique().get_indexer(pd.Index(table.distinct(key)))])
+
+
+def run_of(table: TextTable, runs: pd.DataFrame) -> Ints:
+    """Each row's course run, or -1."""
+    courses, terms = pd.Index(table.distinct("course")), pd.Index(table.distinct("term"))
+    run_at = np.full((len(courses), len(terms)), -1, np.min_scalar_type(-len(runs) - 2))
+    course, term = courses.get_indexer(pd.Index(runs["course"])), terms.get_indexer(pd.Index(runs["term"]))
+    named = (course >= 0) & (term >= 0)
+    run_at[course[named], term[named]] = np.flatnonzero(named)
+    return run_at[table.codes("course"), table.codes("term")]
+
+
+def known_run_of(table: TextTable, runs: pd.DataFrame, courses: TextTable) -> Ints:
+    def problem(row: int) -> str:
+        return (
+            f"{table.text('term')[row]!r} of course {table.text('course')[row]!r} is not in {courses.name}. "
+            "Add that course run there, or correct the row."
+        )
+
+    table.require("course", "term")
+    run = run_of(table, runs)
+    has_course = table.spread("course", table.distinct("course") != "")
+    table.refuse_rows((run < 0) & has_course & (not courses.unread), "term", problem)
+    return run
+
+
+def rows_by_group(group: Ints, groups: int) -> Iterator[Ints]:
+    """The rows of each group in turn. Rows whose group is -1 are in none."""
+    pieces: list[list[Ints]] = [[] for _ in range(groups)]
+    for start in range(0, max(len(group), 1), ROWS_AT_ONCE):
+        some = group[start : start + ROWS_AT_ONCE]
+        order = np.argsort(some, kind="stable")
+        bounds = np.searchsorted(some[order], np.arange(groups))
+        for kept, rows in zip(pieces, np.split(order + start, bounds)[1:], strict=True):
+            kept.append(rows.astype(np.uint32))
+    while pieces:
+        yield np.concatenate(pieces.pop(0))
+
+
+def in_pieces(enrolment: Ints) -> Iterator[Ints]:
+    """Cuts rows into pieces of about ROWS_AT_ONCE, and keeps each enrolment's together."""
+    pieces = 1 + len(enrolment) // ROWS_AT_ONCE
+    rows_each = np.bincount(enrolment)
+    rows_before = np.cumsum(rows_each) - rows_each
+    piece = (rows_before * pieces // max(len(enrolment), 1)).astype(np.int16)
+    return rows_by_group(piece[enrolment], pieces)
+
+
+class Matcher:
+    """Matches rows of events to enrolments, a batch of one term's course runs at a time."""
+
+    def __init__(self, enrolments: pd.DataFrame, runs: pd.DataFrame) -> None:
+        self._run = enrolments["run"].to_numpy(np.int64)
+        self._complete = len(enrolments) > 0 and self._run.min() >= 0  # only a dry run gets here without
+        self._learner, self._ids = pd.factorize(enrolments["learner_id"])
+        sizes = np.bincount(self._run[self._run >= 0], minlength=len(runs))
+        ordered = runs.assign(size=sizes).sort_values(["term", "course"])
+        enrolled_before = ordered.groupby("term")["size"].cumsum() - ordered["size"]
+        batch = ordered.groupby(["term", enrolled_before // ENROLMENTS_AT_ONCE]).ngroup()
+        self.terms: list[str] = ordered["term"].groupby(batch).first().tolist()  # of each batch
+        self._batch_of_run = np.r_[batch.sort_index(), -1].astype(np.min_scalar_type(-len(self.terms) - 2))
+
+    def _batches(self, run: Ints) -> Iterator[Ints]:
+        return rows_by_group(self._batch_of_run[run], len(self.terms))
+
+    def _pair(self, run: Ints, learner: Ints) -> Ints:
+        """One number for a course run and a learner, who may be -1."""
+        return run.astype(np.int64) * (len(self._ids) + 1) + learner
+
+    def match(self, table: TextTable, run: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """For each batch, its rows of the table and their enrolments."""
+        table.require_id("learner_id")
+        learner = first_places(table, "learner_id", self._ids)
+        codes, strays = table.codes("learner_id"), len(table)
+        for rows, enrolled in zip(self._batches(run), self._batches(self._run), strict=True):
+            pairs, first = np.unique(self._pair(self._run[enrolled], self._learner[enrolled]), return_index=True)
+            found = places_in(self._pair(run[rows], learner[codes[rows]]), pairs)
+            strays -= int((found >= 0).sum())
+            yield rows[found >= 0], enrolled[first].astype(np.int32)[found[found >= 0]]
+        if strays and self._complete:
+            self._report(table, run, table.distinct("learner_id")[learner < 0], strays)
+
+    def _report(self, table: TextTable, run: Ints, unknown_ids: "pd.Series[str]", strays: int) -> None:
+        respelt = 0
+        if len(unknown_ids) >= RESPELT:
+            respelt = int(loosely(unknown_ids).isin(loosely(pd.Series(self._ids))).sum())
+        if respelt >= RESPELT:
+            problem = (
+                f"{table.name} spells {respelt:,} ids in another letter case than enrolments, or with other zeros."
+            )
+            table.findings.refuse(Mismatch(f"{problem} Ids are text: 007 is not 7."))
+        elif strays < len(table):
+            table.findings.notes.append(f"{table.name}: left out {count(strays, 'row')} with no matching enrolment.")
+        elif (run >= 0).any() or "course" in table:
+            problem = "matches no enrolment in its course run, and nor does any other row. Ids are text: 007 is not 7."
+            table.refuse(0, "learner_id", problem)

@@ -1,0 +1,170 @@
+"""Which attribute columns feed the model, which only audit it, and which are left out."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain.inputs import CONTACT
+from threshold_core.domain.errors import BadInput
+from threshold_core.sources.parse import values
+from threshold_core.sources.read.contract import Contract, report_new, require
+from threshold_core.sources.parse.protected import topic_of, words_of
+from threshold_core.sources.read.text_table import TextTable, blank, key_of
+from threshold_core.domain.source import Source
+from threshold_core.domain.arrays import Cells
+from threshold_core.domain.load import Column
+from threshold_core.domain.arrays import Ints
+
+ROWS_PER_CODE = 10  # with fewer, a column named like GradeID picks out people and not groups
+
+_IDENTIFYING = re.compile(
+    r"\b(uu?id|guid|ssn|passport|login|(student|learner|user|person)(id|no|num|number)|id (student|learner|user)"
+    r"|(student|learner|user|person|roll|matric\w*|registration) (id|no|num|number|code|key|ref))\b"
+    r"|\b(sur|fore|first|last|full|user|nick|given|family|middle|preferred|student|learner) ?name\b"
+    r"|\b(e ?mail|(tele)?phone|mobile|tel)( (address|no|number|\d))?$|\baddress\b"
+)
+_NAMES_A_THING = re.compile(
+    r"\b(course|module|program\w*|school|faculty|department|subject|campus|college|degree|major|term|class|plan)\b"
+)
+
+
+def _named_like_a_code(header: str) -> bool:
+    return bool(re.search(r"\bids?\b", words_of(header)))
+
+
+def _identifies(table: TextTable, key: str, filled: "pd.Series[str]", rows: int, numeric: bool) -> str:
+    """Why a column looks like something that picks out a person, or nothing."""
+    words = words_of(table.headers[key])
+    is_name = re.search(r"\bname\b", words) and not _NAMES_A_THING.search(words)
+    is_id = _named_like_a_code(table.headers[key]) and rows < ROWS_PER_CODE * len(filled)
+    if _IDENTIFYING.search(words) or is_name or is_id:
+        return "named like an id, a name or a contact detail"
+    if key.startswith("unnamed_"):
+        return "no header"
+    if not numeric and filled.str.fullmatch(r"\S+@\S+\.\S+").any():
+        return "holds email addresses"
+    if not numeric and len(filled) > max(10, rows / 2):
+        return "text that differs from learner to learner"
+    if numeric and len(filled) == rows >= 30 and filled.str.fullmatch(r"\+?\d[\d ]*").all():
+        digits = filled.str.len()
+        if digits.min() == digits.max() >= 5 or np.ptp(values.distinct_numbers(table, key)) < 1.5 * rows:
+            return "a different whole number for every learner, like an id"
+    return ""
+
+
+def _rows_each(table: TextTable, key: str) -> Ints:
+    """How many rows have each of the column's different texts, with none for a blank."""
+    texts = table.distinct(key)
+    return np.asarray(np.bincount(table.codes(key), minlength=len(texts)) * ~blank(texts))
+
+
+def _use_of(table: TextTable, key: str, source: Source, *, dated: bool) -> Column:
+    def named(option: tuple[str, ...]) -> bool:
+        return not {key, key_of(table.headers[key])}.isdisjoint(map(key_of, option))
+
+    header = table.headers[key]
+    if named(source.ignore):
+        return Column(header, key, named=True, why_not="named by --ignore")
+    texts, rows_each = table.distinct(key), _rows_each(table, key)
+    rows, wanted = int(rows_each.sum()), named(source.feature)
+    if not rows:
+        return Column(header, key, named=wanted, why_not="empty")
+
+    is_codes = named(source.category) or _named_like_a_code(header)
+    numeric = not is_codes and rows_each[values.is_number(texts)].sum() >= rows / 2
+    is_dates = not numeric and rows_each[values.is_date(texts)].sum() > rows / 2
+    protected = topic_of(header, key) or (header if named(source.protected) else "")
+    if not wanted and not protected:
+        why_not = "a date" if is_dates else _identifies(table, key, texts[rows_each > 0], rows, numeric)
+        if dated:
+            why_not = why_not or "not named by --feature as known at enrolment"
+        if why_not:
+            return Column(header, key, why_not=why_not)
+    feeds = wanted or not protected
+    why_not = "" if feeds else "protected"
+    return Column(header, key, "number" if numeric or is_dates else "category", feeds, protected, wanted, why_not)
+
+
+def _for_audits(table: TextTable, key: str) -> Cells:
+    """An audit can use any groups, so no cell refuses the load. Dates are grouped by their year."""
+    texts = table.distinct(key)
+    filled = ~blank(texts)
+    if values.is_number(texts)[filled].all():
+        return pd.Series(values.numbers(table, key))
+    if values.is_date(texts)[filled].mean() > 0.5:
+        return pd.Series(values.years(table, key))
+    return values.categories(table, key)
+
+
+def _cells(table: TextTable, column: Column) -> Cells:
+    key = column.key
+    if column.kind == "category":
+        return values.categories(table, key)
+    if not column.feeds:
+        return _for_audits(table, key)
+    rows_each = _rows_each(table, key)
+    if column.named and rows_each[values.is_date(table.distinct(key))].sum() > rows_each.sum() / 2:
+        return pd.Series(values.dates(table, key))
+    advice = f"Correct it or leave it blank; if the column holds codes, add --category {column.name!r}."
+    return pd.Series(values.numbers(table, key, advice))
+
+
+def _chosen(table: TextTable, keys: list[str], source: Source, *, dated: bool) -> list[Column]:
+    present = {*table.headers, *map(key_of, table.headers.values())}
+    attributes = {*keys, *(key_of(table.headers[key]) for key in keys)}
+    refuse = table.findings.refuse
+    for option, names in (("feature", source.feature), ("protected", source.protected), ("category", source.category)):
+        for name in () if table.unread else names:
+            if key_of(name) not in present:
+                refuse(BadInput(f"--{option} {name}: {table.name} has no such column."))
+            elif key_of(name) not in attributes:
+                refuse(BadInput(f"--{option} {name}: ids, outcomes, enrolment dates and contact details never feed."))
+    if both := set(map(key_of, source.feature)) & set(map(key_of, source.ignore)):
+        refuse(BadInput(f"{min(both)} is named by both --feature and --ignore. Choose one."))
+    absent = [
+        Column(name, key_of(name), named=True, why_not="named by --ignore, and not in the file")
+        for name in source.ignore
+        if key_of(name) not in present
+    ]
+    return [_use_of(table, key, source, dated=dated) for key in keys] + absent
+
+
+def _as_loaded(table: TextTable, keys: list[str], contract: Contract) -> list[Column]:
+    require(table, [column.key for column in contract.columns if column.kind])
+    loaded = {column.key for column in contract.columns}
+    report_new(table, [key for key in keys if key not in loaded])
+    return list(contract.columns)
+
+
+def read_attributes(
+    table: TextTable, reserved: Collection[str], source: Source, contract: Contract | None, *, dated: bool
+) -> tuple[list[Column], pd.DataFrame]:
+    """Sort every column outside `reserved` and the contact details, and read those that are kept.
+
+    A night sorts none: each keeps the use that it had when a person loaded it.
+    """
+    keys = sorted(set(table.headers) - {*reserved, *CONTACT})
+    uses = _as_loaded(table, keys, contract) if contract else _chosen(table, keys, source, dated=dated)
+    columns, kept = [], {}
+    for column in uses:
+        use = "feeds the model" if column.feeds else "for audits only" if column.kind else f"left out: {column.why_not}"
+        table.findings.used_as(table.name, column.name, use)
+        if column.kind:
+            kept[column.key] = _cells(table, column)
+            column = replace(column, filled=float(kept[column.key].notna().mean()))
+        columns.append(column)
+    return columns, pd.DataFrame(kept, index=pd.RangeIndex(len(table)))
+
+
+def read_contacts(table: TextTable) -> pd.DataFrame:
+    """The details that serve reviewers, for the columns that the file has."""
+    texts = {key: table.text(key) for key in CONTACT if key in table}
+    details: dict[str, object] = {
+        key: text.where(~blank(text) | text.isin(["Na", "Nan", "Nat"])) for key, text in texts.items()
+    }
+    if "do_not_contact" in table:
+        details["do_not_contact"] = values.yes_no(table, "do_not_contact")
+    return pd.DataFrame(details, index=pd.RangeIndex(len(table)))

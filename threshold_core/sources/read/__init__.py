@@ -1,0 +1,1 @@
+"""Bytes to cells: any file or query becomes a table of text."""

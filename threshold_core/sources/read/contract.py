@@ -1,0 +1,55 @@
+"""Holds a night's reading to the form that a person loaded."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from threshold_core.domain.errors import Mismatch
+from threshold_core.domain.form import Form
+from threshold_core.sources.read.header import TableSpec
+from threshold_core.sources.read.text_table import TextTable
+from threshold_core.domain.source import Spelling
+from threshold_core.domain.load import Column
+
+ALWAYS_READ = "do_not_contact"  # leaving it out would contact somebody who said no
+
+
+@dataclass(frozen=True)
+class Contract:
+    form: Form
+    columns: Sequence[Column]
+
+    def needs(self, spec: TableSpec) -> bool:
+        return spec.name in self.form.tables
+
+    def applied(self, spec: TableSpec, table: TextTable) -> TextTable | None:
+        """The table without its new columns, or nothing if the whole table is new."""
+        if spec.layouts:  # reports differ from file to file, and only fixed columns are read
+            return table
+        loaded = self.form.tables.get(spec.name, [])
+        require(table, [key for key in loaded if key in spec.known])
+        if not self.form.complete:
+            return table
+        if not self.needs(spec):
+            table.findings.news.append(f"{table.name} is new, and is left out until it is loaded by `threshold load`.")
+            return None
+        new = [key for key in table.headers if key not in loaded and key != ALWAYS_READ]
+        report_new(table, new)
+        headers = {key: header for key, header in table.headers.items() if key not in new}
+        # Early in a month, a feed of recent days has no date that shows whether the day comes first.
+        spelling = self.form.spellings.get(spec.name, {}) | table.spelling.model_dump(exclude_none=True)
+        return replace(
+            table, cells=table.cells.drop(columns=new), headers=headers, spelling=Spelling.model_validate(spelling)
+        )
+
+
+def require(table: TextTable, keys: Collection[str]) -> None:
+    if gone := [key for key in keys if key not in table]:
+        raise Mismatch("\n  ".join(f"{key} is missing from {table.name}." for key in gone))
+
+
+def report_new(table: TextTable, keys: Collection[str]) -> None:
+    if keys:
+        names = ", ".join(table.headers[key] for key in keys)
+        table.findings.news.append(
+            f"New in {table.name}, and left out until it is loaded by `threshold load`: {names}."
+        )

@@ -1,0 +1,131 @@
+"""Turns the rows of any file or query into a table of text, and joins the parts of one."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from threshold_core.domain.errors import BadInput
+from threshold_core.sources.read.findings import Findings
+from threshold_core.sources.read.header import TableSpec, keys_of
+from threshold_core.sources.read.limits import MAX_CELL_LENGTH
+from threshold_core.sources.read.text_table import Part, TextTable, key_of
+from threshold_core.domain.source import Spelling
+
+TEXT = pa.dictionary(pa.int32(), pa.string())
+_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class RawRows:
+    """A header and the rows below it, as a reader gives them."""
+
+    header: Sequence[str]
+    first_row: int  # the number of the row under the header
+    batches: Iterable[pa.RecordBatch]
+    separator: str = ""
+    skipped: Sequence[int] = ()  # numbers of rows that the batches omit; complete once they have been read
+
+
+def _as_text(column: pa.Array) -> pa.DictionaryArray:
+    """Trimmed, with "" for a null, and in as few bytes a row as its different texts allow."""
+    if pa.types.is_null(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+    coded = pc.dictionary_encode(column)
+    # A quoted cell that follows a space keeps its quotation marks.
+    texts = pc.replace_substring_regex(coded.dictionary.cast(pa.string()), r'^ +"([^"]*)" *$', r"\1")
+    texts = pc.utf8_trim_whitespace(pc.utf8_trim(texts, "\ufeff\u200b"))
+    places = coded.indices.cast(pa.from_numpy_dtype(np.min_scalar_type(-len(texts) - 2)))
+    if coded.null_count:
+        places, texts = places.fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
+    return pa.DictionaryArray.from_arrays(places, texts, safe=False)
+
+
+def _joined(pieces: list[pa.DictionaryArray]) -> pd.Categorical:
+    texts = pa.chunked_array([piece.dictionary.cast(pa.large_string()) for piece in pieces], pa.large_string())
+    distinct = pc.dictionary_encode(texts.combine_chunks())
+    codes = np.empty(sum(map(len, pieces)), np.min_scalar_type(-len(distinct.dictionary) - 2))
+    code_of = distinct.indices.to_numpy().astype(codes.dtype)
+    row = 0
+    for piece in pieces:
+        codes[row : row + len(piece)] = code_of[piece.indices.to_numpy()]
+        row, code_of = row + len(piece), code_of[len(piece.dictionary) :]
+    return pd.Categorical.from_codes(codes, pd.Index(distinct.dictionary.to_pandas(), dtype="str"), validate=False)
+
+
+def _stacked(pieces: dict[str, list[pa.DictionaryArray]]) -> pd.DataFrame:
+    """Empties `pieces` as it goes, so that only one column is ever held twice."""
+    columns = {}
+    for key in list(pieces):
+        columns[key] = _joined(pieces.pop(key))
+        if len(columns[key]) > 1_000_000:
+            pa.default_memory_pool().release_unused()
+    return pd.DataFrame(columns, copy=False)
+
+
+def _without_filler(table: TextTable) -> TextTable:
+    """Drops empty rows, and copies of the header where exports were joined end to end."""
+    filler = np.zeros(len(table), bool)
+    for texts in (dict.fromkeys(table.headers, ""), table.headers):
+        same = np.ones(len(table), bool)
+        for key, text in texts.items():
+            if same.any():
+                same &= table.spread(
+                    key, table.distinct(key).isin([text, ""] if key.startswith("unnamed_") else [text])
+                )
+        filler |= same
+    return table.where(~filler) if filler.any() else table
+
+
+def _check(table: TextTable) -> None:
+    for key in table.headers:
+        texts = table.distinct(key)
+        too_long = f"and goes on past the limit of {MAX_CELL_LENGTH:,} characters."
+        table.refuse_texts(texts.str.len() > MAX_CELL_LENGTH, key, too_long)
+        table.refuse_texts(texts.str.contains("\0", regex=False), key, "which holds a NUL character.")
+    if len(table):
+        key, text = next((str(key), text) for key, text in table.cells.iloc[-1].items() if text)
+        if _SUMMARY.fullmatch(key_of(text).replace("_", " ")) and (table.cells[key] == text).sum() == 1:
+            table.refuse(len(table) - 1, key, f"is {text!r}, so the row sums up the others. Remove it.")
+
+
+def text_table_of(name: str, rows: RawRows, spec: TableSpec, spelling: Spelling, findings: Findings) -> TextTable:
+    keys = keys_of(name, rows.header, spec)
+    pieces: dict[str, list[pa.DictionaryArray]] = {key: [] for key in keys}
+    for batch in rows.batches:
+        for key, column in zip(keys, batch.columns, strict=True):
+            pieces[key].append(_as_text(column))
+    cells = _stacked(pieces)
+    cells.index = pd.RangeIndex(rows.first_row, rows.first_row + len(cells) + len(rows.skipped)).drop([*rows.skipped])
+    headers = {key: cell.strip() or key for key, cell in zip(keys, rows.header, strict=True)}
+    table = _without_filler(TextTable(name, cells, headers, spelling, findings, rows.separator))
+    _check(table)
+    padding = [key for key in keys if key.startswith("unnamed_") and (table.distinct(key) == "").all()]
+    headers = {key: header for key, header in headers.items() if key not in padding}
+    return replace(table, cells=table.cells.drop(columns=padding), headers=headers)
+
+
+def join_parts(name: str, tables: list[TextTable]) -> TextTable:
+    """One table from several files, whose columns may stand in any order. Empties `tables`."""
+    tables[:] = [table for table in tables if len(table)] or tables[:1]
+    if len(tables) == 1:
+        return tables.pop()
+    first = replace(tables[0], cells=pd.DataFrame(), separator=max(table.separator for table in tables))
+    pieces: dict[str, list[pa.DictionaryArray]] = {key: [] for key in first.headers}
+    parts, indexes, start = [], [], 0
+    while tables:
+        table = tables.pop(0)
+        if odd := set(table.headers) ^ set(first.headers):
+            header = (first.headers | table.headers)[min(odd)]
+            raise BadInput(f"Only one of {first.name} and {table.name} has {header}. Give all parts the same columns.")
+        for key, cells in pieces.items():
+            cells.append(pa.array(table.cells[key]))
+        parts.append(Part(table.name, start, start - table.cells.index[0]))
+        indexes.append(table.cells.index + parts[-1].shift)
+        start = indexes[-1][-1] + 1
+    joined = _stacked(pieces).set_axis(indexes[0].append(indexes[1:]))
+    return replace(first, name=name, cells=joined, parts=tuple(parts))

@@ -1,0 +1,142 @@
+"""Cuts the stored and the loaded course runs into partitions, and writes those that change."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain.college import College, Partition
+from threshold_core.domain.dataset import Corrections, Dataset, as_categories
+from threshold_core.domain.events import Events, per_event
+from threshold_core.domain.form import Form
+from threshold_core.progress import in_parallel
+from threshold_core.store import history, partitions, people
+from threshold_core.store.database import Database
+from threshold_core.store.frames import pack
+
+ENROLMENTS = 5_000  # in a partition, give or take one course run
+TABLE_ROWS = 50_000  # in a partition of one table, whose rows have no events
+
+
+def _parts_of_terms(enrolments: pd.DataFrame) -> "pd.Series[int]":
+    """Of about equal size, and cut only between course runs."""
+    in_term = enrolments.groupby("term")
+    size = in_term["run_key"].transform("size")
+    before_the_run = in_term.cumcount().groupby(enrolments["run_key"]).transform("min")
+    part = before_the_run * np.ceil(size / ENROLMENTS) // size
+    return enrolments.groupby(["term", part], sort=False).ngroup()
+
+
+def _parts_of_a_table(enrolments: pd.DataFrame) -> "pd.Series[int]":
+    """Past and current learners share none, so that news of the latter retrains nothing."""
+    current = enrolments["at_risk"].isna()
+    return enrolments.groupby([current, enrolments.groupby(current).cumcount() // TABLE_ROWS]).ngroup()
+
+
+def _stacked(attributes: list[pd.DataFrame]) -> pd.DataFrame:
+    """A column that one load read as numbers and another as categories becomes text, which loses nothing."""
+    texts = {key for frame in attributes for key, cells in frame.items() if cells.dtype.kind != "f"}
+    alike = [frame.assign(**{key: as_categories(frame[key]) for key in frame if key in texts}) for frame in attributes]
+    return pd.concat(alike).sort_index()
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    db: Database
+    stored: College | None  # None if nothing that is stored stays
+    dataset: Dataset
+    runs: pd.DataFrame  # those that the dataset has enrolments in, by key, with their `run`
+    roster: pd.DataFrame  # the enrolments to store, with their keys, by their rows in the dataset
+    corrections: Corrections
+
+    @cached_property
+    def _all_runs(self) -> pd.DataFrame:
+        kept = [self.stored.runs.drop(self.runs.index, errors="ignore")] if self.stored else []
+        return pd.concat([*kept, self.runs.drop(columns="run")])
+
+    @cached_property
+    def _stored_layout(self) -> dict[int, frozenset[int]]:
+        """The course runs of each stored partition."""
+        if not self.stored:
+            return {}
+        pairs = self.stored.enrolments[["partition_key", "run_key"]].drop_duplicates()
+        return pairs.groupby("partition_key")["run_key"].agg(frozenset).to_dict()  # type: ignore[return-value]
+
+    def _everyone(self, form: Form) -> pd.DataFrame:
+        """Those of the dataset have their `row` in it, and those who are kept their `partition_key` and `place`."""
+        loaded = self.roster.reset_index(names="row").drop(columns=list(self._all_runs), errors="ignore")
+        sides = [loaded.join(self._all_runs, on="run_key")]
+        if self.stored:
+            sides.append(self.stored.enrolments[~self.stored.enrolments["run_key"].isin(self.runs.index)])
+        everyone = pd.concat(sides, ignore_index=True)
+        run_order = pd.Series(range(len(self._all_runs)), self._all_runs.sort_values(["term", "course"]).index)
+        order = np.lexsort((everyone["learner_hash"], everyone["run_key"].map(run_order)))
+        return everyone.take(order).reset_index(drop=True).assign(at_risk=lambda rows: form.label(rows["outcome"]))
+
+    def _attributes(self, enrolments: pd.DataFrame) -> pd.DataFrame:
+        loaded, kept = enrolments[enrolments["row"].notna()], enrolments[enrolments["row"].isna()]
+        frames = [self.dataset.attributes.iloc[loaded["row"].astype(int)].set_axis(loaded.index)]
+        if self.stored and len(kept):
+            frames += self.stored.attributes_of(kept.astype({"place": int}))
+        return _stacked(frames)
+
+    def _same_partition(self, run_keys: "pd.Index[int]") -> Partition | None:
+        candidates = self.stored.partitions if self.stored else []
+        runs = frozenset(run_keys)
+        return next((each for each in candidates if self._stored_layout[each.partition_key] == runs), None)
+
+    def _stored_events(self, run_keys: "pd.Index[int]", same: Partition | None) -> Events:
+        """With those of learners who have left the roster, since they may come back."""
+        if self.stored and same:
+            return self.stored.archive.events(same.partition_key)
+        sources = [key for key, runs in self._stored_layout.items() if not runs.isdisjoint(run_keys)]
+        if not self.stored or not sources:
+            return Events.none()
+        ever_enrolled = people.ever_enrolled(self.db, run_keys)
+        events = Events.join([self.stored.archive.events(key).of(ever_enrolled, run_keys.to_series()) for key in sources])
+        return Events(per_event(events.activity, np.maximum), events.assessments, events.submissions)
+
+    def _new_events(self, enrolments: pd.DataFrame) -> Events:
+        loaded = enrolments[enrolments["row"].notna()].astype({"row": int, "run": int})
+        if loaded.empty:
+            return Events.none()
+        key_of_row, key_of_run = np.zeros(len(self.dataset.enrolments), int), np.zeros(len(self.dataset.runs), int)
+        key_of_row[loaded["row"]], key_of_run[loaded["run"]] = loaded["enrolment_key"], loaded["run_key"]
+        return self.dataset.events[loaded["term"].iloc[0]].keyed(key_of_row, key_of_run)
+
+    def _events(
+        self, enrolments: pd.DataFrame, run_keys: "pd.Index[int]", same: Partition | None, digest: str | None
+    ) -> tuple[dict[str, bytes], list[int]]:
+        """Packed, and the dates that have any activity. Stored activity is opened only if it changes."""
+        if same and same.last_export == digest and not self.corrections.restates_activity:
+            return partitions.packed_events(self.db, same.partition_key), same.active_on
+        new = self._new_events(enrolments)
+        if same and new.activity.empty:
+            tables = partitions.packed_events(self.db, same.partition_key)
+            stored, active_on = partitions.work_in(tables), same.active_on
+        else:
+            stored = self._stored_events(run_keys, same)
+            activity = history.activity(stored.activity, new.activity, self.corrections)
+            tables = {"activity": pack(activity, partitions.EVENT_SCHEMAS["activity"])}
+            active_on = activity["date"].unique().tolist()
+        work = history.work(stored, new, self.corrections)
+        return tables | {name: pack(rows, partitions.EVENT_SCHEMAS[name]) for name, rows in work.items()}, active_on
+
+    def _packed(self, enrolments: pd.DataFrame) -> partitions.Packed | Partition:
+        """Or the stored partition, if the load leaves it alone."""
+        runs = self._all_runs.loc[enrolments["run_key"].unique()]
+        same = self._same_partition(runs.index)
+        if same and enrolments["row"].isna().all():
+            return same
+        digest = self.dataset.event_digests.get(runs["term"].iloc[0])
+        events, active_on = self._events(enrolments, runs.index, same, digest) if self.dataset.dated else ({}, [])
+        return partitions.packed(runs, enrolments, self._attributes(enrolments), events, active_on, digest)
+
+    def write(self, form: Form) -> None:
+        everyone = self._everyone(form)
+        part = _parts_of_terms(everyone) if self.dataset.dated else _parts_of_a_table(everyone)
+        made = in_parallel(self._packed, [rows for _, rows in everyone.groupby(part)], "Storing")
+        keys = [each.partition_key if isinstance(each, Partition) else partitions.save(self.db, each) for each in made]
+        partitions.keep_in_order(self.db, keys)
+        partitions.note_results(self.db, everyone)

@@ -1,0 +1,161 @@
+"""The stored data, partition by partition. Each of a partition's tables is one Parquet value."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import pandas as pd
+
+from threshold_core.domain import schemas
+from threshold_core.domain.college import College, Partition, with_subjects
+from threshold_core.domain.errors import Superseded
+from threshold_core.domain.events import Events
+from threshold_core.domain.form import Form
+from threshold_core.domain.identity import fingerprint
+from threshold_core.questions.course import runs_with_results
+from threshold_core.store import people
+from threshold_core.store.database import Database, array, parsed
+from threshold_core.store.frames import pack, unpack
+
+EVENT_SCHEMAS = {"activity": schemas.ACTIVITY, "assessments": schemas.ASSESSMENTS, "submissions": schemas.SUBMISSIONS}
+KEPT_OPEN = 8  # partitions, whose events several steps of a night read
+
+
+def packed_events(db: Database, partition_key: int) -> dict[str, bytes]:
+    query = "select activity, assessments, submissions from partitions where partition_key = %(it)s"
+    rows = db.rows(query, it=partition_key)
+    if not rows:  # a stored partition never changes, but a load may remove it
+        raise Superseded
+    return {name: bytes(value) for name, value in rows[0].items()}
+
+
+def work_in(packed: dict[str, bytes]) -> Events:
+    """Without the activity, which is by far the largest."""
+    work = {name: unpack(packed[name], EVENT_SCHEMAS[name]) for name in ("assessments", "submissions")}
+    return Events(schemas.blank(schemas.ACTIVITY), **work)
+
+
+class _Archive:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._events = lru_cache(KEPT_OPEN)(self._read_events)
+
+    def _read_events(self, partition_key: int) -> Events:
+        packed = packed_events(self._db, partition_key)
+        return replace(work_in(packed), activity=unpack(packed["activity"], schemas.ACTIVITY))
+
+    def events(self, partition_key: int) -> Events:
+        return self._events(partition_key)
+
+    def attributes(self, partition_key: int) -> pd.DataFrame:
+        value = self._db.value("select attributes from partitions where partition_key = %(it)s", it=partition_key)
+        if value is None:
+            raise Superseded
+        return unpack(value)
+
+    def details(self, enrolment_keys: Iterable[int]) -> pd.DataFrame:
+        return people.details(self._db, enrolment_keys)
+
+    def recently_scored(self, enrolment_keys: Iterable[int]) -> "pd.Series[int]":
+        return people.recently_scored(self._db, enrolment_keys)
+
+
+def college(db: Database, form: Form) -> College:
+    """Labels are not stored here, so they follow the form of the latest load."""
+    rows = db.rows(
+        """select partition_key, term, digest, active_on, last_export, runs, roster from partitions
+        order by term collate "C", part"""
+    )
+    each_runs = [unpack(row["runs"], schemas.RUNS) for row in rows] or [schemas.blank(schemas.RUNS)]
+    runs = with_subjects(pd.concat(each_runs).drop_duplicates("run_key").set_index("run_key"))
+    rosters = [unpack(row["roster"], schemas.ROSTER).assign(partition_key=row["partition_key"]) for row in rows]
+    enrolments = pd.concat(rosters or [schemas.blank(schemas.ROSTER).assign(partition_key=0)])
+    enrolments = enrolments.reset_index(names="place").join(runs, on="run_key")
+    enrolments["at_risk"] = form.label(enrolments["outcome"])
+    return College([parsed(Partition, row) for row in rows], runs, enrolments, _Archive(db))
+
+
+def activity_of(db: Database, enrolment_key: int) -> pd.DataFrame | None:
+    """One enrolment's rows. Nothing if its whole course run has none."""
+    rows = db.rows(
+        """select activity, array(select enrolment_key from enrolments where run_key = e.run_key) as classmates
+        from enrolments e join partitions on run_key = any(run_keys) and activity is not null
+        where enrolment_key = %(it)s""",
+        it=enrolment_key,
+    )
+    if not rows:
+        return None
+    activity = unpack(rows[0]["activity"], schemas.ACTIVITY)
+    has_any = activity["enrolment_key"].isin(rows[0]["classmates"]).any()
+    return activity[activity["enrolment_key"] == enrolment_key] if has_any else None
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A partition that is ready to be written."""
+
+    term: str
+    run_keys: list[int]
+    tables: dict[str, bytes]
+    active_on: list[int]
+    last_export: str | None
+
+
+def packed(
+    runs: pd.DataFrame,
+    roster: pd.DataFrame,
+    attributes: pd.DataFrame,
+    events: dict[str, bytes],
+    active_on: list[int],
+    last_export: str | None,
+) -> Packed:
+    """`runs` is indexed by key. One table has no events."""
+    tables = {
+        "runs": pack(runs.reset_index(), schemas.RUNS),
+        "roster": pack(roster, schemas.ROSTER),
+        "attributes": pack(attributes),
+    }
+    return Packed(runs["term"].iloc[0], runs.index.tolist(), tables | events, active_on, last_export)
+
+
+def save(db: Database, partition: Packed) -> int:
+    """Write it unless it is there already, and return its key. `keep_in_order` then gives it its place."""
+    digest = fingerprint(*(partition.tables[name] for name in sorted(partition.tables)))
+    key = db.value("select partition_key from partitions where digest = %(it)s", it=digest) or db.value(
+        """insert into partitions (term, part, run_keys, digest, active_on, runs, roster, attributes, activity,
+            assessments, submissions)
+        values (%(term)s, 0, %(run_keys)s, %(digest)s, %(active_on)s, %(runs)s, %(roster)s, %(attributes)s,
+            %(activity)s, %(assessments)s, %(submissions)s) returning partition_key""",
+        term=partition.term,
+        run_keys=array(partition.run_keys),
+        digest=digest,
+        active_on=partition.active_on,
+        **dict.fromkeys(EVENT_SCHEMAS) | partition.tables,
+    )
+    db.run(
+        """update partitions set last_export = %(export)s
+        where partition_key = %(key)s and last_export is distinct from %(export)s""",
+        key=key,
+        export=partition.last_export,
+    )
+    return int(key)
+
+
+def keep_in_order(db: Database, partition_keys: list[int]) -> None:
+    """Any other partition is removed."""
+    db.run(
+        """delete from partitions where partition_key <> all(%(keys)s::bigint[]);
+        update partitions set part = array_position(%(keys)s::bigint[], partition_key)
+        where part <> array_position(%(keys)s::bigint[], partition_key);
+        update enrolments set on_roster = false where on_roster and run_key not in (select run_key from stored_runs)""",
+        keys=partition_keys,
+    )
+
+
+def note_results(db: Database, enrolments: pd.DataFrame) -> None:
+    """For `status`, which reads no partition."""
+    db.run(
+        """update course_runs set results_posted = not results_posted
+        where results_posted <> (run_key in (select unnest(%(it)s::bigint[])))""",
+        it=array(runs_with_results(enrolments)),
+    )

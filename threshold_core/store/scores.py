@@ -1,0 +1,90 @@
+"""A sweep's scores for tonight's learners, and the examples that they were worked out from."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+
+import pandas as pd
+
+from threshold_core.domain.arrays import Floats
+from threshold_core.domain.examples import Examples
+from threshold_core.domain.sweep import SweepSummary
+from threshold_core.store.database import Database, array
+from threshold_core.store.frames import copy_in, copy_out, pack, unpack
+
+
+def scored_partitions(db: Database, sweep_id: int) -> set[str]:
+    """Their digests."""
+    return set(db.value("select array(select digest from scored_partitions where sweep_id = %(it)s)", it=sweep_id))
+
+
+def save(db: Database, sweep_id: int, digest: str, scores: pd.DataFrame) -> None:
+    """One partition's scores, whole or not at all. If two workers race, the second writes nothing."""
+    with db.transaction():
+        claim = "insert into scored_partitions values (%(sweep_id)s, %(digest)s) on conflict do nothing"
+        if db.run(claim, sweep_id=sweep_id, digest=digest):
+            copy_in(db, "scores", scores.assign(sweep_id=sweep_id).sort_values("enrolment_key"))
+
+
+def by_enrolment(db: Database, sweep: SweepSummary) -> "pd.Series[float] | None":
+    """Nothing unless all of the night's are stored."""
+    rows = copy_out(db, "select enrolment_key, score from scores where sweep_id = %(it)s", it=sweep.sweep_id)
+    scores = pd.Series(rows["score"].to_numpy(float), rows["enrolment_key"].to_numpy(int))
+    return scores if len(scores) == sweep.population else None
+
+
+def of_tonight(db: Database, sweep: SweepSummary) -> Floats | None:
+    scores = by_enrolment(db, sweep)
+    return None if scores is None else scores.to_numpy()
+
+
+def keep_examples(db: Database, sweep_id: int, by_digest: Mapping[str, Examples]) -> None:
+    """For the later steps of this night, in place of any other night's. Protected attributes are not among them."""
+    with db.transaction():
+        db.run("lock table tonights_examples in exclusive mode; delete from tonights_examples")
+        for digest, examples in by_digest.items():
+            db.run(
+                "insert into tonights_examples values (%(sweep_id)s, %(digest)s, %(rows)s, %(features)s, %(facts)s)",
+                sweep_id=sweep_id,
+                digest=digest,
+                rows=pack(examples.rows),
+                features=pack(examples.features),
+                facts=pack(examples.facts),
+            )
+
+
+def kept_examples(db: Database, sweep_id: int, digests: list[str]) -> dict[str, Examples]:
+    found = {}
+    query = "select * from tonights_examples where sweep_id = %(sweep_id)s and digest = any(%(digests)s)"
+    for row in db.rows(query, sweep_id=sweep_id, digests=digests):
+        rows = unpack(row["rows"])
+        found[row["digest"]] = Examples(rows, unpack(row["features"]), rows[[]], unpack(row["facts"]))
+    return found
+
+
+def earlier_rosters(db: Database, as_of: date, era: int, finished: Iterable[int]) -> pd.DataFrame:
+    """See Inspection. Only the runs that have lost somebody, or in which somebody has finished."""
+    return copy_out(
+        db,
+        """with finished as (select unnest(%(finished)s::bigint[]) as enrolment_key)
+        select r.run_key, r.term, b.sweep_id, count(*) as scored, count(*) filter (where not e.on_roster) as lost,
+            count(finished.enrolment_key) as finished
+        from scored_runs b join stored_runs r using (run_key) join sweeps w using (sweep_id)
+        join nights n using (night_id) join enrolments e using (run_key) left join finished using (enrolment_key)
+        join scores s on s.sweep_id = b.sweep_id and s.enrolment_key = e.enrolment_key
+        where n.load_id >= %(era)s and b.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
+            and r.run_key in (
+                select run_key from enrolments where not on_roster
+                union select run_key from finished join enrolments using (enrolment_key)
+                join course_runs using (run_key) where ends_on is not null
+            )
+        group by r.run_key, r.course, r.term, b.sweep_id, b.as_of
+        order by r.course, r.term, b.as_of desc, b.sweep_id desc""",
+        "term",
+        as_of=as_of,
+        era=era,
+        finished=array(finished),
+    ).astype({"run_key": int, "sweep_id": int, "scored": int, "lost": int, "finished": int}).fillna({"term": ""})
+
+
+def forget_earlier_rosters(db: Database) -> None:
+    db.run("delete from scored_runs")

@@ -1,0 +1,103 @@
+"""Who is asking. Every route depends on `viewer`, so none can forget the login, the role or the CSRF token."""
+
+import secrets
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from itsdangerous import BadData, URLSafeTimedSerializer
+
+from threshold_core.api import caseloads
+from threshold_core.api.session import Session, Sessions
+from threshold_core.api.status import standing
+from threshold_core.domain.caseload import Caseload, HistoryMark
+from threshold_core.domain.decision import SeenDecision
+from threshold_core.web.rendering import render
+
+FORM_LIFETIME = 24 * 3600  # seconds
+
+
+@dataclass(frozen=True)
+class Site:
+    logged_in: Callable[[Request], Awaitable[str | None]]
+    sessions: Sessions
+    signer: URLSafeTimedSerializer
+    airflow_root: str
+
+    @property
+    def root(self) -> str:
+        return f"{self.airflow_root}/threshold"
+
+
+def html(site: Site, template: str, /, status_code: int = 200, **values: object) -> HTMLResponse:
+    nonce = secrets.token_urlsafe(12)
+    own = f"'nonce-{nonce}'"
+    policy = (
+        f"default-src 'none'; style-src {own}; script-src {own}; img-src data:; form-action "
+        "'self'; frame-ancestors 'self'"
+    )
+    page = render(template, root=site.root, airflow_root=site.airflow_root, nonce=nonce, **values)
+    return HTMLResponse(page, status_code, {"Content-Security-Policy": policy, "Cache-Control": "no-store"})
+
+
+@dataclass(frozen=True)
+class Viewer:
+    site: Site
+    session: Session
+    caseload: Caseload
+    now: HistoryMark  # taken before the page reads anything
+    seen: HistoryMark  # of the page that sent the form
+
+    @property
+    def name(self) -> str:
+        return self.caseload.username
+
+    @property
+    def seen_decision(self) -> SeenDecision:
+        return SeenDecision(self.seen.decision_id, self.seen.revoked)
+
+    def page(self, template: str, /, status_code: int = 200, **values: object) -> HTMLResponse:
+        """Its forms send back a signed token: who opened it, and how far the history had got by then."""
+        token = self.site.signer.dumps([self.name.lower(), *self.now])
+        values |= vars(standing(self.session))
+        return html(self.site, template, status_code, viewer=self, token=token, **values)
+
+    def go(self, path: str, **query: object) -> RedirectResponse:
+        return RedirectResponse(f"{self.site.root}{path}" + (f"?{urlencode(query)}" if query else ""), 303)
+
+
+async def _username(request: Request) -> str:
+    site: Site = request.app.state.site
+    if not (name := await site.logged_in(request)):
+        if request.method != "GET":
+            raise HTTPException(401, "You are no longer logged in, so nothing was saved. Log in and try again.")
+        login = f"{site.airflow_root}/auth/login/?{urlencode({'next': site.root + '/'})}"
+        raise HTTPException(303, "Log in first.", {"Location": login})
+    return name
+
+
+async def _sent_token(request: Request, name: Annotated[str, Depends(_username)]) -> HistoryMark | None:
+    if request.method == "GET":
+        return None
+    site: Site = request.app.state.site
+    with suppress(BadData):
+        owner, *mark = site.signer.loads(str((await request.form()).get("token")), max_age=FORM_LIFETIME)
+        if owner == name.lower():
+            return HistoryMark(*mark)
+    raise HTTPException(403, "This form is too old or is not yours, so nothing was saved. Reload the page.")
+
+
+def viewer(
+    request: Request, name: Annotated[str, Depends(_username)], sent: Annotated[HistoryMark | None, Depends(_sent_token)]
+) -> Iterator[Viewer]:
+    site: Site = request.app.state.site
+    with site.sessions.connect() as session:
+        caseload, now = caseloads.caseload_of(session, name), caseloads.history_mark(session)
+        yield Viewer(site, session, caseload, now, sent or now)
+
+
+CurrentViewer = Annotated[Viewer, Depends(viewer, scope="function")]
