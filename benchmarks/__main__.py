@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, pages, speed
+from benchmarks import accuracy, classes, pages, speed
 from benchmarks.bench import Bench, Skipped
 
 PARTS = {
@@ -12,6 +12,7 @@ PARTS = {
     for part in (
         *(accuracy.on_oulad, accuracy.on_uci, accuracy.against_chance, accuracy.ranges),
         *(speed.beside_triage, speed.ten_times_oulad, speed.a_long_term, speed.a_million_rows, speed.commands),
+        *(classes.small_classes, classes.many_classes),
         pages.pages,
     )
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from threshold_core.decision.record import draft
+from threshold_core.domain.decision import Draft
 from threshold_core.runtime import server
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -73,7 +73,7 @@ class Product:
         (self.home / "threshold.toml").write_text(text)
 
     def approve(self, threshold: float = 0.5) -> Cost:
-        (self.home / "record.json").write_text(json.dumps(draft(threshold) | {"why": "A benchmark."}))
+        (self.home / "record.json").write_text(json.dumps(vars(Draft(threshold, why="A benchmark."))))
         return self("approve", "--record", self.home / "record.json", "--by", "The benchmark")
 
     def to_flags(self, *night: object, threshold: float = 0.5) -> Cost:

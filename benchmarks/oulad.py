@@ -62,39 +62,69 @@ def multiplied(source: Path, target: Path, times: int) -> Path:
     return _write(target, source, changed)
 
 
-def as_folder(source: Path, target: Path) -> list[object]:
-    """The five dated tables with no grading dates, so that marks count after 14 days. Returns `load`'s arguments."""
+KNOWN = ("highest_education", "num_of_prev_attempts", "studied_credits")
+LOAD_OPTIONS = ("--at-risk=Fail", "--at-risk=Withdrawn", *(f"--feature={column}" for column in KNOWN))
+Tables = dict[str, pd.DataFrame]
+
+
+@cache
+def as_dated(source: Path) -> Tables:
+    """The five dated tables. As in the `oulad` format, a mark is known from the day of its submission."""
+    names = {"final_result": "outcome", "id_assessment": "assessment_id", "activity_type": "kind", "sum_click": "count"}
 
     def dated(rows: pd.DataFrame, **columns: str) -> pd.DataFrame:
         term = rows["code_presentation"].astype("category")
         starts = pd.to_datetime(term.map(lambda name: f"{name[:4]}-{'02' if name[4] == 'B' else '10'}-01").astype(str))
         dates = {new: starts + pd.to_timedelta(rows[old].astype(float), unit="D") for new, old in columns.items()}
-        return rows.drop(columns=list(columns.values())).assign(**dates).rename(columns=KEYS | names)
+        return rows.drop(columns=list(set(columns.values()))).assign(**dates).rename(columns=KEYS | names)
 
-    names = {"final_result": "outcome", "id_assessment": "assessment_id", "activity_type": "kind", "sum_click": "count"}
-    courses, info, registered, clicks, sites, work, handed = (
-        table(source, name)
-        for name in (
-            "courses",
-            "studentInfo",
-            "studentRegistration",
-            "studentVle",
-            "vle",
-            "assessments",
-            "studentAssessment",
-        )
-    )
-    tables = {
-        "courses": dated(courses.assign(zero=0), starts_on="zero", ends_on="module_presentation_length"),
-        "enrolments": dated(
-            info.merge(registered), enrolled_on="date_registration", withdrawn_on="date_unregistration"
+    work = table(source, "assessments")
+    enrolments = table(source, "studentInfo").merge(table(source, "studentRegistration"))
+    clicks = table(source, "studentVle").merge(table(source, "vle")[["id_site", "activity_type"]])
+    handed = table(source, "studentAssessment").merge(work[["id_assessment", "code_module", "code_presentation"]])
+    return {
+        "courses": dated(
+            table(source, "courses").assign(zero=0), starts_on="zero", ends_on="module_presentation_length"
         ),
-        "activity": dated(clicks.merge(sites[["id_site", "activity_type"]]), date="date"),
+        "enrolments": dated(enrolments, enrolled_on="date_registration", withdrawn_on="date_unregistration"),
+        "activity": dated(clicks.drop(columns="id_site"), date="date"),
         "assessments": dated(work, due_on="date"),
-        "submissions": dated(handed.merge(work[["id_assessment", "code_presentation"]]), submitted_on="date_submitted"),
+        "submissions": dated(handed, submitted_on="date_submitted", graded_on="date_submitted"),
     }
-    target.mkdir()
+
+
+def until(tables: Tables, morning: date) -> Tables:
+    now = pd.Timestamp(morning)
+    return tables | {
+        "activity": tables["activity"][tables["activity"]["date"] < now],
+        "submissions": tables["submissions"][tables["submissions"]["submitted_on"] < now],
+    }
+
+
+def in_classes(tables: Tables, size: int, *, subject: bool) -> Tables:
+    """Each course run cut at random into classes, which have their own names and assessments."""
+    run = ["course", "term"]
+    shuffled = tables["enrolments"].sample(frac=1, random_state=0)
+    runs = shuffled.groupby(run)
+    number = runs.cumcount() % (runs["course"].transform("size") / size).round().clip(lower=1).astype(int)
+    members = shuffled[["learner_id", *run]].assign(suffix=("-" + number.astype(str)).astype("category"))
+    classes = members[[*run, "suffix"]].drop_duplicates()
+
+    def cut(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.merge(members if "learner_id" in rows else classes)
+        named = (name for name in ("course", "assessment_id") if name in rows)
+        renamed = {name: rows[name].astype("str") + rows["suffix"].astype("str") for name in named}
+        return rows.assign(**renamed).drop(columns="suffix")
+
+    courses = tables["courses"].assign(subject=tables["courses"]["course"]) if subject else tables["courses"]
+    return {name: cut(rows) for name, rows in (tables | {"courses": courses}).items()}
+
+
+def write_folder(tables: Tables, target: Path) -> Path:
+    """As CSV."""
+    target.mkdir(exist_ok=True)
     for name, rows in tables.items():
-        rows.to_parquet(target / f"{name}.parquet")
-    known = ("highest_education", "num_of_prev_attempts", "studied_credits")
-    return [target, "--at-risk=Fail", "--at-risk=Withdrawn", *(f"--feature={column}" for column in known)]
+        cells = pa.Table.from_pandas(rows, preserve_index=False)
+        types = [field.with_type(pa.date32()) if pa.types.is_timestamp(field.type) else field for field in cells.schema]
+        pyarrow.csv.write_csv(cells.cast(pa.schema(types)), target / f"{name}.csv")
+    return target

@@ -13,14 +13,16 @@ from benchmarks import oulad
 from benchmarks.accuracy import auc, top
 from benchmarks.bench import Bench, Cost, Figure, Product, Skipped
 from benchmarks.triage import run_triage
-from threshold_core.features.examples import ATTRIBUTE
-from threshold_core.scorers.model import classifier
-from threshold_core.night import material, models, steps
-from threshold_core.domain.settings import Settings
-from threshold_core.store import nights
-from threshold_core.store.database import connect
-from threshold_core.store.frames import copy_in
+from threshold_core.api import nights, session
 from threshold_core.domain.examples import Examples
+from threshold_core.domain.settings import Settings
+from threshold_core.features import examples
+from threshold_core.features.feature import ATTRIBUTE
+from threshold_core.night import steps
+from threshold_core.runtime.databases import connect
+from threshold_core.scorers.model import classifier
+from threshold_core.store import models
+from threshold_core.store.frames import copy_in
 
 DAY_28 = ("--as-of", oulad.day_of_2014j(28))
 
@@ -99,16 +101,14 @@ def _on_the_gpu(product: Product) -> Figure:
 
     if not torch.cuda.is_available():
         raise Skipped("there is no CUDA device")
-    with connect(product.url) as db, material.reading(db, steps.refresh_sources(db, Settings(), DAY_28[1])) as night:
-        kinds = material.training_kinds(night)
-        examples, holdout = (
-            material.training_examples(night, kinds),
-            material.holdout_of(material.past_examples(night, kinds, [28])),
-        )
+    with connect(product.url) as db:
+        tonight = steps.refresh_sources(db, Settings(), DAY_28[1]).tonight
+        kinds = examples.common_kinds(tonight)
+        past, holdout = examples.for_training(tonight, kinds), examples.holdout(tonight, kinds, [28])
     results = []
     for device in ("cuda", "cpu"):
         began = time.perf_counter()
-        model = training.train(examples, 0, device).model
+        model = training.train(past, 0, device).model
         results.append((time.perf_counter() - began, auc(holdout.rows.assign(score=classifier.score(model, holdout)))))
     (gpu, gpu_auc), (cpu, cpu_auc) = results
     ours, theirs = (
@@ -125,9 +125,9 @@ def a_long_term(bench: Bench) -> Iterator[Figure]:
     product = _a_term_from(bench, 7)
     second = _a_new_day(bench, product, 8).seconds
     oulad.export(bench.oulad, product.home / "feed", 205)
-    with connect(product.url) as db:
+    with session.connect(product.url) as connected:
         for day in range(9, 206):
-            steps.whole_night(db, Settings(), oulad.day_of_2014j(day))
+            nights.run(connected, oulad.day_of_2014j(day))
     late = _a_new_day(bench, product, 206).seconds
     yield Figure(
         "The 200th night of a term",
@@ -158,7 +158,7 @@ def a_million_rows(bench: Bench) -> Iterator[Figure]:
     scoring = product("sweep")
 
     with connect(product.url) as db:
-        model = models.usable(nights.model(db, 1))
+        model = models.get(db, 1).parameters
     engine = sqlalchemy.create_engine(source.replace("postgresql:", "postgresql+psycopg2:"))
     began = time.perf_counter()
     rows = pd.read_sql("select * from public.learners where outcome is null", engine)

@@ -26,10 +26,10 @@ from airflow.sdk.exceptions import AirflowFailException
 from threshold_plugins import alerts
 from threshold_plugins.connection import database_url
 
-from threshold_core.domain.errors import ThresholdError, Unavailable
 from threshold_core.api import nights
 from threshold_core.api.session import Session, connect
 from threshold_core.domain import display
+from threshold_core.domain.errors import ThresholdError, Unavailable
 from threshold_core.domain.settings import read_settings
 
 log = logging.getLogger(__name__)

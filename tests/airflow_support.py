@@ -11,9 +11,8 @@ import httpx
 import psutil
 import psycopg2
 
-from threshold_core.runtime import airflow
 from threshold_core.domain.settings import read_settings
-from threshold_core.runtime import server
+from threshold_core.runtime import airflow, server
 
 
 def free_port():

@@ -16,7 +16,7 @@ from support import TODAY, Threshold, export_on, learners_table
 
 from threshold_core.demo.simulate import simulate
 from threshold_core.runtime import server
-from threshold_core.store.database import connect
+from threshold_core.runtime.databases import connect
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck), database=None

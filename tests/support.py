@@ -17,7 +17,7 @@ import pytest
 
 from threshold_core.cli.main import main
 from threshold_core.demo.simulate import known_before, write_folder
-from threshold_core.store.database import connect
+from threshold_core.runtime.databases import connect
 
 TODAY = date(2025, 3, 10)
 UCI_OPTIONS = ("--row-ids", "--outcome", "Target", "--at-risk", "Dropout", "--unknown", "Enrolled")

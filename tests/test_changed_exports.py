@@ -184,7 +184,7 @@ def test_loading_a_changed_export_counts_nothing_twice_and_later_nights_accept_i
     college.night(changed)
     new_home = fresh()
     new_home.load_folder(changed)
-    events = "select activity, assessments, submissions from blocks order by run_key"
+    events = "select activity, assessments, submissions from partitions order by part"
     assert college.sql(events) == new_home.sql(events)
     assert college.scores().index.equals(new_home.scores_on(TODAY).index)
     assert (
@@ -416,5 +416,5 @@ def test_overlapping_parts_are_put_right_without_replacing_the_history(fresh):
     said = mended("load", folder, "--at-risk", "Fail", "--at-risk", "Withdrawn").out
     assert ("--parts overlap" in said, "--replace" in said) == (True, False)
     mended("load", folder, "--at-risk", "Fail", "--at-risk", "Withdrawn", "--parts", "overlap")
-    activity = "select activity from blocks order by run_key"
+    activity = "select activity from partitions order by part"
     assert mended.sql(activity) == clean.sql(activity)

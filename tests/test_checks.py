@@ -5,8 +5,9 @@ import pytest
 from support import TODAY, later, learners_table
 
 from threshold_core.demo.simulate import known_before
-from threshold_core.night import material, steps
 from threshold_core.domain.settings import Settings
+from threshold_core.features import examples
+from threshold_core.night import steps
 
 TABLE = learners_table()
 CURRENT = TABLE["outcome"] == ""
@@ -92,10 +93,9 @@ def test_activity_that_no_export_covers_is_unknown_and_never_zero(threshold, sim
         ["T2", "3", "0"],
         ["T3", "3", "3"],
     ]
-    with threshold.connected() as db, material.reading(db, steps.refresh_sources(db, Settings(), TODAY)) as night:
-        assert not [
-            name for name in material.training_examples(night, []).features if "activ" in name or "silent" in name
-        ]
+    with threshold.connected() as db:
+        features = examples.for_training(steps.refresh_sources(db, Settings(), TODAY).tonight, []).features
+    assert features.filter(regex="activ|silent").isna().all(axis=None)
     assert len(threshold.scores_on(TODAY)) > 300
 
 

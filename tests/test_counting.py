@@ -9,9 +9,10 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from support import Threshold
 
 from threshold_core.domain import display
+from threshold_core.domain.sweep import GRID
 from threshold_core.evaluation.comparison import auc_gap, roc_auc
 from threshold_core.evaluation.mistakes import breakdown
-from threshold_core.evaluation.sweep import GRID, sweep
+from threshold_core.evaluation.sweep import sweep
 
 shares = st.one_of(st.floats(0, 1), st.sampled_from(GRID))
 labelled = st.lists(st.tuples(shares, st.integers(0, 1)), min_size=1, max_size=40)

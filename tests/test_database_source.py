@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from support import TODAY, learners_table
 from threshold_core.demo.simulate import known_before, simulate
 from threshold_core.domain.errors import Unavailable
 from threshold_core.night.refresh import refresh
-from threshold_core.store import nights
+from threshold_core.store import loads
 
 AT_RISK = ("--at-risk", "Fail", "--at-risk", "Withdrawn")
 SMALL = simulate(TODAY, learners=12, terms=2)
@@ -141,7 +142,7 @@ def queries(names):
 
 def stored(threshold):
     """Each course run's roster and events, as stored."""
-    return threshold.sql("select roster, attributes, activity, submissions, assessments from blocks order by run_key")
+    return threshold.sql("select roster, attributes, activity, submissions, assessments from partitions order by part")
 
 
 def test_postgresql_and_sqlite_store_what_files_do(fresh, new_database, tmp_path):
@@ -195,8 +196,9 @@ def test_the_password_comes_from_the_environment_and_goes_nowhere(threshold, new
     said = threshold("load", url, "--at-risk", "Fail")
     assert "w0rd" not in f"{said} {threshold.everything()}"
     with threshold.connected() as db, pytest.raises(Unavailable):  # which a night retries
-        loaded = nights.latest_load(db)
-        refresh(db, loaded | {"source": loaded["source"] | {"path": url.replace("/test_", "/gone_")}}, TODAY)
+        loaded = loads.latest(db)
+        gone = loaded.source.model_copy(update={"path": url.replace("/test_", "/gone_")})
+        refresh(db, replace(loaded, source=gone), TODAY)
 
 
 def as_in_an_lms():

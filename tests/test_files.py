@@ -18,12 +18,13 @@ from support import TODAY, learners_table
 
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.domain.errors import BadInput
-from threshold_core.sources import dated, files
+from threshold_core.domain.identity import fingerprint
+from threshold_core.domain.source import Source, Spelling
+from threshold_core.sources.formats import matching
+from threshold_core.sources.read import files
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.header import TableSpec
 from threshold_core.sources.reading import read, stamp
-from threshold_core.domain.source import Source, Spelling
-from threshold_core.domain.identity import fingerprint
 
 SMALL = simulate(TODAY, learners=12, terms=2)
 SMALL["assessments"]["weight"] = 12.5
@@ -259,7 +260,7 @@ def test_overlapping_parts_are_never_counted_twice_unasked(clean, tmp_path):
 
 
 def test_a_large_run_taken_in_pieces_reads_the_same(clean, tmp_path, monkeypatch):
-    monkeypatch.setattr(dated, "ROWS_AT_ONCE", 500)
+    monkeypatch.setattr(matching, "ROWS_AT_ONCE", 500)
     assert contents(write_folder(SMALL, tmp_path)) == clean
 
 

@@ -32,8 +32,7 @@ def stopped(simulated, since, courses):
     ],
 )
 def test_a_stopped_feed_is_told_from_a_quiet_spell(daily, days):
-    dates = np.repeat(np.arange(len(daily)), daily)
-    assert days_stopped(pd.DataFrame({"enrolment_key": np.arange(len(dates)), "date": dates}), len(daily)) == days
+    assert days_stopped(np.array([daily, [50] * len(daily)])).tolist() == [days, 0]
 
 
 def test_a_course_whose_feed_stopped_is_held_and_named_and_the_rest_are_scored(threshold, simulated):

@@ -32,11 +32,12 @@ def test_an_erased_learner_is_nowhere_even_after_the_same_files_are_loaded_again
         stored = str(threshold.everything())
         assert not [text for text in (who, flag["email"], flag["name"] + '"', "Rang them") if text in stored]
         values = threshold.sql(
-            "select unnest(array[roster, activity, submissions]) as it from blocks union all select holdout from sweeps"
+            "select unnest(array[roster, activity, submissions]) as it from partitions "
+            "union all select holdout from sweeps union all select rows from tonights_examples"
         )
         assert not [value for value in values if unpack(value["it"])["enrolment_key"].isin(keys).any()]
         assert not threshold.sql("select from scores where enrolment_key = any(%(keys)s)", keys=list(keys))
-        for block in threshold.sql("select roster, attributes from blocks"):
+        for block in threshold.sql("select roster, attributes from partitions"):
             assert len(unpack(block["roster"])) == len(unpack(block["attributes"]))
 
     threshold("erase", who, "--by", "Priya")
@@ -115,7 +116,7 @@ def test_a_reading_role_reads_the_public_tables_and_nothing_else(flagged):
     as_role = 'set role "{}"; '.format(role.replace('"', '""'))
     assert flagged.sql(as_role + "select * from review_queue") > 0
     flagged.sql(as_role + "select * from flags, decisions, contact_list")
-    for statement in ("select * from learners", "select * from blocks", "update flags set score = 1"):
+    for statement in ("select * from learners", "select * from partitions", "update flags set score = 1"):
         with pytest.raises(ThresholdError, match="permission denied"):
             flagged.sql(as_role + statement)
 

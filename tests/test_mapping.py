@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import TODAY, Threshold, learners_table
 
+from threshold_core.api.data import dry_run
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.domain.errors import BadInput
-from threshold_core.night.loading import dry_run
-from threshold_core.sources.reading import read
 from threshold_core.domain.source import Source
+from threshold_core.sources.reading import read
 
 SMALL = {name: table.reset_index(drop=True) for name, table in simulate(TODAY, learners=12, terms=2).items()}
 AT_RISK = ("--at-risk", "Fail", "--at-risk", "Withdrawn")
@@ -58,7 +58,7 @@ def test_mapped_files_and_columns_store_what_clean_ones_do(fresh):
     said = mapped("load", folder, *AT_RISK).out
     assert "Protected, for audits only: disability, G." in said
     assert "Not read, since no table has the name: activities.csv." in said
-    assert mapped.everything()["blocks"] == clean.everything()["blocks"]
+    assert mapped.everything()["partitions"] == clean.everything()["partitions"]
 
 
 def test_nights_keep_the_mapping_of_the_load_and_do_not_read_an_unchanged_source(threshold):
@@ -168,7 +168,7 @@ def test_a_dry_run_finds_a_problem_exactly_when_a_load_would(tmp_path_factory, d
         table.iloc[row, column] = data.draw(st.sampled_from(["", "x", "-1", "1e99", "3/4/25", table.iloc[0, column]]))
     folder = write_folder(tables, tmp_path_factory.getbasetemp() / "spoilt")
     source = Source(path=str(folder), format="folder", at_risk=["Fail"])
-    listed = dry_run(source)["problems"]
+    listed = dry_run(source).problems
     try:
         read(source)
     except BadInput as refusal:

@@ -9,9 +9,10 @@ import safetensors.torch
 import torch
 from sklearn.metrics import roc_auc_score
 
+from threshold_core.domain.examples import Examples
+from threshold_core.domain.model import Parameters
 from threshold_core.scorers.model import classifier, network, training
 from threshold_core.scorers.model.encoding import encode
-from threshold_core.domain.examples import Examples
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -23,7 +24,7 @@ def simulated(size, seed):
     mode = rng.choice(["day", "evening", "online"], size)
     missing = rng.random(size) < 0.1
     chance = 1 / (1 + np.exp(1.5 - np.where(missing, 1, a) - np.abs(b) - (mode == "online")))
-    rows = pd.DataFrame({"learner_hash": rng.random(size), "label": (rng.random(size) < chance) * 1.0})
+    rows = pd.DataFrame({"peer_group": 0, "learner_hash": rng.random(size), "label": (rng.random(size) < chance) * 1.0})
     features = pd.DataFrame({"a": np.where(missing, np.nan, a), "b": b, "mode": mode})
     return Examples(rows, features, features[[]], features[[]]), chance
 
@@ -48,7 +49,7 @@ def test_log_odds_of_17_and_18_stay_distinct_and_in_order():
     model = training.train(examples, seed=0).model
     silent = {name: 0 * tensor for name, tensor in safetensors.torch.load(model.weights).items()}
     fixed = (
-        classifier.Model(model.encoding, safetensors.torch.save(silent | {"intercept": torch.tensor(odds)}))
+        Parameters(model.encoding, safetensors.torch.save(silent | {"intercept": torch.tensor(odds)}))
         for odds in (17.0, 18.0)
     )
     low, high = (classifier.score(each, examples)[0] for each in fixed)

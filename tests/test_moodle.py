@@ -6,10 +6,10 @@ import shutil
 import pandas as pd
 import pytest
 
-from threshold_core.domain.errors import BadInput
-from threshold_core.sources.reading import read
-from threshold_core.domain.source import Source
 from threshold_core.domain.dates import day_date
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.source import Source
+from threshold_core.sources.reading import read
 
 HEADER = [
     *("Time", "User full name", "Affected user", "Event context", "Component"),
@@ -44,8 +44,12 @@ def activity(folder, reports, header=HEADER):
         pd.DataFrame(rows, columns=header).to_csv(folder / name, index=False)
     data = read(Source(path=str(folder), format="moodle"))
     counts = {
-        (data.enrolments["learner_id"][key], *data.runs.iloc[run, :2], str(day_date(day))): count
-        for run, events in data.events.items()
+        (
+            data.enrolments["learner_id"][key],
+            *data.runs.iloc[data.enrolments["run"][key], :2],
+            str(day_date(day)),
+        ): count
+        for events in data.events.values()
         for key, day, _, count in events.activity.to_numpy()
     }
     return counts, data.notes

@@ -10,11 +10,11 @@ from support import TODAY, later, learners_table
 
 from threshold_core.demo.simulate import known_before
 from threshold_core.domain.errors import ThresholdError
-from threshold_core.night import material, steps
+from threshold_core.domain.identity import hash_ids, in_holdout
 from threshold_core.domain.settings import Settings
-from threshold_core.store import nights
-from threshold_core.domain.identity import in_holdout
-from threshold_core.domain.identity import hash_ids
+from threshold_core.features.building import Builder
+from threshold_core.night import steps
+from threshold_core.store import partitioning
 
 NOW = pd.Timestamp(TODAY)
 OPPOSITE = {"Pass": "Fail", "Fail": "Pass"}
@@ -74,9 +74,11 @@ def test_each_training_row_sees_only_its_own_past(fresh, simulated):
     def second_term_on_day_35(tables):
         threshold = fresh()
         threshold.load_folder(tables)
-        with threshold.connected() as db, material.reading(db, steps.refresh_sources(db, Settings(), TODAY)) as night:
-            [block] = [block for block in night.blocks if (block.course, block.term) == ("BIO101", "T2")]
-            found = night.examples(block, np.array([20, 35, 90]), ["page", "quiz"])
+        with threshold.connected() as db:
+            tonight = steps.refresh_sources(db, Settings(), TODAY).tonight
+            term = tonight.college.enrolments.query("term == 'T2'")
+            dates = np.repeat([20, 35, 90], len(term)) + int(term["starts_on"].min())
+            found = Builder(tonight, ["page", "quiz"]).on_dates(np.tile(term.index, 3), dates, None)
         return found.features[found.rows["day"] <= 35]
 
     pd.testing.assert_frame_equal(
@@ -177,22 +179,24 @@ def test_a_night_reads_a_changed_source_and_retrains_only_for_changed_history(fl
     assert "source had changed" not in flagged("run").err
 
 
-def test_missing_scores_or_a_load_during_the_night_publish_nothing(threshold, simulated):
+def test_missing_scores_or_a_load_during_the_night_publish_nothing(threshold, simulated, monkeypatch):
+    monkeypatch.setattr(partitioning, "ENROLMENTS", 120)
     threshold.load_folder(simulated)
     threshold.decide(TODAY)
     with threshold.connected() as db:
-        night_id, _ = steps.up_to_training(db, Settings(), later(1))
-        sweep_id = steps.sweep_thresholds(db, night_id)
-        first, *others = steps.plan_shards(db, night_id, size=1)
-        steps.score(db, night_id, first)
+        running = steps.refresh_sources(db, Settings(), later(1))
+        steps.check_data(running)
+        steps.retrain(running)
+        steps.sweep_thresholds(running)
+        first, *others = steps.plan_shards(running, size=1)
+        steps.score(running, first)
         with pytest.raises(ThresholdError, match="scores are missing"):
-            steps.apply_threshold(db, night_id)
+            steps.apply_threshold(running)
         for shard in others:
-            steps.score(db, night_id, shard)
-        assert nights.sweep(db, sweep_id)["is_scored"]
+            steps.score(running, shard)
         threshold.load_folder(known_before(simulated, TODAY), "--replace")
         with pytest.raises(ThresholdError, match="Other data was loaded"):
-            steps.apply_threshold(db, night_id)
+            steps.apply_threshold(running)
     assert threshold.sql("select * from flags") == []
 
 

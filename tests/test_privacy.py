@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from support import TODAY, export_on, learners_table
 
-from threshold_core.domain.identity import in_holdout
-from threshold_core.domain.identity import hash_ids
+from threshold_core.domain.identity import hash_ids, in_holdout
 
 TABLE = learners_table()
 

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 from support import TODAY, later, learners_table
 
+from threshold_core.api import reviewing
+from threshold_core.api.session import connect
 from threshold_core.domain.errors import BadInput
-from threshold_core.review import actions
-from threshold_core.domain.settings import Settings
-from threshold_core.store.database import connect
+from threshold_core.domain.flag import ReviewRequest
 
 NOW = pd.Timestamp(TODAY)
 
@@ -131,11 +131,11 @@ def test_of_two_reviewers_at_once_one_wins_and_the_other_is_told(flagged):
 
     def work(by, action):
         won = []
-        with connect(flagged.url) as db:
+        with connect(flagged.url) as session:
             for flag_id in range(1, 11):
                 together.wait()
                 try:
-                    won.append(actions.review(db, flag_id, action, by=by, today=Settings().today())["flag_id"])
+                    won.append(reviewing.review(session, flag_id, ReviewRequest(action, by)).flag_id)
                 except BadInput as error:
                     assert "already marked" in str(error)
         return won

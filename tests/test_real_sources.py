@@ -7,7 +7,7 @@ from support import UCI_OPTIONS
 
 from threshold_core.sources.formats.oulad import TABLES
 
-BLOCKS = "select digest from blocks order by digest"
+PARTITIONS = "select digest from partitions order by digest"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def test_oulad_is_stored_alike_from_csv_parquet_and_postgresql(fresh, new_databa
     assert plain.json("load", plain.files)["terms"][0]["activity"] > 20_000
     for threshold, path in ((marked, marked.files), (parquet, parquet.files), (queried, url)):
         threshold("load", path)
-        assert threshold.sql(BLOCKS) == plain.sql(BLOCKS)
+        assert threshold.sql(PARTITIONS) == plain.sql(PARTITIONS)
 
 
 def test_the_uci_file_saved_by_a_spreadsheet_scores_the_same_in_another_home(fresh, uci):

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from threshold_core.domain.dates import day_number
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.source import Spelling
 from threshold_core.sources.parse import values
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.text_table import TextTable
-from threshold_core.domain.source import Spelling
-from threshold_core.domain.dates import day_number
 
 DAYS = st.dates(date(1970, 1, 1), date(2068, 12, 31))
 

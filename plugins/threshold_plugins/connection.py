@@ -3,8 +3,8 @@
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
-from threshold_core.domain.errors import BadInput
 from threshold_core.api.session import database_exists
+from threshold_core.domain.errors import BadInput
 
 
 def find_connection(name: str) -> Connection | None:

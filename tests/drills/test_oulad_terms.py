@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from threshold_core.checks.feeds import days_stopped
-from threshold_core.store import blocks
+from threshold_core.checks.feeds import active_learners, days_stopped
+from threshold_core.domain.college import by_partition
+from threshold_core.store import loads, partitions
 
 B_2014, J_2014 = date(2014, 2, 1), date(2014, 10, 1)
 DAY_28 = J_2014 + timedelta(28)
@@ -80,10 +81,12 @@ def test_one_record_lasts_week_by_week_across_two_terms(threshold, oulad):
 
 def test_no_real_night_is_held_but_a_course_with_ten_days_missing_is(fresh, oulad, files):
     with load(fresh(), oulad).connected() as db:
-        for block in blocks.all_blocks(db):
-            activity = blocks.events_of(db, block.block_key).activity
-            days = range(block.starts_on + 7, block.ends_on + 1) if block.term == "2014J" else ()
-            assert not [today for today in days if days_stopped(activity, today)]
+        college = partitions.college(db, loads.latest(db).form)
+        for key, enrolments in by_partition(college.enrolments.query("term == '2014J'")):
+            for today in range(int(enrolments["starts_on"].min()) + 7, int(enrolments["ends_on"].max()) + 1):
+                running = enrolments.query("ends_on >= @today")
+                _, active = active_learners(college.archive.events(key).activity, running, today)
+                assert not days_stopped(active).any()
     clicks = files["studentVle"]
     cut = load(
         fresh(), oulad, studentVle=clicks[~((clicks[RUN] == ["DDD", "2014J"]).all(axis=1) & (clicks["date"] >= 18))]

@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.display import percent
 from threshold_core.checks.inspection import Inspection
+from threshold_core.domain.arrays import Cells, Floats, Ints
 from threshold_core.domain.dataset import conformed
+from threshold_core.domain.display import percent
 from threshold_core.domain.load import Column
 from threshold_core.questions.tonight import Tonight
-from threshold_core.domain.arrays import Cells
-from threshold_core.domain.arrays import Floats
-from threshold_core.domain.arrays import Ints
 
 GIVES_AWAY = 0.965  # ROC-AUC. Honest columns reach 0.90 in the UCI dropout data, and 0.94 in small samples of it
 MOSTLY_EMPTY = 0.5

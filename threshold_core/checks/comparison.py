@@ -40,7 +40,9 @@ class Comparison:
         named = self.new[["run", *RUN]].drop_duplicates("run")
         run_of_key = self.college.runs[RUN].reset_index().merge(named).set_index("run_key")["run"]
         enrolments = self.college.enrolments
-        given_subject = enrolments["subject"].mask(enrolments["subject"].str.lower() == enrolments["course"].str.lower())
+        given_subject = enrolments["subject"].mask(
+            enrolments["subject"].str.lower() == enrolments["course"].str.lower()
+        )
         return enrolments.assign(run=enrolments["run_key"].map(run_of_key), subject=given_subject)
 
     @cached_property
@@ -107,7 +109,9 @@ class Comparison:
 
     def _named(self, events: Events) -> Events:
         """With each row's `run_key`, `course` and `term`."""
-        enrolments = self._with_news.set_index("enrolment_key")[["run_key", *RUN]].astype(dict.fromkeys(RUN, "category"))
+        enrolments = self._with_news.set_index("enrolment_key")[["run_key", *RUN]].astype(
+            dict.fromkeys(RUN, "category")
+        )
         runs = enrolments.drop_duplicates("run_key").set_index("run_key")
         return Events(
             events.activity.join(enrolments, on="enrolment_key"),
@@ -137,7 +141,8 @@ class Comparison:
     def recent_activity(self) -> pd.DataFrame:
         """The sample's stored activity, from a while before the export's begins."""
         activity = self.stored_events.activity
-        return activity[activity["date"] >= self.new_events.activity["date"].min() - LOOKS_BACK]
+        since: float = self.new_events.activity["date"].min() - LOOKS_BACK
+        return activity[activity["date"] >= since]
 
     @cached_property
     def activity(self) -> pd.DataFrame:

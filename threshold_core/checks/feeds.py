@@ -48,8 +48,8 @@ def days_stopped(active: Ints) -> Ints:
 def _of_scored_runs(tonight: Tonight) -> pd.DataFrame:
     """Their whole rosters."""
     enrolments = tonight.college.enrolments
-    runs = enrolments["run_key"][tonight.in_population] if tonight.college.dated else []
-    return enrolments[enrolments["run_key"].isin(runs)]
+    scored_runs = enrolments["run_key"][tonight.in_population & tonight.college.dated]
+    return enrolments[enrolments["run_key"].isin(scored_runs)]
 
 
 def active_learners(activity: pd.DataFrame, enrolments: pd.DataFrame, today: int) -> tuple[Ints, Ints]:
@@ -104,7 +104,9 @@ def _earlier_runs(college: College, run_keys: "pd.Index[int]", today: int) -> pd
     finished = college.runs[has_ended(college.runs, today)].sort_values("ends_on", kind="stable").reset_index()
     by_course, by_subject = (runs[key].map(finished.groupby(key)["run_key"].last()) for key in ("course", "subject"))
     earlier = by_course.fillna(by_subject).dropna().astype(int)
-    return pd.DataFrame({"earlier": earlier, "shift": runs["starts_on"] - earlier.map(college.runs["starts_on"])}).dropna()
+    return pd.DataFrame(
+        {"earlier": earlier, "shift": runs["starts_on"] - earlier.map(college.runs["starts_on"])}
+    ).dropna()
 
 
 def _unanswered_before(college: College, overdue: pd.DataFrame, today: int) -> "pd.Series[float]":

@@ -44,7 +44,8 @@ def _by_roster(absent: pd.DataFrame, arrived: pd.DataFrame) -> pd.DataFrame:
 
 def _daily_totals(activities: list[pd.DataFrame], run_of_enrolment: "pd.Series[int]") -> pd.DataFrame:
     totals = (rows.join(run_of_enrolment, on="enrolment_key", how="inner") for rows in activities)
-    return pd.concat(rows.groupby([run_of_enrolment.name, "date"])["count"].sum() for rows in totals).reset_index()
+    days = [str(run_of_enrolment.name), "date"]
+    return pd.concat([rows.groupby(days)[["count"]].sum() for rows in totals]).reset_index()
 
 
 def _with_same_activity(pairs: pd.DataFrame, college: College, dataset: Dataset) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from threshold_core.checks.comparison import Comparison
 from threshold_core.checks.wholesale import (
     AT_LEAST,
     MOST,
@@ -13,11 +14,9 @@ from threshold_core.checks.wholesale import (
     wholesale,
     wiped,
 )
-from threshold_core.checks.comparison import Comparison
 from threshold_core.domain import inputs
-from threshold_core.domain.inputs import RUN
-from threshold_core.domain.load import Column
 from threshold_core.domain.dataset import says_left
+from threshold_core.domain.inputs import RUN
 
 SETTLED_BY = 7  # course day. Until then a roster may turn over
 UNLIKELY = 1e-6
@@ -42,7 +41,9 @@ def replaced_rosters(comparison: Comparison) -> list[str]:
     running = stored[(stored["starts_on"] + SETTLED_BY <= today) & (stored["ends_on"] >= today)]
     if not running["gone"].any():
         return []
-    vanished = running["gone"] & ~running["learner_hash"].isin(new.loc[new["term"].isin(running["term"]), "learner_hash"])
+    vanished = running["gone"] & ~running["learner_hash"].isin(
+        new.loc[new["term"].isin(running["term"]), "learner_hash"]
+    )
     strangers = new.loc[~new["learner_hash"].isin(running["learner_hash"]), "run"].value_counts()
     replaced = running["run"].map(strangers) >= MOST * vanished.groupby(running["run"]).transform("sum")
     if (vanished & replaced).sum() < AT_LEAST:

@@ -2,14 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from threshold_core.cli.shared import AsJson, AsOf, At, By, Decimal, Encoding, OfNight, as_object, connect, given, show
 from threshold_core.domain.display import count, ranged, sweep_table, threshold
 from threshold_core.domain.errors import BadInput
-
 from threshold_core.domain.sweep import SweepReport, Targets
 
 app = typer.Typer()

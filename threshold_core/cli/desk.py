@@ -80,14 +80,12 @@ def _audit_text(flag: FlagRecord) -> str:
     lines = [
         f"Flag {flag.flag_id}{where}, opened on {flag.opened_on}: {flag.status}"
         + (f", because {flag.closed_because}" if flag.closed_because else ""),
-        f"On {flag.as_of} model {flag.model_id} gave {score}, against a threshold of "
-        f"{threshold(flag.threshold)}:",
+        f"On {flag.as_of} model {flag.model_id} gave {score}, against a threshold of {threshold(flag.threshold)}:",
         *(f"  - {reason}" for reason in flag.reasons or ()),
         f"Decision {flag.decision_id}, by {flag.approved_by} on {flag.approved_at:%F}: {flag.why}",
         f"Must not be used for: {'; '.join(flag.must_not_be_used_for)}",
         *(
-            f"{each.reviewed_at:%F %R %Z} {each.reviewer}: {each.action}"
-            + (f" ({each.note})" if each.note else "")
+            f"{each.reviewed_at:%F %R %Z} {each.reviewer}: {each.action}" + (f" ({each.note})" if each.note else "")
             for each in flag.reviews
         ),
     ]

@@ -64,9 +64,7 @@ def errors(at: AtOne = None, as_of: OfNight = None, as_json: AsJson = False) -> 
     missed = [
         [row.fact, *(f"{mean:.2f}" for mean in (row.missed, row.flagged, row.not_at_risk))] for row in found.missed
     ]
-    bands = [
-        [f"{b.mean_score:.2f}", ranged(b.at_risk, b.at_risk_range), b.size] for b in found.calibration
-    ]
+    bands = [[f"{b.mean_score:.2f}", ranged(b.at_risk, b.at_risk_range), b.size] for b in found.calibration]
     rivals = [
         [
             r.name,

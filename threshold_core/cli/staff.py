@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from threshold_core.cli.shared import AsJson, connect, show
-from threshold_core.domain.display import table
 from threshold_core.domain.caseload import Role
+from threshold_core.domain.display import table
 
 app = typer.Typer(help="Add, list and remove the people who use the pages.", no_args_is_help=True)
 
@@ -39,9 +39,7 @@ def list_users(as_json: AsJson = False) -> None:
 
     with connect() as session:
         members = staff.members(session)
-    rows = [
-        [one.username, "approver" if one.is_approver else "reviewer", ", ".join(one.routes)] for one in members
-    ]
+    rows = [[one.username, "approver" if one.is_approver else "reviewer", ", ".join(one.routes)] for one in members]
     show({"rows": members}, table(["name", "role", "receives"], rows, text_columns=3), as_json)
 
 

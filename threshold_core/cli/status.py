@@ -35,10 +35,8 @@ def _text(now: "Status") -> str:
     lines = {
         "Home": now.home,
         "Database": now.database_url,
-        "Data": data
-        and f"{count(data.enrolments, 'enrolment')} from {data.path}, read {data.loaded_at:%F %R %Z}",
-        "Published": night
-        and f"night of {night.as_of}: {night.population:,} scored by model {night.model_id}",
+        "Data": data and f"{count(data.enrolments, 'enrolment')} from {data.path}, read {data.loaded_at:%F %R %Z}",
+        "Published": night and f"night of {night.as_of}: {night.population:,} scored by model {night.model_id}",
         "Decision": decision
         and f"{decision.decision_id}, {decision.state}: threshold {threshold(decision.chosen_threshold)}, "
         f"by {decision.approved_by}, to be reviewed by {decision.review_by}",
@@ -49,9 +47,7 @@ def _text(now: "Status") -> str:
         f"{flags.dismissed:,} dismissed ({percent(flags.dismiss_rate)})",
     }
     if now.awaiting_results:
-        lines["No results"] = (
-            ", ".join(now.awaiting_results) + " (ended, and give no labels until results are posted)"
-        )
+        lines["No results"] = ", ".join(now.awaiting_results) + " (ended, and give no labels until results are posted)"
     notes = [*map(_outcome_text, now.outcomes), *(data.news if data else ()), *standing.drift, *standing.warnings]
     advice = notes if data else ["Start with `threshold load PATH`, or try `threshold demo`."]
     return "\n".join([*(f"{title:<11}{text or 'none yet'}" for title, text in lines.items()), *advice])

@@ -5,12 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.arrays import Cells, Floats
+from threshold_core.domain.evidence import Rival
+from threshold_core.domain.examples import Examples
 from threshold_core.evaluation.comparison import auc_gap, roc_auc
 from threshold_core.evaluation.sweep import sweep
-from threshold_core.domain.evidence import Rival
-from threshold_core.domain.arrays import Cells
-from threshold_core.domain.examples import Examples
-from threshold_core.domain.arrays import Floats
 
 TRAINING_ROWS = 20_000
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Bools
-from threshold_core.domain.arrays import Floats
+from threshold_core.domain.arrays import Bools, Floats
 
 MATERIAL = 0.05  # of the Brier score
 

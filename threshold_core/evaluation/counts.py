@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats
-from threshold_core.domain.arrays import Ints
+from threshold_core.domain.arrays import Floats, Ints
 
 
 def flagged(scores: Floats, thresholds: Floats) -> Ints:

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from threshold_core.evaluation.hindsight import share
-from threshold_core.evaluation.ranges import wilson
-from threshold_core.evaluation.sweep import pair, sweep
+from threshold_core.domain.arrays import Cells, Floats
 from threshold_core.domain.evidence import Breakdown, Contrast, Group, ScoreBand
 from threshold_core.domain.sweep import Range
 from threshold_core.domain.threshold import reaches
-from threshold_core.domain.arrays import Cells
-from threshold_core.domain.arrays import Floats
+from threshold_core.evaluation.hindsight import share
+from threshold_core.evaluation.ranges import wilson
+from threshold_core.evaluation.sweep import pair, sweep
 
 SMALLEST_GROUP = 10  # learners, who are told apart by their `learner_hash`
 MOST_VALUES = 12  # a number with more is put in bands

@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.arrays import Floats
 from threshold_core.domain.display import count, percent
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.sweep import Suggestion, Targets
 from threshold_core.domain.threshold import reaches
 from threshold_core.evaluation.counts import counts, flagged
 from threshold_core.evaluation.ranges import ranges
-from threshold_core.domain.arrays import Floats
 
 CANDIDATES = 2_000
 ONE_OUTCOME = "the holdout needs learners of both outcomes"

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.arrays import Floats
 from threshold_core.domain.sweep import GRID, Range, SweepRow
 from threshold_core.domain.threshold import checked_thresholds
-from threshold_core.evaluation.hindsight import share
 from threshold_core.evaluation.counts import counts, flagged
+from threshold_core.evaluation.hindsight import share
 from threshold_core.evaluation.ranges import ranges
-from threshold_core.domain.arrays import Floats
 
 
 def pair(bounds: Floats) -> Range | None:

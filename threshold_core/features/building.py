@@ -98,7 +98,8 @@ class Builder:
         ranks = np.array([peers.rank_among_peers(row, peer_group)[places] for row in to_rank], np.float32)
         return _Measured(present[places], np.concatenate([values[:, places], ranks]))
 
-    def _of_intake(self, intake: pd.DataFrame, wanted: pd.DataFrame) -> list[tuple[int, _Measured]]:
+    def _of_intake(self, wanted: pd.DataFrame) -> list[tuple[int, _Measured]]:
+        intake = self.enrolments[self.enrolments["intake"] == wanted["intake"].iloc[0]]
         on_dates = [rows for _, rows in wanted.groupby("date")]
         dates = [int(rows["date"].iloc[0]) for rows in on_dates]
         partitions = [self._measure(key, enrolments, dates) for key, enrolments in by_partition(intake)]
@@ -127,11 +128,9 @@ class Builder:
 
     def on_dates(self, places: Ints, dates: Ints, doing: str | None) -> Examples:
         """An example for each place in College.enrolments and its date, unless the learner was not present then."""
-        wanted = pd.DataFrame({"place": places, "date": dates})
-        intakes = dict(iter(self.enrolments.groupby("intake")))
-        by_intake = list(wanted.groupby(self.enrolments["intake"].to_numpy()[places]))
+        wanted = pd.DataFrame({"place": places, "date": dates, "intake": self.enrolments["intake"].to_numpy()[places]})
         nobody = np.zeros((len(self._features) + sum(feature.feeds_rank for feature in self._features), 0), np.float32)
         parts = [(0, _Measured(np.zeros(0, int), nobody))]
-        for built in in_parallel(lambda each: self._of_intake(intakes[each[0]], each[1]), by_intake, doing):
+        for built in in_parallel(self._of_intake, [rows for _, rows in wanted.groupby("intake")], doing):
             parts += built
         return self._examples(parts)

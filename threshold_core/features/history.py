@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from threshold_core.domain.display import count, percent
 from threshold_core.domain.arrays import Floats, ratio
+from threshold_core.domain.display import count, percent
 from threshold_core.features.feature import Feature
 from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import Snapshot

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import date
 from functools import cache
 
+from threshold_core.checks.inspection import Inspection
 from threshold_core.domain.errors import BadInput, Superseded
 from threshold_core.domain.load import Load
 from threshold_core.domain.model import Model
 from threshold_core.domain.night import Night, NightSettings
 from threshold_core.domain.sweep import Sweep
-from threshold_core.checks.inspection import Inspection
 from threshold_core.questions.course import has_ended
 from threshold_core.questions.tonight import Tonight
 from threshold_core.store import loads, models, nights, partitions, scores, sweeps

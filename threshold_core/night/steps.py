@@ -140,7 +140,9 @@ def apply_threshold(running: RunningNight) -> NightResult:
         retention.prune(db, night.as_of - timedelta(night.settings.keep_days))
     if not published.replay:
         status.clear_failures(db)
-    on_decision = gate.warnings(decision, inputs_have_changed=decisions.inputs_have_changed(db, decision, night.night_id))
+    on_decision = gate.warnings(
+        decision, inputs_have_changed=decisions.inputs_have_changed(db, decision, night.night_id)
+    )
     for warning in on_decision:
         log.warning("%s", warning)
     warnings = [*(run.message for run in night.held), *night.warnings, *on_decision, *[IDLE] * night.idle]

@@ -6,12 +6,11 @@ import subprocess
 from pathlib import Path
 from typing import IO
 
-from threshold_core.store import cluster
 from threshold_core.domain.errors import BadInput, ThresholdError
-from threshold_core.store.database import Database
 from threshold_core.runtime.programs import programs
 from threshold_core.runtime.whole_file import whole_file
-
+from threshold_core.store import cluster
+from threshold_core.store.database import Database
 
 
 def _run(db: Database, program: str, *arguments: object, output: IO[bytes] | None = None) -> str | None:

@@ -1,4 +1,8 @@
-"""Starts and stops Airflow's components. They listen on the loopback address only."""
+"""Starts and stops Airflow's components. They listen on the loopback address only.
+
+supervisord would not replace this. It leaves a killed scheduler's workers running, so the search for them would stay,
+and it costs every home a further process of 25 MB.
+"""
 
 import http.client
 import json
@@ -14,9 +18,8 @@ import psutil
 from filelock import FileLock
 
 from threshold_core.domain.errors import ThresholdError
-from threshold_core.runtime import airflow, logins
 from threshold_core.domain.settings import Settings, home
-from threshold_core.runtime import server
+from threshold_core.runtime import airflow, logins, server
 
 # Airflow's log servers would listen on every interface, and on one machine nothing needs them.
 COMPONENTS = {"api-server": ["--proxy-headers"], "scheduler": ["--skip-serve-logs"], "dag-processor": []}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from threshold_core.domain.errors import BadInput, ThresholdError
 from threshold_core.domain.logins import DISABLED, NEW
-from threshold_core.runtime import airflow
 from threshold_core.domain.settings import Settings, home
+from threshold_core.runtime import airflow
 
 FIRST = "admin"
 SHORTEST_PASSWORD = 8

@@ -84,15 +84,17 @@ def _run(folder: Path, program: str, data: Path, *arguments: str) -> "subprocess
     """Run a server program on a data folder. `{data}` in an argument stands for that folder."""
     handle = os.open(data, os.O_RDONLY)
     try:
-        path, account = str(data), dict[str, Any]()
+        # pg_ctl hands its arguments to a shell, so they never spell the folder's path out.
+        path, in_arguments, account = str(data), ".", dict[str, Any]()
         if os.geteuid() == 0:
             # The account may be unable to enter the folders above, so it is handed this one already open.
             path, owner = f"/proc/self/fd/{handle}", os.fstat(handle)
+            in_arguments = path
             account = {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": [], "pass_fds": [handle]}
         return subprocess.run(
-            [folder / program, *(argument.replace("{data}", path) for argument in arguments)],
+            [folder / program, *(argument.replace("{data}", in_arguments) for argument in arguments)],
             env={"PGDATA": path, "PATH": os.defpath, "LC_ALL": "C"},
-            cwd="/",
+            cwd="/" if account else data,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

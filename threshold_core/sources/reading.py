@@ -6,17 +6,17 @@ from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
+from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.settings import TableSettings
+from threshold_core.domain.source import Format, Source, is_url
 from threshold_core.sources.formats import folder, moodle, oulad
+from threshold_core.sources.formats.table import read_table
 from threshold_core.sources.read.contract import Contract
 from threshold_core.sources.read.files import files_in
-from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.finder import ONE_TABLE, open_source, table_key
-from threshold_core.domain.source import Format, Source, is_url
-from threshold_core.sources.formats.table import read_table
-from threshold_core.domain.dataset import Dataset
-from threshold_core.domain.identity import fingerprint
+from threshold_core.sources.read.findings import Findings
 
 READERS = {"table": read_table, "folder": folder.read_folder, "oulad": oulad.read_oulad, "moodle": moodle.read_moodle}
 TABLES = (ONE_TABLE, *folder.TABLES, moodle.LOGS.name, *oulad.TABLES)

@@ -27,7 +27,7 @@ _ERRORS = {"review_is_allowed": BadInput, "first_review_wins": BadInput, "review
 
 
 @cache
-def _adapter(kind: object) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 

@@ -66,12 +66,12 @@ def _without(db: Database, college: College, partition: Partition, gone: list[in
     if len(stays) == len(roster) and not college.dated:  # in dated tables, one who has left the roster has events
         return partition.partition_key
     [attributes] = college.attributes_of(stays)
-    tables, active_on = {}, []
-    for name, rows in vars(college.archive.events(partition.partition_key)).items() if college.dated else ():
-        rows = rows[~rows["enrolment_key"].isin(gone)] if "enrolment_key" in rows else rows
-        tables[name] = pack(rows, partitions.EVENT_SCHEMAS[name])
-        active_on = rows["date"].unique().tolist() if name == "activity" else active_on
     runs = college.runs.loc[roster["run_key"].unique()]
+    if not college.dated:
+        return partitions.save(db, partitions.packed(runs, stays, attributes, {}, [], None))
+    events = college.archive.events(partition.partition_key).without(gone)
+    tables = {name: pack(getattr(events, name), schema) for name, schema in partitions.EVENT_SCHEMAS.items()}
+    active_on = events.activity["date"].unique().tolist()
     return partitions.save(db, partitions.packed(runs, stays, attributes, tables, active_on, None))
 
 

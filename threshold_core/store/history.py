@@ -34,7 +34,7 @@ def _assessments(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 
 def _submissions(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """Of a learner's work for an assessment, what is stored from the load's earliest date on gives way to the load's."""
+    """For each learner and assessment, the load replaces what is stored from its own earliest date on."""
     since = stored.join(new.groupby(WORK)["submitted_on"].min().rename("since"), on=WORK)["since"]
     earlier = stored[~(stored["submitted_on"] >= since)]
     return pd.concat([earlier, new]).sort_values([*WORK, "submitted_on", "graded_on", "score"])

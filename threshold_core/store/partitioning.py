@@ -37,7 +37,10 @@ def _parts_of_a_table(enrolments: pd.DataFrame) -> "pd.Series[int]":
 def _stacked(attributes: list[pd.DataFrame]) -> pd.DataFrame:
     """A column that one load read as numbers and another as categories becomes text, which loses nothing."""
     texts = {key for frame in attributes for key, cells in frame.items() if cells.dtype.kind != "f"}
-    alike = [frame.assign(**{key: as_categories(frame[key]) for key in frame if key in texts}) for frame in attributes]
+    alike = [
+        frame.assign(**{key: as_categories(frame[key]) for key in frame.columns if key in texts})
+        for frame in attributes
+    ]
     return pd.concat(alike).sort_index()
 
 
@@ -94,7 +97,9 @@ class Rewrite:
         if not self.stored or not sources:
             return Events.none()
         ever_enrolled = people.ever_enrolled(self.db, run_keys)
-        events = Events.join([self.stored.archive.events(key).of(ever_enrolled, run_keys.to_series()) for key in sources])
+        events = Events.join(
+            [self.stored.archive.events(key).of(ever_enrolled, run_keys.to_series()) for key in sources]
+        )
         return Events(per_event(events.activity, np.maximum), events.assessments, events.submissions)
 
     def _new_events(self, enrolments: pd.DataFrame) -> Events:

@@ -5,7 +5,17 @@ import psycopg2
 from threshold_core.store.database import Database
 
 # Scores hold no more than a key, which leads to nobody once the learner is gone.
-_TABLES = ("learners", "enrolments", "flags", "reviews", "opt_outs", "opt_out_lifts", "partitions", "sweeps", "tonights_examples")
+_TABLES = (
+    "learners",
+    "enrolments",
+    "flags",
+    "reviews",
+    "opt_outs",
+    "opt_out_lifts",
+    "partitions",
+    "sweeps",
+    "tonights_examples",
+)
 PATIENCE = 20  # seconds
 
 _OLDER_SNAPSHOTS = """

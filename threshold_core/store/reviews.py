@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from threshold_core.domain.errors import BadInput
-from threshold_core.store.database import Database
 from threshold_core.domain.caseload import Listing
+from threshold_core.domain.errors import BadInput
 from threshold_core.domain.flag import Entry, Flag, ReviewRequest
+from threshold_core.store.database import Database
 
 _EXPORTS = {
     "scores": """

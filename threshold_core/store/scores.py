@@ -63,9 +63,10 @@ def kept_examples(db: Database, sweep_id: int, digests: list[str]) -> dict[str, 
 
 def earlier_rosters(db: Database, as_of: date, era: int, finished: Iterable[int]) -> pd.DataFrame:
     """See Inspection. Only the runs that have lost somebody, or in which somebody has finished."""
-    return copy_out(
-        db,
-        """with finished as (select unnest(%(finished)s::bigint[]) as enrolment_key)
+    return (
+        copy_out(
+            db,
+            """with finished as (select unnest(%(finished)s::bigint[]) as enrolment_key)
         select r.run_key, r.term, b.sweep_id, count(*) as scored, count(*) filter (where not e.on_roster) as lost,
             count(finished.enrolment_key) as finished
         from scored_runs b join stored_runs r using (run_key) join sweeps w using (sweep_id)
@@ -79,11 +80,14 @@ def earlier_rosters(db: Database, as_of: date, era: int, finished: Iterable[int]
             )
         group by r.run_key, r.course, r.term, b.sweep_id, b.as_of
         order by r.course, r.term, b.as_of desc, b.sweep_id desc""",
-        "term",
-        as_of=as_of,
-        era=era,
-        finished=array(finished),
-    ).astype({"run_key": int, "sweep_id": int, "scored": int, "lost": int, "finished": int}).fillna({"term": ""})
+            "term",
+            as_of=as_of,
+            era=era,
+            finished=array(finished),
+        )
+        .astype({"run_key": int, "sweep_id": int, "scored": int, "lost": int, "finished": int})
+        .fillna({"term": ""})
+    )
 
 
 def forget_earlier_rosters(db: Database) -> None:

@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from threshold_core.store.database import Database
 from threshold_core.domain.night import Publication
 from threshold_core.domain.status import Health, KnownOutcomes, LoadedData, QueueCounts
+from threshold_core.store.database import Database
 
 # Each decision's first night is the one most like the sweep on which it was approved.
 _OUTCOMES = """
@@ -35,7 +35,7 @@ def data(db: Database) -> LoadedData | None:
         LoadedData,
         """select source ->> 'path' as path, source ->> 'format' as format, loaded_at, news,
             (select count(*) from enrolments where on_roster) as enrolments
-        from loads order by load_id desc limit 1"""
+        from loads order by load_id desc limit 1""",
     )
 
 
@@ -55,7 +55,7 @@ def health(db: Database) -> Health:
         from (select) always left join failures failure on true left join (
             select held, warnings, drift, idle from publications join nights using (night_id)
             where not replay order by publication_id desc limit 1
-        ) last on true order by failed_at desc limit 1"""
+        ) last on true order by failed_at desc limit 1""",
     )
 
 
@@ -79,7 +79,7 @@ def queue(db: Database) -> QueueCounts:
                 count(*) filter (where status in ('confirmed', 'contacted')) as confirmed,
                 count(*) filter (where status = 'dismissed') as dismissed
             from flags
-        ) flags"""
+        ) flags""",
     )
 
 

@@ -8,8 +8,8 @@ from fastapi.responses import HTMLResponse
 from itsdangerous import URLSafeTimedSerializer
 from starlette.exceptions import HTTPException
 
-from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, ThresholdError, Unusable
 from threshold_core.api.session import Sessions
+from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, ThresholdError, Unusable
 from threshold_core.web import deciding, desk, learner
 from threshold_core.web.viewer import Site, html, viewer
 

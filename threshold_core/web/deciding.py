@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
-from threshold_core.domain import display
 from threshold_core.api import caseloads, deciding
+from threshold_core.domain import display
 from threshold_core.domain.decision import Draft, parse_record
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.sweep import GRID, SweepRow
-from threshold_core.web.viewer import Viewer, CurrentViewer
+from threshold_core.web.viewer import CurrentViewer, Viewer
 
 SLIDER = [step / 100 for step in range(101)]
 router = APIRouter()
@@ -83,7 +83,9 @@ def approve(viewer: CurrentViewer, form: Annotated[RecordForm, Form()]) -> Respo
 
 
 @router.post("/decision/revoke")
-def revoke(viewer: CurrentViewer, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")]) -> Response:
+def revoke(
+    viewer: CurrentViewer, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")]
+) -> Response:
     caseloads.require_approver(viewer.caseload)
     deciding.revoke(viewer.session, by=viewer.name, why=why, seen=viewer.seen_decision)
     return viewer.go("/decision")

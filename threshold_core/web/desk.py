@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from threshold_core.api import caseloads, reviewing, staff
 from threshold_core.domain.caseload import QueueView, Tab, Whose
 from threshold_core.domain.flag import Action, ReviewRequest
-from threshold_core.web.viewer import Viewer, CurrentViewer
+from threshold_core.web.viewer import CurrentViewer, Viewer
 
 PAGE = 25  # learners
 CONTACTS_SHOWN = 200

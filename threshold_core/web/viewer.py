@@ -92,7 +92,9 @@ async def _sent_token(request: Request, name: Annotated[str, Depends(_username)]
 
 
 def viewer(
-    request: Request, name: Annotated[str, Depends(_username)], sent: Annotated[HistoryMark | None, Depends(_sent_token)]
+    request: Request,
+    name: Annotated[str, Depends(_username)],
+    sent: Annotated[HistoryMark | None, Depends(_sent_token)],
 ) -> Iterator[Viewer]:
     site: Site = request.app.state.site
     with site.sessions.connect() as session:

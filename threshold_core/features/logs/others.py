@@ -6,7 +6,16 @@ import pandas as pd
 from threshold_core.domain.arrays import Bools, Floats, matching_pairs
 from threshold_core.questions.course import dropped_before_the_start, has_ended, has_withdrawn
 
-KNOWN = ["learner_key", "enrolment_key", "subject_key", "starts_on", "ends_on", "enrolled_on", "withdrawn_on", "at_risk"]
+KNOWN = [
+    "learner_key",
+    "enrolment_key",
+    "subject_key",
+    "starts_on",
+    "ends_on",
+    "enrolled_on",
+    "withdrawn_on",
+    "at_risk",
+]
 
 
 def by_learner(enrolments: pd.DataFrame) -> pd.DataFrame:

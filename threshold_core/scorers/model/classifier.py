@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from threshold_core.scorers.model.encoding import encode
+from threshold_core.domain.arrays import Bools, Floats, Ints
+from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
 from threshold_core.progress import one_thread_for_blas
-from threshold_core.domain.arrays import Bools
-from threshold_core.domain.examples import Examples
-from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.scorers.model.encoding import encode
 
 Array: TypeAlias = Any  # torch's or NumPy's
 

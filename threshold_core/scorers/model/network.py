@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.optim.adamw import adamw  # the optimiser classes import torch's compiler, which takes seconds
 
-from threshold_core.scorers.model.classifier import HIDDEN, MEMBERS, member_logits
 from threshold_core.progress import track
+from threshold_core.scorers.model.classifier import HIDDEN, MEMBERS, member_logits
 
 Weights: TypeAlias = dict[str, Tensor]
 

@@ -14,15 +14,15 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from threshold_core.domain.arrays import Floats
 from threshold_core.domain.errors import CheckFailed
-from threshold_core.scorers.model import network
-from threshold_core.scorers.model.classifier import MEMBERS, member_logits
+from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
 from threshold_core.progress import one_thread_for_blas
+from threshold_core.scorers.model import network
+from threshold_core.scorers.model.classifier import MEMBERS, member_logits
 from threshold_core.scorers.model.encoding import encode, learn_encoding
 from threshold_core.scorers.model.network import Weights
-from threshold_core.domain.examples import Examples
-from threshold_core.domain.arrays import Floats
 
 REGRESSION_ROWS = 5_000
 REGRESSION_PENALTY = 5.0

@@ -9,16 +9,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput, Mismatch
-from threshold_core.sources.parse import values
 from threshold_core.sources.formats.dated import DatedTables, join_dated, read_runs
-from threshold_core.sources.read.files import ENDINGS
 from threshold_core.sources.formats.folder import dated_tables
-from threshold_core.sources.read.header import TableSpec
+from threshold_core.sources.parse import values
+from threshold_core.sources.read.files import ENDINGS
 from threshold_core.sources.read.finder import TableFinder
+from threshold_core.sources.read.header import TableSpec
 from threshold_core.sources.read.text_table import TextTable, blank, key_of
-from threshold_core.domain.dataset import Dataset
 
 LAYOUT = (
     *("time", "user_full_name", "affected_user", "event_context", "component"),

@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from threshold_core.sources.parse import values
+from threshold_core.domain.arrays import Floats
+from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.inputs import CONTACT
 from threshold_core.sources.formats.dated import DatedTables, join_dated
-from threshold_core.sources.read.header import TableSpec
+from threshold_core.sources.parse import values
 from threshold_core.sources.read.finder import TableFinder
+from threshold_core.sources.read.header import TableSpec
 from threshold_core.sources.read.text_table import TextTable, key_of
-from threshold_core.domain.dataset import Dataset
-from threshold_core.domain.arrays import Floats
 
 TABLES = ("courses", "studentInfo", "studentRegistration", "assessments", "studentAssessment", "studentVle", "vle")
 RUN = {"code_module": "course", "code_presentation": "term"}

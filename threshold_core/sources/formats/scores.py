@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from threshold_core.domain.source import Spelling
 from threshold_core.sources.parse import values
 from threshold_core.sources.read.files import files_in, read_parts
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.header import TableSpec
-from threshold_core.domain.source import Spelling
 
 
 def read_scores(path: Path, spelling: Spelling) -> pd.DataFrame:

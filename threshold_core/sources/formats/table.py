@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain import inputs, schemas
-from threshold_core.domain.errors import Mismatch
-from threshold_core.sources.parse.columns import read_attributes, read_contacts
-from threshold_core.domain.inputs import CONTACT
-from threshold_core.sources.read.header import TableSpec
-from threshold_core.sources.read.finder import ONE_TABLE, TableFinder
-from threshold_core.sources.parse.outcomes import read_outcomes
-from threshold_core.sources.read.text_table import TextTable, key_of
-from threshold_core.domain.source import Source
 from threshold_core.domain.dataset import Dataset
+from threshold_core.domain.errors import Mismatch
 from threshold_core.domain.identity import fingerprint
+from threshold_core.domain.inputs import CONTACT
+from threshold_core.domain.source import Source
+from threshold_core.sources.parse.columns import read_attributes, read_contacts
+from threshold_core.sources.parse.outcomes import read_outcomes
+from threshold_core.sources.read.finder import ONE_TABLE, TableFinder
+from threshold_core.sources.read.header import TableSpec
+from threshold_core.sources.read.text_table import TextTable, key_of
 
 ID_NAMES = ("learnerid", "studentid", "idstudent", "userid", "id")
 

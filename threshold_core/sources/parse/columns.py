@@ -7,16 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.inputs import CONTACT
+from threshold_core.domain.arrays import Cells, Ints
 from threshold_core.domain.errors import BadInput
-from threshold_core.sources.parse import values
-from threshold_core.sources.read.contract import Contract, report_new, require
-from threshold_core.sources.parse.protected import topic_of, words_of
-from threshold_core.sources.read.text_table import TextTable, blank, key_of
-from threshold_core.domain.source import Source
-from threshold_core.domain.arrays import Cells
+from threshold_core.domain.inputs import CONTACT
 from threshold_core.domain.load import Column
-from threshold_core.domain.arrays import Ints
+from threshold_core.domain.source import Source
+from threshold_core.sources.parse import values
+from threshold_core.sources.parse.protected import topic_of, words_of
+from threshold_core.sources.read.contract import Contract, report_new, require
+from threshold_core.sources.read.text_table import TextTable, blank, key_of
 
 ROWS_PER_CODE = 10  # with fewer, a column named like GradeID picks out people and not groups
 

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from threshold_core.domain.dataset import Dataset, Outcomes
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.form import Form
+from threshold_core.domain.source import Source
 from threshold_core.sources.parse import values
 from threshold_core.sources.read.text_table import TextTable, key_of
-from threshold_core.domain.source import Source
-from threshold_core.domain.dataset import Dataset
-from threshold_core.domain.dataset import Outcomes
 
 MAX_VALUES = 200
 _ONE_IS_GOOD = re.compile("pass|succe|complet|graduat|retain|retention|persist|certif")

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import replace
 
-from threshold_core.sources.read.text_table import key_of
 from threshold_core.domain.load import Column
+from threshold_core.sources.read.text_table import key_of
 
 _PLACE = "(place|country|city|town|state|province)"
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.inputs import PERSONAL_DETAILS
-from threshold_core.sources.read.text_table import TextTable
 from threshold_core.domain.arrays import Bools
 from threshold_core.domain.dataset import says_left
+from threshold_core.domain.inputs import PERSONAL_DETAILS
+from threshold_core.sources.read.text_table import TextTable
 
 
 def superseded(table: TextTable, enrolments: pd.DataFrame) -> Bools:

@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from threshold_core.sources.read.text_table import BLANKS, TextTable, blank
-from threshold_core.domain.arrays import Bools
-from threshold_core.domain.arrays import Floats
-from threshold_core.domain.arrays import Ints
+from threshold_core.domain.arrays import Bools, Floats, Ints
 from threshold_core.domain.dates import day_number
+from threshold_core.sources.read.text_table import BLANKS, TextTable, blank
 
 YES = ("1", "1.0", "y", "yes", "t", "true", "x")
 NO = ("0", "0.0", "n", "no", "f", "false")

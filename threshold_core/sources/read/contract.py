@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from threshold_core.domain.errors import Mismatch
 from threshold_core.domain.form import Form
+from threshold_core.domain.load import Column
+from threshold_core.domain.source import Spelling
 from threshold_core.sources.read.header import TableSpec
 from threshold_core.sources.read.text_table import TextTable
-from threshold_core.domain.source import Spelling
-from threshold_core.domain.load import Column
 
 ALWAYS_READ = "do_not_contact"  # leaving it out would contact somebody who said no
 

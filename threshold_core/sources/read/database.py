@@ -14,11 +14,11 @@ from sqlalchemy import URL, Connection
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from threshold_core.domain.errors import BadInput, Unavailable
-from threshold_core.sources.read.findings import Findings
-from threshold_core.sources.read.rows import TEXT, RawRows, text_table_of
-from threshold_core.sources.read.header import TableSpec, find_header
-from threshold_core.sources.read.text_table import TextTable
 from threshold_core.domain.source import Spelling
+from threshold_core.sources.read.findings import Findings
+from threshold_core.sources.read.header import TableSpec, find_header
+from threshold_core.sources.read.rows import TEXT, RawRows, text_table_of
+from threshold_core.sources.read.text_table import TextTable
 
 PASSWORD = "THRESHOLD_SOURCE_PASSWORD"
 BATCH_ROWS = 100_000

@@ -1,7 +1,7 @@
 """CSV and TSV, gzipped or not.
 
-The separator is the one under which a row names the table's columns. A sniffer, which goes by the rows' shape, picks the
-wrong one where a title stands above the header or a row is ragged.
+The separator is the one under which a row names the table's columns. A sniffer, which goes by the rows' shape, picks
+the wrong one where a title stands above the header or a row is ragged.
 """
 
 import csv
@@ -17,9 +17,9 @@ import pyarrow.csv
 
 from threshold_core.domain.errors import BadInput
 from threshold_core.sources.read.findings import ROWS_LISTED, Findings
-from threshold_core.sources.read.rows import TEXT, RawRows
 from threshold_core.sources.read.header import HEADER_WITHIN, TableSpec, find_header
 from threshold_core.sources.read.limits import MAX_EXPANSION, MAX_FILE_BYTES, MAX_LINE_LENGTH
+from threshold_core.sources.read.rows import TEXT, RawRows
 
 SEPARATORS = ",;\t|"
 LOOK = "Look for a stray separator or quotation mark."
@@ -67,7 +67,9 @@ def delimited_rows(name: str, path: Path, spec: TableSpec, encoding: str, findin
         block_size=1 << 24,
         use_threads=False,  # with threads, a ragged row comes without its number
     )
-    return RawRows(header, row + 1, _batches(name, path, options, separator, row, skipped, findings), separator, skipped)
+    return RawRows(
+        header, row + 1, _batches(name, path, options, separator, row, skipped, findings), separator, skipped
+    )
 
 
 def _batches(

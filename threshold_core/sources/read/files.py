@@ -11,13 +11,13 @@ import pyarrow.parquet
 import python_calamine
 
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.source import Spelling
 from threshold_core.sources.read.delimited import delimited_rows
 from threshold_core.sources.read.findings import Findings
-from threshold_core.sources.read.rows import RawRows, join_parts, text_table_of
 from threshold_core.sources.read.header import TableSpec, find_header
 from threshold_core.sources.read.limits import ALWAYS_READ_CELLS, MAX_CELLS, MAX_CELLS_PER_BYTE, MAX_FILE_BYTES
+from threshold_core.sources.read.rows import RawRows, join_parts, text_table_of
 from threshold_core.sources.read.text_table import TextTable
-from threshold_core.domain.source import Spelling
 from threshold_core.sources.read.workbook import workbook_rows
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

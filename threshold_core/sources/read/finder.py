@@ -10,14 +10,14 @@ from pathlib import Path
 import pandas as pd
 
 from threshold_core.domain.errors import BadInput, Mismatch
+from threshold_core.domain.load import ColumnReading
 from threshold_core.domain.settings import TableSettings
+from threshold_core.domain.source import Source, is_url
 from threshold_core.sources.read.contract import Contract
 from threshold_core.sources.read.files import ENDINGS, files_in, read_parts
 from threshold_core.sources.read.findings import Findings
-from threshold_core.domain.load import ColumnReading
 from threshold_core.sources.read.header import TableSpec
 from threshold_core.sources.read.text_table import TextTable
-from threshold_core.domain.source import Source, is_url
 
 ONE_TABLE = "learners"
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from threshold_core.domain.arrays import Bools, Ints
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.load import ColumnReading, TableReading
-from threshold_core.domain.arrays import Bools
-from threshold_core.domain.arrays import Ints
 
 ROWS_LISTED = 50  # with one problem in one column; the rest are counted
 

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.source import Spelling
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.header import TableSpec, keys_of
 from threshold_core.sources.read.limits import MAX_CELL_LENGTH
 from threshold_core.sources.read.text_table import Part, TextTable, key_of
-from threshold_core.domain.source import Spelling
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean", re.IGNORECASE)

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from threshold_core.domain.arrays import Bools, Ints
 from threshold_core.domain.errors import BadInput
-from threshold_core.sources.read.findings import ROWS_LISTED, Findings
 from threshold_core.domain.source import Spelling
-from threshold_core.domain.arrays import Bools
-from threshold_core.domain.arrays import Ints
+from threshold_core.sources.read.findings import ROWS_LISTED, Findings
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "\\n", "?", "-", "--", "\u2013", "\u2014")
 FILL_IT_IN = "Fill it in or remove the row."

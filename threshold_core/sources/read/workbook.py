@@ -6,8 +6,8 @@ import pyarrow as pa
 import python_calamine
 
 from threshold_core.domain.errors import BadInput
-from threshold_core.sources.read.rows import RawRows
 from threshold_core.sources.read.header import HEADER_WITHIN, TableSpec, find_header
+from threshold_core.sources.read.rows import RawRows
 from threshold_core.sources.read.workbook_size import check_size
 
 

@@ -55,7 +55,8 @@ def _rewrite_partition(db: Connection, partition_key: int) -> set[str]:
     db.execute(
         text(
             """update threshold.partitions
-            set runs = :runs, roster = :roster, assessments = :assessments, active_on = :days where partition_key = :it"""
+            set runs = :runs, roster = :roster, assessments = :assessments, active_on = :days
+            where partition_key = :it"""
         ),
         {
             "runs": _packed(runs),
