@@ -39,7 +39,7 @@ def desk(threshold, simulated):
     threshold.load_folder(
         simulated | {"enrolments": enrolments.assign(reviewer=reviewer, name=MARKUP + enrolments["name"])}
     )
-    threshold.decide(TODAY, chosen_threshold=0.25)
+    threshold.decide(TODAY, chosen_threshold=0.15)
     threshold("run", "--as-of", TODAY)
     with threshold.connected() as db:
         caseloads.save_member(db, "ravi", is_approver=False, courses=["bio101", "HIS110"], reviewers=[])

@@ -2,7 +2,7 @@
 
 from threshold_core.domain.arrays import ratio
 from threshold_core.domain.display import amount, percent
-from threshold_core.features.feature import Feature, Topic
+from threshold_core.features.feature import VALUE_AND_RANK, Feature, Feeds, Topic
 from threshold_core.features.logs.activity import DAYS_ACTIVE
 from threshold_core.features.norms import AmongPeers
 
@@ -46,7 +46,7 @@ def _in_last(days: int, topic: Topic, *, readable: bool = False) -> list[Feature
             f"activity per day in the last {days} days",
             lambda now: now.activity.per_open_day("count", days),
             topic,
-            feeds="value and rank",
+            feeds=VALUE_AND_RANK,
             readable=readable,
         ),
         Feature(
@@ -54,17 +54,29 @@ def _in_last(days: int, topic: Topic, *, readable: bool = False) -> list[Feature
             f"share of days active in the last {days} days",
             lambda now: now.activity.per_open_day(DAYS_ACTIVE, days),
             topic,
-            feeds="value and rank",
+            feeds=VALUE_AND_RANK,
             readable=readable,
         ),
     ]
 
 
-def of_kind(kind: str) -> Feature:
-    """There is one for each of the commonest kinds of activity."""
-    return Feature(
-        f"kind:{kind}", f"{kind} activity so far", lambda now: now.activity.of_kind(kind), little_activity, feeds="rank"
-    )
+def of_kind(kind: str) -> list[Feature]:
+    """For each of the commonest kinds of activity. A course's mix of them tells which other courses it is like."""
+    return [
+        Feature(
+            f"kind:{kind}",
+            f"{kind} activity so far",
+            lambda now: now.activity.of_kind(kind),
+            little_activity,
+            feeds=(Feeds.RANK,),
+        ),
+        Feature(
+            f"share:{kind}",
+            f"share of activity that is {kind}",
+            lambda now: now.activity.share_of_kind(kind),
+            feeds=(Feeds.PEERS_MEAN,),
+        ),
+    ]
 
 
 FEATURES = [
@@ -78,35 +90,35 @@ FEATURES = [
         "activity per day so far",
         lambda now: now.activity.per_open_day("count"),
         little_activity,
-        feeds="value and rank",
+        feeds=VALUE_AND_RANK,
     ),
     Feature(
         "days_active_all",
         "share of days active so far",
         lambda now: now.activity.per_open_day(DAYS_ACTIVE),
         little_activity,
-        feeds="value and rank",
+        feeds=VALUE_AND_RANK,
     ),
     Feature(
         "activity_early",
         "activity per day before the start",
         lambda now: now.activity.before_the_start("count"),
         little_activity,
-        feeds="value and rank",
+        feeds=VALUE_AND_RANK,
     ),
     Feature(
         "days_active_early",
         "share of days active before the start",
         lambda now: now.activity.before_the_start(DAYS_ACTIVE),
         little_activity,
-        feeds="value and rank",
+        feeds=VALUE_AND_RANK,
     ),
     Feature(
         "days_silent",
         "days since the last activity",
         lambda now: now.activity.days_silent(known_within=14),
         silence,
-        feeds="value and rank",
+        feeds=VALUE_AND_RANK,
         readable=True,
     ),
     Feature(
@@ -114,28 +126,26 @@ FEATURES = [
         "recent activity against earlier",
         lambda now: ratio(now.activity.per_open_day("count", 14), now.activity.per_open_day("count")),
         little_activity,
-        feeds="rank",
+        feeds=(Feeds.RANK,),
     ),
     Feature(
         "activity_per_visit",
         "activity per active day",
         lambda now: ratio(now.activity.total("count"), now.activity.total(DAYS_ACTIVE)),
         little_activity,
-        feeds="rank",
+        feeds=(Feeds.RANK,),
     ),
-    Feature(
-        "recent_activity", "activity in the last 28 days", lambda now: now.activity.total("count", 28), feeds="nothing"
-    ),
+    Feature("recent_activity", "activity in the last 28 days", lambda now: now.activity.total("count", 28), feeds=()),
     Feature(
         "recent_days_active",
         "days active of the last 28",
         lambda now: now.activity.total(DAYS_ACTIVE, 28),
-        feeds="nothing",
+        feeds=(),
     ),
     Feature(
         "days_since_joining",
         "days since joining late",
         lambda now: now.activity.days_since_joining_late(),
-        feeds="nothing",
+        feeds=(),
     ),
 ]

@@ -1,6 +1,6 @@
-"""Works out examples: measured a partition at a time, and then ranked across each intake."""
+"""Works out examples: measured a partition at a time, and then compared across each intake."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from threshold_core.domain.college import by_partition
 from threshold_core.domain.dataset import conformed
 from threshold_core.domain.examples import Examples
 from threshold_core.features import catalogue, peers
-from threshold_core.features.feature import ATTRIBUTE, RANK, Feature
+from threshold_core.features.feature import ATTRIBUTE, Feature, Feeds
 from threshold_core.features.logs import others
 from threshold_core.features.logs.activity import Activity, ActivityLog
 from threshold_core.features.logs.roster import Roster
@@ -20,6 +20,12 @@ from threshold_core.features.logs.work import Work, WorkLog
 from threshold_core.features.snapshot import Snapshot
 from threshold_core.progress import in_parallel
 from threshold_core.questions.tonight import Tonight
+
+_WAYS: dict[Feeds, Callable[[Floats, Ints], Floats]] = {
+    Feeds.VALUE: lambda values, _: values,
+    Feeds.RANK: peers.rank_among_peers,
+    Feeds.PEERS_MEAN: peers.mean_of_peers,
+}
 
 
 def from_columns(tonight: Tonight, enrolments: pd.DataFrame) -> Examples:
@@ -44,7 +50,7 @@ class _Measured:
     """Some enrolments that are present on one date."""
 
     enrolments: Ints  # their places in College.enrolments
-    values: Floats  # a row for each feature, and a column for each of them
+    values: Floats  # a row for each feature or column, and a column for each of them
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,12 @@ class Builder:
     @cached_property
     def _features(self) -> list[Feature]:
         return catalogue.features_with(self.kinds)
+
+    @cached_property
+    def _columns(self) -> dict[str, tuple[Feature, Feeds]]:
+        """Those that feed the model, and then the facts."""
+        facts = {feature.name: (feature, Feeds.VALUE) for feature in self._features if not feature.feeds}
+        return catalogue.by_column(self.kinds) | facts
 
     def _measure(self, partition_key: int, enrolments: pd.DataFrame, dates: list[int]) -> list[_Measured]:
         """One intake's enrolments in one partition, on each of the dates."""
@@ -87,16 +99,16 @@ class Builder:
             measured.append(_Measured(enrolments.index.to_numpy()[present], values[:, present]))
         return measured
 
-    def _ranked(self, parts: Sequence[_Measured], wanted: Ints) -> _Measured:
-        """The wanted enrolments, out of a whole intake's on one date, with the ranks as further rows."""
+    def _compared(self, parts: Sequence[_Measured], wanted: Ints) -> _Measured:
+        """From the features of a whole intake on one date, the columns of the wanted enrolments."""
         present = np.concatenate([part.enrolments for part in parts])
-        values = np.concatenate([part.values for part in parts], axis=1)
+        names = [feature.name for feature in self._features]
+        values = dict(zip(names, np.concatenate([part.values for part in parts], axis=1), strict=True))
         peer_group = self.enrolments["peer_group"].to_numpy()[present]
         places = places_in(wanted, present)
         places = places[places >= 0]
-        to_rank = (row for row, feature in zip(values, self._features, strict=True) if feature.feeds_rank)
-        ranks = np.array([peers.rank_among_peers(row, peer_group)[places] for row in to_rank], np.float32)
-        return _Measured(present[places], np.concatenate([values[:, places], ranks]))
+        columns = [_WAYS[way](values[feature.name], peer_group)[places] for feature, way in self._columns.values()]
+        return _Measured(present[places], np.array(columns, np.float32))
 
     def _of_intake(self, wanted: pd.DataFrame) -> list[tuple[int, _Measured]]:
         intake = self.enrolments[self.enrolments["intake"] == wanted["intake"].iloc[0]]
@@ -104,33 +116,31 @@ class Builder:
         dates = [int(rows["date"].iloc[0]) for rows in on_dates]
         partitions = [self._measure(key, enrolments, dates) for key, enrolments in by_partition(intake)]
         return [
-            (date, self._ranked([measured.pop(0) for measured in partitions], rows["place"].to_numpy()))
+            (date, self._compared([measured.pop(0) for measured in partitions], rows["place"].to_numpy()))
             for date, rows in zip(dates, on_dates, strict=True)
         ]
 
     def _examples(self, built: list[tuple[int, _Measured]]) -> Examples:
         places = np.concatenate([part.enrolments for _, part in built])
         dates = np.concatenate([np.full(len(part.enrolments), float(date)) for date, part in built])
-        names = [feature.name for feature in self._features]
-        names += [feature.name + RANK for feature in self._features if feature.feeds_rank]
-        values = dict(zip(names, np.concatenate([part.values for _, part in built], axis=1), strict=True))
+        values = np.concatenate([part.values for _, part in built], axis=1)
+        fed = len(catalogue.by_column(self.kinds))
+        features = pd.DataFrame(values[:fed].T, columns=list(self._columns)[:fed], copy=False)
+        facts = pd.DataFrame(values[fed:].T, columns=list(self._columns)[fed:], copy=False)
         built.clear()
 
         distinct, row_of = np.unique(places, return_inverse=True)
         own = from_columns(self.tonight, self.enrolments.iloc[distinct])
         rows, attributes, protected, _ = (frame.take(row_of).reset_index(drop=True) for frame in own.frames())
         starts_on, peer_group = (self.enrolments[name].to_numpy()[places] for name in ("starts_on", "peer_group"))
-        features = pd.DataFrame({name: values[name] for name in catalogue.by_column(self.kinds)}, copy=False)
         features[catalogue.SUBJECT] = rows["subject"]
-        facts = {feature.name: values[feature.name] for feature in self._features if feature.feeds == "nothing"}
         rows = rows.assign(peer_group=peer_group, date=dates, day=dates - starts_on)
-        return Examples(rows, features.join(attributes), protected, pd.DataFrame(facts))
+        return Examples(rows, features.join(attributes), protected, facts)
 
     def on_dates(self, places: Ints, dates: Ints, doing: str | None) -> Examples:
         """An example for each place in College.enrolments and its date, unless the learner was not present then."""
         wanted = pd.DataFrame({"place": places, "date": dates, "intake": self.enrolments["intake"].to_numpy()[places]})
-        nobody = np.zeros((len(self._features) + sum(feature.feeds_rank for feature in self._features), 0), np.float32)
-        parts = [(0, _Measured(np.zeros(0, int), nobody))]
+        parts = [(0, _Measured(np.zeros(0, int), np.zeros((len(self._columns), 0), np.float32)))]  # there may be nobody
         for built in in_parallel(self._of_intake, [rows for _, rows in wanted.groupby("intake")], doing):
             parts += built
         return self._examples(parts)

@@ -6,33 +6,29 @@ import pandas as pd
 
 from threshold_core.domain.load import Column
 from threshold_core.features import activity, history, marks, work
-from threshold_core.features.feature import ATTRIBUTE, RANK, Feature
+from threshold_core.features.feature import ATTRIBUTE, Feature, Feeds
 
 DECLARED = [*history.FEATURES, *activity.FEATURES, *work.FEATURES, *marks.FEATURES]
 SUBJECT = "course"  # the one built feature that is a category
 
 
 def features_with(kinds: Sequence[str]) -> list[Feature]:
-    return [*DECLARED, *map(activity.of_kind, kinds)]
+    return [*DECLARED, *(feature for kind in kinds for feature in activity.of_kind(kind))]
 
 
-def signature() -> list[tuple[str, str, int]]:
+def signature() -> list[tuple[str, int]]:
     """Changes when stored models and features no longer fit the declarations."""
-    return sorted((feature.name, feature.feeds, feature.version) for feature in DECLARED)
+    return sorted((name, feature.version) for name, (feature, _) in by_column(["any"]).items())
 
 
-def by_column(kinds: Sequence[str]) -> dict[str, Feature]:
-    features = features_with(kinds)
-    values = {feature.name: feature for feature in features if feature.feeds_value}
-    return values | {feature.name + RANK: feature for feature in features if feature.feeds_rank}
+def by_column(kinds: Sequence[str]) -> dict[str, tuple[Feature, Feeds]]:
+    """What feeds the model."""
+    return {feature.name + way.suffix: (feature, way) for feature in features_with(kinds) for way in feature.feeds}
 
 
 def in_words(columns: Sequence[Column], kinds: Sequence[str]) -> dict[str, str]:
     """For each column that examples can have."""
-    built = {
-        name: feature.words + ("" if name == feature.name else ", ranked in the course")
-        for name, feature in by_column(kinds).items()
-    }
+    built = {name: feature.words + way.words for name, (feature, way) in by_column(kinds).items()}
     return built | {SUBJECT: "course"} | {ATTRIBUTE + column.key: column.name for column in columns}
 
 

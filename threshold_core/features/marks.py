@@ -6,7 +6,7 @@ import numpy as np
 
 from threshold_core.domain.arrays import Floats
 from threshold_core.domain.display import amount, percent
-from threshold_core.features.feature import Feature
+from threshold_core.features.feature import VALUE_AND_RANK, Feature
 from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import Snapshot
 from threshold_core.features.work import missing_work
@@ -52,7 +52,7 @@ FEATURES = [
         "standing of marks in the course (0 to 1)",
         lambda now: now.work.mean(now.work.standing, now.work.marked),
         low_marks,
-        feeds="value and rank",
+        feeds=VALUE_AND_RANK,
         readable=True,
     ),
     Feature(
@@ -68,18 +68,18 @@ FEATURES = [
         "weighted marks against the course's average",
         lambda now: _weighted(now, now.work.z_score),
         low_marks,
-        feeds="value and rank",
+        feeds=VALUE_AND_RANK,
     ),
     Feature(
         "marks_of_best", "marks as a share of the best", lambda now: _weighted(now, now.work.share_of_best), low_marks
     ),
     Feature("marks_lost", "share of marks lost so far", _marks_lost, low_marks),
-    Feature("points", "marks so far, counting missed work", _points, missing_work, feeds="value and rank"),
-    Feature("last_score", "the latest mark", lambda now: _at_last_mark(now, now.work.mark), feeds="nothing"),
+    Feature("points", "marks so far, counting missed work", _points, missing_work, feeds=VALUE_AND_RANK),
+    Feature("last_score", "the latest mark", lambda now: _at_last_mark(now, now.work.mark), feeds=()),
     Feature(
         "last_average",
         "the class's average for it",
         lambda now: _at_last_mark(now, now.work.class_average),
-        feeds="nothing",
+        feeds=(),
     ),
 ]

@@ -7,7 +7,7 @@ intakes would set a learner's second week beside another's tenth. A peer group i
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.domain.arrays import Floats, Ints, ratio
 from threshold_core.domain.college import College
 
 ENOUGH_PEERS = 60  # a smaller group leans on its intake, in proportion to what it lacks
@@ -41,6 +41,11 @@ def percentiles(values: Floats, groups: Ints) -> Floats:
     ranks, known = np.full(len(values), np.nan), ~np.isnan(values)
     ranks[known], _, _ = _ranks(values[known], groups[known])
     return ranks
+
+
+def mean_of_peers(values: Floats, peer_group: Ints) -> Floats:
+    known = ~np.isnan(values)
+    return ratio(np.bincount(peer_group, np.where(known, values, 0)), np.bincount(peer_group, known))[peer_group]
 
 
 def rank_among_peers(values: Floats, peer_group: Ints) -> Floats:

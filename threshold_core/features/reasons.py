@@ -45,7 +45,7 @@ def _own_column(column: Column, norms: Norms) -> Topic:
 
 def _topics_by_column(norms: Norms, columns: Sequence[Column], kinds: Sequence[str]) -> dict[str, Topic]:
     """A protected attribute has none, even if it feeds."""
-    built = {name: feature.topic for name, feature in catalogue.by_column(kinds).items() if feature.topic}
+    built = {name: feature.topic for name, (feature, _) in catalogue.by_column(kinds).items() if feature.topic}
     own = (column for column in columns if column.feeds and not column.protected)
     return built | {ATTRIBUTE + column.key: _own_column(column, norms) for column in own}
 

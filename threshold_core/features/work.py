@@ -6,7 +6,7 @@ import numpy as np
 
 from threshold_core.domain.arrays import Floats
 from threshold_core.domain.display import count
-from threshold_core.features.feature import Feature
+from threshold_core.features.feature import VALUE_AND_RANK, Feature
 from threshold_core.features.history import more_than_usual
 from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import Snapshot
@@ -77,7 +77,7 @@ FEATURES = [
         missing_work,
     ),
     Feature("missed", "assessments missed", lambda now: now.work.total(now.work.missed), missing_work, readable=True),
-    Feature("behind_class", "work missed that others submitted", _behind_class, missing_work, feeds="value and rank"),
+    Feature("behind_class", "work missed that others submitted", _behind_class, missing_work, feeds=VALUE_AND_RANK),
     Feature(
         "share_missed",
         "share of assessments missed",
@@ -101,7 +101,7 @@ FEATURES = [
     ),
     Feature("days_since_handed", "days since the last submission", _days_since_handed, missing_work),
     Feature("share_late", "share of work submitted late", _share_late, late_work, readable=True),
-    Feature("days_early", "days submitted before the deadline", _days_early, late_work, feeds="value and rank"),
-    Feature("late", "assessments submitted late", _late, feeds="nothing"),
-    Feature("excused", "assessments due before joining", lambda now: now.work.total(now.work.excused), feeds="nothing"),
+    Feature("days_early", "days submitted before the deadline", _days_early, late_work, feeds=VALUE_AND_RANK),
+    Feature("late", "assessments submitted late", _late, feeds=()),
+    Feature("excused", "assessments due before joining", lambda now: now.work.total(now.work.excused), feeds=()),
 ]

@@ -114,11 +114,15 @@ class Activity:
         log = self._log
         so_far = slice(np.searchsorted(log.event_date, np.int32(self._date)))
         totals = np.bincount(log.event_cell[so_far], log.event_count[so_far], (1 + len(log.kinds)) * len(self._roster))
-        return ratio(totals.reshape(-1, len(self._roster))[1:], self._open_days(-np.inf, self._date))
+        return totals.reshape(-1, len(self._roster)).astype(float)
 
     def of_kind(self, kind: str) -> Floats:
         """So far, per open day."""
-        return np.asarray(self._by_kind[self._log.kinds.index(kind)])
+        return ratio(self._by_kind[1 + self._log.kinds.index(kind)], self._open_days(-np.inf, self._date))
+
+    def share_of_kind(self, kind: str) -> Floats:
+        """Of all activity so far."""
+        return ratio(self._by_kind[1 + self._log.kinds.index(kind)], self._by_kind.sum(axis=0))
 
     def days_silent(self, *, known_within: int) -> Floats:
         """Unknown where none of the last so many days was open."""

@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Floats
+from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import CategoryInput, Input, NumberInput
+from threshold_core.features.catalogue import SUBJECT
 
 KNOTS = 33
 SAMPLE = 30_000
 MAX_CATEGORIES = 100
 MIN_CATEGORY_ROWS = 5
+MIN_SUBJECT_LEARNERS = 60  # with fewer, the model would learn one class's luck
 
 
 def _number(name: str, values: Floats, linear_share: float, patterns: set[bytes]) -> Input | None:
@@ -39,19 +42,29 @@ def _category(name: str, values: "pd.Series[str]") -> Input | None:
     return CategoryInput(name, [None if pd.isna(value) else str(value) for value in common])
 
 
-def learn_encoding(features: pd.DataFrame) -> list[Input]:
+def _subject(examples: Examples) -> Input | None:
+    subjects = examples.features[SUBJECT]
+    learners = examples.rows["learner_hash"].groupby(subjects).nunique().sort_values(ascending=False, kind="stable")
+    known = learners.index[learners >= MIN_SUBJECT_LEARNERS][:MAX_CATEGORIES]
+    return CategoryInput(SUBJECT, known.tolist()) if len(known) and len(learners) > 1 else None
+
+
+def learn_encoding(examples: Examples) -> list[Input]:
     """Features that never vary are dropped."""
+    features = examples.features
     sample = features.iloc[:: 1 + len(features) // SAMPLE]
     patterns: set[bytes] = set()
     # With many rows ranks serve best. With few, a column's own scale is worth keeping in part.
     linear_share = 0.5 * min(1, 10_000 / len(features))
-    inputs = (
-        _number(name, sample[name].to_numpy(), linear_share, patterns)
-        if sample[name].dtype.kind == "f"
-        else _category(name, sample[name])
-        for name in sorted(sample.columns)
-    )
-    return [found for found in inputs if found]
+
+    def input_for(name: str) -> Input | None:
+        if name == SUBJECT:
+            return _subject(examples)
+        if sample[name].dtype.kind == "f":
+            return _number(name, sample[name].to_numpy(), linear_share, patterns)
+        return _category(name, sample[name])
+
+    return [found for found in map(input_for, sorted(sample.columns)) if found]
 
 
 def encode(features: pd.DataFrame, encoding: list[Input]) -> Floats:

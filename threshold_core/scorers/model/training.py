@@ -81,7 +81,7 @@ def train(examples: Examples, seed: int, device: str | None = None) -> Trained:
 
 
 def _train(examples: Examples, seed: int, device: str | None) -> Trained:
-    encoding = learn_encoding(examples.features)
+    encoding = learn_encoding(examples)
     if not encoding:
         raise CheckFailed("No column that feeds the model differs between learners. Name some with --feature.")
     inputs = torch.from_numpy(encode(examples.features, encoding)).contiguous()
