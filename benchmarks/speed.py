@@ -15,9 +15,9 @@ from benchmarks.bench import Bench, Cost, Figure, Product, Skipped
 from benchmarks.triage import run_triage
 from threshold_core.api import nights, session
 from threshold_core.domain.examples import Examples
+from threshold_core.domain.load import ATTRIBUTE
 from threshold_core.domain.settings import Settings
 from threshold_core.features import examples
-from threshold_core.features.feature import ATTRIBUTE
 from threshold_core.night import steps
 from threshold_core.runtime.databases import connect
 from threshold_core.scorers.model import classifier

@@ -33,6 +33,8 @@ def new_database(tmp_path_factory):
         pass
     admin = psycopg2.connect(server.url(home))
     admin.autocommit = True
+    for statement in ("alter system set fsync = off", "select pg_reload_conf()"):  # nothing here outlives the run
+        admin.cursor().execute(statement)
 
     def create(template="migrated"):
         name = f"test_{next(numbers)}"

@@ -5,13 +5,18 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from support import Threshold
 
 from threshold_core.domain import display
 from threshold_core.domain.sweep import GRID
-from threshold_core.evaluation.comparison import auc_gap, roc_auc
-from threshold_core.evaluation.mistakes import breakdown
+from threshold_core.domain.threshold import reaches
+from threshold_core.evaluation.comparison import auc_gap
+from threshold_core.evaluation.counts import flagged
+from threshold_core.evaluation.mistakes import breakdown, calibration
+from threshold_core.evaluation.ranges import wilson
 from threshold_core.evaluation.sweep import sweep
 
 shares = st.one_of(st.floats(0, 1), st.sampled_from(GRID))
@@ -46,11 +51,50 @@ def test_the_sweep_equals_scikit_learn(pairs, thresholds):
             assert (rate is None and bounds is None) or 0 <= bounds[0] <= rate <= bounds[1] <= 1
 
 
-@given(labelled)
-def test_roc_auc_equals_scikit_learn(pairs):
-    scores, labels = map(np.array, zip(*pairs, (0.2, 0), (0.4, 1), strict=True))
-    assert roc_auc(scores, labels) == pytest.approx(roc_auc_score(labels, scores))
-    assert auc_gap(scores, 0 * scores, labels)[0] == pytest.approx(roc_auc_score(labels, scores) - 0.5)
+@given(labelled, st.floats(0, 1))
+def test_counting_from_one_sort_equals_the_comparison(pairs, threshold):
+    scores = np.array([score for score, _ in pairs] + [threshold])
+    assert flagged(scores, np.array([threshold])).tolist() == [reaches(scores, threshold).sum()]
+
+
+@given(st.lists(st.tuples(shares, shares, st.integers(0, 1)), max_size=30))
+def test_delong_equals_its_definition(rows):
+    """DeLong, DeLong and Clarke-Pearson (1988), from every pair of learners and the covariance matrices."""
+    ours, theirs, labels = np.array([*rows, (0.2, 0.3, 0), (0.6, 0.3, 0), (0.4, 0.9, 1), (0.7, 0.1, 1)]).T
+    wins = np.array([(1 + np.sign(each[labels == 1, None] - each[labels == 0])) / 2 for each in (ours, theirs)])
+    covariance = np.cov(wins.mean(axis=2)) / wins.shape[1] + np.cov(wins.mean(axis=1)) / wins.shape[2]
+    gap, error = auc_gap(ours, theirs, labels)
+    assert gap == pytest.approx(roc_auc_score(labels, ours) - roc_auc_score(labels, theirs), abs=1e-12)
+    assert error**2 == pytest.approx(np.array([1, -1]) @ covariance @ [1, -1], abs=1e-12)
+
+
+def test_calibration_bands_equal_scikit_learns_and_their_ranges_scipys():
+    rng = np.random.default_rng(0)
+    scores = rng.random(2_000)
+    labels = (rng.random(len(scores)) < scores**2) * 1.0
+    bands = calibration(pd.DataFrame({"score": scores, "label": labels, "learner_hash": range(len(scores))}))
+    at_risk, mean_scores = calibration_curve(labels, scores, n_bins=10)
+    assert [band.at_risk for band in bands] == pytest.approx(at_risk)
+    assert [band.mean_score for band in bands] == pytest.approx(mean_scores)
+    for band in bands:
+        expected = binomtest(round(band.at_risk * band.size), band.size).proportion_ci(method="wilson")
+        assert band.at_risk_range == pytest.approx(tuple(expected), abs=1e-4)
+
+
+@pytest.mark.parametrize("threshold", [0.2, 0.6])
+def test_ranges_widen_by_the_variance_between_course_runs(threshold):
+    rng = np.random.default_rng(1)
+    course = rng.integers(0, 12, 3_000)
+    labels = rng.random(len(course)) < 0.1 + course / 20
+    scores = np.clip(rng.normal(0.2 + 0.2 * labels + course % 4 / 10, 0.15), 0, 1)
+    [row] = sweep(pd.DataFrame({"score": scores, "label": labels * 1.0, "course": course, "term": "T1"}), [threshold])
+    hits = np.bincount(course, labels & (scores >= threshold))
+    for found, among in ((row.recall_range, labels), (row.precision_range, scores >= threshold)):
+        wholes = np.bincount(course, among)
+        rate = hits.sum() / wholes.sum()
+        variance = 12 / 11 * ((hits - rate * wholes) ** 2).sum() / wholes.sum() ** 2
+        with_the_next_term = 2 * variance
+        assert found == pytest.approx(wilson(rate, rate * (1 - rate) / with_the_next_term))
 
 
 def test_with_nobody_at_risk_ratios_are_null_and_nothing_is_suggested(sweep_file):

@@ -11,6 +11,7 @@ from airflow_support import processes_under
 from support import learners_table
 
 from threshold_core.cli.main import app
+from threshold_core.domain import inputs
 from threshold_core.domain.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -62,6 +63,12 @@ def test_the_reference_has_every_command_and_setting():
     reference = (ROOT / "docs" / "reference.md").read_text()
     names = [*typer.main.get_command(app).commands, *Settings.model_fields]
     assert [name for name in names if not re.search(rf"`\[?{name}\b", reference)] == []
+
+
+def test_the_table_of_input_columns_is_that_of_the_declarations():
+    for table in inputs.DATED_TABLES:
+        row = f"| `{table.name}` | `{', '.join(table.required)}` | `{', '.join(table.optional)}`"
+        assert row in (ROOT / "docs" / "data.md").read_text()
 
 
 def test_every_link_leads_somewhere():

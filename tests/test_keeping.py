@@ -2,6 +2,7 @@
 
 import uuid
 
+import pandas as pd
 import pytest
 from support import TODAY, later, learners_table
 
@@ -51,6 +52,15 @@ def test_an_erased_learner_is_nowhere_even_after_the_same_files_are_loaded_again
         threshold.load_folder(simulated, *options)
         assert_gone()
     threshold("audit", who, code=2)
+
+
+def test_an_erased_learner_stays_out_under_a_new_id_and_a_namesake_does_not(flagged):
+    flagged("erase", "L0450", "--by", "Priya")
+    table = learners_table().set_index("learner_id")
+    back = table.loc[["L0450", "L0450"]].set_axis(pd.Index(["NEW1", "NEW2"], name="learner_id"))
+    back.loc["NEW2", "email"] = "another.person@example.org"
+    flagged.load_table(pd.concat([table.drop("L0450"), back]).reset_index())
+    assert flagged.sql("select learner_id from learners where learner_id like 'NEW%%'") == [{"learner_id": "NEW2"}]
 
 
 def test_an_erased_learner_leaves_training(flagged):

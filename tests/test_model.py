@@ -36,6 +36,16 @@ def test_scores_are_close_to_the_true_chances(size, error):
     assert np.abs(classifier.score(model, fresh) - chance).mean() < error
 
 
+def test_calibration_undoes_a_known_distortion_and_never_turns_scores_upside_down():
+    rng = np.random.default_rng(0)
+    true = torch.tensor(rng.normal(-0.5, 1.5, 50_000))
+    labels = torch.tensor(rng.random(len(true))).lt(true.sigmoid()).float()
+    assert [*map(float, training.calibration(2 * true + 1, labels))] == pytest.approx([0.5, -0.5], abs=0.02)
+    slope, intercept = training.calibration(-true, labels)
+    assert slope > 0
+    assert abs((slope * -true + intercept).sigmoid().mean() - labels.mean()) < 0.005
+
+
 def test_unseen_categories_missing_columns_and_wild_values_are_scored():
     examples, _ = simulated(300, 0)
     model = training.train(examples, seed=0).model

@@ -7,6 +7,7 @@ from typing import Literal
 from threshold_core.domain.form import Form
 from threshold_core.domain.source import Source
 
+ATTRIBUTE = "column:"  # before the key of a user's column, where it is a feature beside the built ones
 OutcomeClass = Literal["at risk", "not at risk", "not known yet"]
 
 

@@ -11,8 +11,9 @@ from threshold_core.domain.arrays import Floats, Ints, places_in
 from threshold_core.domain.college import by_partition
 from threshold_core.domain.dataset import conformed
 from threshold_core.domain.examples import Examples
+from threshold_core.domain.load import ATTRIBUTE
 from threshold_core.features import catalogue, peers
-from threshold_core.features.feature import ATTRIBUTE, Feature, Feeds
+from threshold_core.features.feature import Feature, Feeds
 from threshold_core.features.logs import others
 from threshold_core.features.logs.activity import Activity, ActivityLog
 from threshold_core.features.logs.roster import Roster

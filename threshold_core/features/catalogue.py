@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from threshold_core.domain.load import Column
+from threshold_core.domain.load import ATTRIBUTE, Column
 from threshold_core.features import activity, history, marks, work
-from threshold_core.features.feature import ATTRIBUTE, Feature, Feeds
+from threshold_core.features.feature import Feature, Feeds
 
 DECLARED = [*history.FEATURES, *activity.FEATURES, *work.FEATURES, *marks.FEATURES]
 SUBJECT = "course"  # the one built feature that is a category

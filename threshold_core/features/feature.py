@@ -8,8 +8,6 @@ from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import Snapshot
 
-ATTRIBUTE = "column:"  # before a user's column key, to keep it apart from the features declared here
-
 # What some features have in common, as the sentence that a reviewer reads. It gives None where the learner's own values
 # do not bear it out, so that a filled-in value is never shown, and a reason never reads as praise.
 Topic = Callable[[AmongPeers], str | None]

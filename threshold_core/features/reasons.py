@@ -13,9 +13,9 @@ import pandas as pd
 from threshold_core.domain.arrays import Bools
 from threshold_core.domain.display import percent
 from threshold_core.domain.examples import Examples
-from threshold_core.domain.load import Column
+from threshold_core.domain.load import ATTRIBUTE, Column
 from threshold_core.features import catalogue
-from threshold_core.features.feature import ATTRIBUTE, Topic
+from threshold_core.features.feature import Topic
 from threshold_core.features.norms import AmongPeers, Norms
 
 MOST = 3

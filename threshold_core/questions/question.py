@@ -8,6 +8,9 @@ from threshold_core.domain.arrays import Bools, Floats
 
 
 class Question(Protocol):
+    def is_under_way(self, runs: pd.DataFrame, date: int) -> Bools:
+        """Which course runs should have somebody to score."""
+
     def is_present(self, enrolments: pd.DataFrame, date: int) -> Bools:
         """Who is there to be compared with, whether or not they are scored."""
 

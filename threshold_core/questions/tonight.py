@@ -13,6 +13,7 @@ from threshold_core.domain.dates import day_number
 from threshold_core.domain.load import Load
 from threshold_core.domain.night import NightSettings
 from threshold_core.questions.course import CourseQuestion
+from threshold_core.questions.question import Question
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Tonight:
         return day_number(self.as_of)
 
     @property
-    def question(self) -> CourseQuestion:
+    def question(self) -> Question:
         return CourseQuestion(self.settings.first_day)
 
     @cached_property

@@ -12,7 +12,6 @@ import stat
 import subprocess
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from filelock import FileLock
@@ -85,22 +84,24 @@ def _run(folder: Path, program: str, data: Path, *arguments: str) -> "subprocess
     handle = os.open(data, os.O_RDONLY)
     try:
         # pg_ctl hands its arguments to a shell, so they never spell the folder's path out.
-        path, in_arguments, account = str(data), ".", dict[str, Any]()
+        path, in_arguments, owner = str(data), ".", None
         if os.geteuid() == 0:
             # The account may be unable to enter the folders above, so it is handed this one already open.
-            path, owner = f"/proc/self/fd/{handle}", os.fstat(handle)
-            in_arguments = path
-            account = {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": [], "pass_fds": [handle]}
+            path = in_arguments = f"/proc/self/fd/{handle}"
+            owner = os.fstat(handle)
         return subprocess.run(
             [folder / program, *(argument.replace("{data}", in_arguments) for argument in arguments)],
             env={"PGDATA": path, "PATH": os.defpath, "LC_ALL": "C"},
-            cwd="/" if account else data,
+            cwd="/" if owner else data,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             start_new_session=True,
             check=False,
-            **account,
+            user=owner.st_uid if owner else None,
+            group=owner.st_gid if owner else None,
+            extra_groups=[] if owner else None,
+            pass_fds=[handle] if owner else [],
         )
     finally:
         os.close(handle)

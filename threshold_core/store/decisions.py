@@ -3,6 +3,7 @@
 from zoneinfo import ZoneInfo
 
 from threshold_core.domain.decision import Decision, Record
+from threshold_core.domain.load import ATTRIBUTE
 from threshold_core.domain.sweep import SweepRow, SweepSummary
 from threshold_core.store.database import Database, as_json
 
@@ -46,5 +47,5 @@ def inputs_have_changed(db: Database, decision: Decision, night_id: int) -> bool
         sweep_id=decision.sweep_id,
         night_id=night_id,
     )
-    own = [{name for name in row["features"] if name.startswith("column:")} for row in inputs]
+    own = [{name for name in row["features"] if name.startswith(ATTRIBUTE)} for row in inputs]
     return bool(own[0] != own[-1] or inputs[0]["dated"] != inputs[-1]["dated"])

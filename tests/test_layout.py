@@ -1,0 +1,48 @@
+"""What the layout promises, beside the imports that import-linter checks."""
+
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+from support import later
+
+from threshold_core.features import examples
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_untyped_rows_stay_inside_the_store():
+    sources = [path for folder in ("threshold_core", "dags", "plugins") for path in (ROOT / folder).rglob("*.py")]
+    assert [path.name for path in sources if "dict[str, Any]" in path.read_text()] == ["database.py"]
+    outside = [path.read_text() for path in sources if "store" not in path.parts]
+    assert not [text for text in outside if "db.rows(" in text or "db.run(" in text or "db.value(" in text]
+
+
+def test_importing_and_training_leave_the_callers_threads_as_they_were():
+    script = """
+import numpy as np, pandas as pd, scipy.linalg, threadpoolctl, torch
+
+def threads():
+    blas = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
+    return {torch.get_num_threads(), *(library["num_threads"] for library in blas)}
+
+torch.set_num_threads(2)
+threadpoolctl.threadpool_limits(2, "blas")
+from threshold_core.domain.examples import Examples
+from threshold_core.scorers.model import classifier, training
+rows = pd.DataFrame({"learner_hash": np.linspace(0, 1, 99), "label": np.arange(99) % 2.0})
+some = Examples(rows, rows[["learner_hash"]], rows[[]], rows[[]])
+classifier.score(training.train(some, 0).model, some)
+assert threads() == {2}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_night_builds_its_features_once_even_if_it_is_first_refused(college):
+    college("revoke", "--by", "Dana", "--why", "To decide again")
+    with mock.patch.object(examples, "to_score", wraps=examples.to_score) as building:
+        college("run", "--as-of", later(1), code=3)
+        college.approve()
+        assert college.json("run", "--as-of", later(1))["kept"] > 0
+    assert building.call_count == 1
