@@ -7,9 +7,10 @@ from pathlib import Path
 from threshold_core.api.session import Session, connect, database_exists
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.form import Form
+from threshold_core.domain.formats import Format
 from threshold_core.domain.load import DryRun, LoadReport
 from threshold_core.domain.settings import Settings
-from threshold_core.domain.source import Format, Source, is_url
+from threshold_core.domain.source import Source, is_url
 from threshold_core.night import loading
 from threshold_core.sources import reading
 from threshold_core.store import loads, scores

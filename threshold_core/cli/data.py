@@ -9,6 +9,7 @@ import typer
 from threshold_core.cli.shared import AsJson, Dates, Decimal, Encoding, connect, given, show
 from threshold_core.domain.display import count, table
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.formats import Format
 
 if TYPE_CHECKING:
     from threshold_core.domain.load import DryRun, LoadReport
@@ -77,9 +78,7 @@ def _dry_run_text(found: "DryRun") -> str:
 @app.command()
 def load(
     path: Annotated[str, typer.Argument(help="One table, a folder of dated tables, or a database's URL.")],
-    format: Annotated[
-        Literal["table", "folder", "oulad", "moodle"] | None, typer.Option(help="[default: from the path]")
-    ] = None,
+    format: Annotated[Format | None, typer.Option(help="[default: from the path]")] = None,
     id: Annotated[str | None, typer.Option(metavar="COL", help="One table: the column of learner ids.")] = None,
     row_ids: Annotated[bool, typer.Option("--row-ids", help="One table with no ids: number its rows from 1.")] = False,
     outcome: Annotated[str | None, typer.Option(metavar="COL", help="[default: outcome]")] = None,

@@ -4,9 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from threshold_core.domain.formats import Format
 from threshold_core.domain.settings import TableSettings
-
-Format = Literal["table", "folder", "oulad", "moodle"]
 
 
 class Spelling(BaseModel):

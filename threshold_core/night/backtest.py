@@ -1,19 +1,20 @@
 """Replays a finished term, night by night. It writes nothing."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from threshold_core.checks.labels import too_few_labels
-from threshold_core.domain.arrays import places_in
+from threshold_core.domain.arrays import Ints, places_in
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.errors import BadInput, CheckFailed
 from threshold_core.features import fingerprints
 from threshold_core.features.building import Builder
 from threshold_core.features.peers import with_groups
 from threshold_core.night.models import no_skill, train
-from threshold_core.progress import track
+from threshold_core.progress import in_parallel
 from threshold_core.questions.tonight import Tonight
 from threshold_core.scorers.model.scorer import ModelScorer
 from threshold_core.scorers.scorer import Scorer
@@ -51,22 +52,24 @@ def _scorer_on(db: Database, then: Tonight, known: dict[str, Scorer]) -> Scorer:
     return known[fingerprint]
 
 
+def _scores_on(builder: Builder, scorer: Scorer, intake: pd.DataFrame, dates: Ints) -> pd.DataFrame:
+    night, row = np.nonzero([builder.tonight.question.is_scored(intake, date) for date in dates])
+    examples = builder.on_dates(intake.index.to_numpy()[row], dates[night], None)
+    return examples.rows[["enrolment_key", "date"]].astype(int).assign(score=scorer.scores(examples))
+
+
 def nightly_scores(db: Database, now: Tonight, term: pd.DataFrame) -> pd.DataFrame:
     """`date`, `score`, and `who`: a place in `term`. An intake keeps the model that its first night would have had."""
     known: dict[str, Scorer] = {}
-    found = []
+    found: list[pd.DataFrame] = []
     for _, intake in term.groupby("intake"):
         first = int(intake["starts_on"].min()) + now.settings.first_day
         scorer = _scorer_on(db, replace(now, as_of=day_date(first)), known)
-        builder, nights = Builder(now, scorer.kinds), np.arange(first, int(intake["ends_on"].max()) + 1)
-        at_once = 1 + ROWS_AT_ONCE // len(intake)
-        for start in track(range(0, len(nights), at_once), "Replaying"):
-            dates = nights[start : start + at_once]
-            night, row = np.nonzero([now.question.is_scored(intake, date) for date in dates])
-            examples = builder.on_dates(intake.index.to_numpy()[row], dates[night], None)
-            who = places_in(examples.rows["enrolment_key"], term["enrolment_key"])
-            found.append(examples.rows[["date"]].astype(int).assign(who=who, score=scorer.scores(examples)))
+        nights, at_once = np.arange(first, int(intake["ends_on"].max()) + 1), 1 + ROWS_AT_ONCE // len(intake)
+        stretches = [nights[start : start + at_once] for start in range(0, len(nights), at_once)]
+        found += in_parallel(partial(_scores_on, Builder(now, scorer.kinds), scorer, intake), stretches, "Replaying")
     if not any(map(len, found)):
         first_day = now.settings.first_day
         raise BadInput(f"Nobody in {term['term'].iloc[0]} stayed until course day {first_day}, when scoring starts.")
-    return pd.concat(found, ignore_index=True)
+    scores = pd.concat(found, ignore_index=True)
+    return scores.assign(who=places_in(scores.pop("enrolment_key"), term["enrolment_key"]))

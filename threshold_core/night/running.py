@@ -10,7 +10,6 @@ from threshold_core.domain.load import Load
 from threshold_core.domain.model import Model
 from threshold_core.domain.night import Night, NightSettings
 from threshold_core.domain.sweep import Sweep
-from threshold_core.questions.course import has_ended
 from threshold_core.questions.tonight import Tonight
 from threshold_core.store import loads, models, nights, partitions, scores, sweeps
 from threshold_core.store.database import Database
@@ -31,7 +30,8 @@ def as_of_date(db: Database, as_of: date, settings: NightSettings, held: frozens
 
 def inspection(db: Database, tonight: Tonight) -> Inspection:
     enrolments, era = tonight.college.enrolments, tonight.load.era
-    finished = tonight.question.has_finished(enrolments, tonight.today) & ~has_ended(enrolments, tonight.today)
+    running = enrolments["ends_on"].to_numpy() >= tonight.today  # in one table, a result is no sign of a bad export
+    finished = running & tonight.question.has_finished(enrolments, tonight.today)
     earlier_rosters = scores.earlier_rosters(db, tonight.as_of, era, enrolments["enrolment_key"][finished].tolist())
     last_columns = loads.columns_last_used(db, era)
     return Inspection(tonight, last_columns, earlier_rosters, lambda sweep_id: sweeps.get(db, sweep_id).holdout)

@@ -57,7 +57,8 @@ def refresh_sources(db: Database, settings: Settings, as_of: date | None = None)
 
 
 def _inspect(running: RunningNight) -> None:
-    inspected = inspection(running.db, running.tonight)
+    with running.db.snapshot():
+        inspected = inspection(running.db, running.tonight)
     held = runs_to_hold(inspected)
     tonight = replace(running.tonight, held=frozenset(run.run_key for run in held))
     require_sound_data(replace(inspected, tonight=tonight))

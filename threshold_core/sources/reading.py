@@ -8,9 +8,10 @@ from pathlib import Path
 
 from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.formats import Format
 from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.settings import TableSettings
-from threshold_core.domain.source import Format, Source, is_url
+from threshold_core.domain.source import Source, is_url
 from threshold_core.sources.formats import folder, moodle, oulad
 from threshold_core.sources.formats.table import read_table
 from threshold_core.sources.read.contract import Contract

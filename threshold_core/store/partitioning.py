@@ -1,11 +1,12 @@
 """Cuts the stored and the loaded course runs into partitions, and writes those that change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.arrays import Ints
 from threshold_core.domain.college import College, Partition
 from threshold_core.domain.dataset import Corrections, Dataset, as_categories
 from threshold_core.domain.events import Events, per_event
@@ -102,13 +103,29 @@ class Rewrite:
         )
         return Events(per_event(events.activity, np.maximum), events.assessments, events.submissions)
 
+    @cached_property
+    def _activity_spans(self) -> tuple[Ints, Ints]:
+        """For each row of the dataset's enrolments, where its activity begins and ends in that of its term."""
+        begin, end = (
+            np.full(len(self.dataset.enrolments), np.iinfo(int).max),
+            np.zeros(len(self.dataset.enrolments), int),
+        )
+        for events in self.dataset.events.values():
+            enrolment, row = events.activity["enrolment_key"].to_numpy(), np.arange(len(events.activity))
+            np.minimum.at(begin, enrolment, row)
+            np.maximum.at(end, enrolment, row)
+        return begin, end + 1
+
     def _new_events(self, enrolments: pd.DataFrame) -> Events:
         loaded = enrolments[enrolments["row"].notna()].astype({"row": int, "run": int})
         if loaded.empty:
             return Events.none()
         key_of_row, key_of_run = np.zeros(len(self.dataset.enrolments), int), np.zeros(len(self.dataset.runs), int)
         key_of_row[loaded["row"]], key_of_run[loaded["run"]] = loaded["enrolment_key"], loaded["run_key"]
-        return self.dataset.events[loaded["term"].iloc[0]].keyed(key_of_row, key_of_run)
+        # Neighbouring runs were read together, so no partition has to search its whole term.
+        events, (begin, end) = self.dataset.events[loaded["term"].iloc[0]], self._activity_spans
+        nearby = events.activity.iloc[begin[loaded["row"]].min() : end[loaded["row"]].max()]
+        return replace(events, activity=nearby).keyed(key_of_row, key_of_run)
 
     def _events(
         self, enrolments: pd.DataFrame, run_keys: "pd.Index[int]", same: Partition | None, digest: str | None

@@ -11,6 +11,29 @@ from threshold_core.domain.sweep import SweepSummary
 from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out, pack, unpack
 
+_EARLIER_ROSTERS = """
+with changed as materialized (
+    select enrolment_key, run_key, true as lost from enrolments where not on_roster
+    union all
+    select enrolment_key, run_key, false from unnest(%(finished)s::bigint[]) enrolment_key
+    join enrolments using (enrolment_key)
+), nights_of_runs as materialized (
+    select r.run_key, r.course, r.term, b.sweep_id, b.as_of
+    from scored_runs b join course_runs r using (run_key) join sweeps using (sweep_id) join nights n using (night_id)
+    where n.load_id >= %(era)s and b.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
+        and r.run_key in (
+            select run_key from changed intersect select unnest(run_keys) from partitions
+        )
+), counts as materialized (
+    select e.run_key, sweep_id, count(*) as scored, count(*) filter (where lost) as lost,
+        count(*) filter (where not lost) as finished
+    from scores join enrolments e using (enrolment_key) left join changed using (enrolment_key)
+    where sweep_id = any(array(select distinct sweep_id from nights_of_runs)) group by e.run_key, sweep_id
+)
+select run_key, term, sweep_id, scored, lost, finished from nights_of_runs join counts using (run_key, sweep_id)
+order by course, term, as_of desc, sweep_id desc
+"""
+
 
 def scored_partitions(db: Database, sweep_id: int) -> set[str]:
     """Their digests."""
@@ -62,32 +85,15 @@ def kept_examples(db: Database, sweep_id: int, digests: list[str]) -> dict[str, 
 
 
 def earlier_rosters(db: Database, as_of: date, era: int, finished: Iterable[int]) -> pd.DataFrame:
-    """See Inspection. Only the runs that have lost somebody, or in which somebody has finished."""
-    return (
-        copy_out(
-            db,
-            """with finished as (select unnest(%(finished)s::bigint[]) as enrolment_key)
-        select r.run_key, r.term, b.sweep_id, count(*) as scored, count(*) filter (where not e.on_roster) as lost,
-            count(finished.enrolment_key) as finished
-        from scored_runs b join stored_runs r using (run_key) join sweeps w using (sweep_id)
-        join nights n using (night_id) join enrolments e using (run_key) left join finished using (enrolment_key)
-        join scores s on s.sweep_id = b.sweep_id and s.enrolment_key = e.enrolment_key
-        where n.load_id >= %(era)s and b.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
-            and r.run_key in (
-                select run_key from enrolments where not on_roster
-                union select run_key from finished join enrolments using (enrolment_key)
-                join course_runs using (run_key) where ends_on is not null
-            )
-        group by r.run_key, r.course, r.term, b.sweep_id, b.as_of
-        order by r.course, r.term, b.as_of desc, b.sweep_id desc""",
-            "term",
-            as_of=as_of,
-            era=era,
-            finished=array(finished),
-        )
-        .astype({"run_key": int, "sweep_id": int, "scored": int, "lost": int, "finished": int})
-        .fillna({"term": ""})
-    )
+    """See Inspection. Only the runs that have lost somebody, or in which somebody has finished.
+
+    Call it inside a transaction.
+    """
+    db.run("set local enable_nestloop = off")  # the planner takes rows that were written moments ago for few
+    rows = copy_out(db, _EARLIER_ROSTERS, "term", as_of=as_of, era=era, finished=array(finished))
+    db.run("reset enable_nestloop")
+    counts = dict.fromkeys(["run_key", "sweep_id", "scored", "lost", "finished"], int)
+    return rows.astype(counts).fillna({"term": ""})
 
 
 def forget_earlier_rosters(db: Database) -> None:
