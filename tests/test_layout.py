@@ -7,7 +7,9 @@ from unittest import mock
 
 from support import later
 
+from threshold_core.domain import inputs
 from threshold_core.features import examples
+from threshold_core.sources.parse.protected import topic_of
 
 ROOT = Path(__file__).parents[1]
 
@@ -17,6 +19,18 @@ def test_untyped_rows_stay_inside_the_store():
     assert [path.name for path in sources if "dict[str, Any]" in path.read_text()] == ["database.py"]
     outside = [path.read_text() for path in sources if "store" not in path.parts]
     assert not [text for text in outside if "db.rows(" in text or "db.run(" in text or "db.value(" in text]
+
+
+def test_declared_input_columns_can_be_stored_and_none_is_protected():
+    """The columns of courses and enrolments share a frame with each other, and with those that the product adds."""
+    added = "run row place gone erased at_risk has_left intake peer_group subject_key partition_key"
+    keys = "enrolment_key learner_key run_key learner_hash posted_on"
+    names = [*inputs.COURSES.required, *inputs.COURSES.optional, *inputs.ENROLMENTS.optional, *inputs.CONTACT]
+    names += [*added.split(), *keys.split(), "learner_id", "outcome"]
+    assert [name for name in names if names.count(name) > 1] == []
+    assert [name for name in inputs.ACTIVITY.optional if name not in inputs.AMOUNTS] == ["kind"]
+    declared = [column.name for table in inputs.DATED_TABLES for column in table.columns]
+    assert [name for name in declared if topic_of(name, name)] == []
 
 
 def test_importing_and_training_leave_the_callers_threads_as_they_were():

@@ -1,9 +1,14 @@
 """How an export's activity contradicts the stored. Loads add to it, so a wrong one could not be undone."""
 
+from collections.abc import Callable
+
+import numpy as np
 import pandas as pd
 
 from threshold_core.checks.comparison import Comparison
 from threshold_core.checks.wholesale import AT_LEAST, NEARLY_ALL, Omissions, wholesale
+from threshold_core.domain.arrays import Bools, Floats, Mask
+from threshold_core.domain.inputs import AMOUNTS
 
 
 def changed_kinds(comparison: Comparison) -> list[str]:
@@ -23,10 +28,16 @@ def backdated(comparison: Comparison) -> list[str]:
     return wholesale("Activity is dated before the course run had any", new, new["date"] < new["run_key"].map(began))
 
 
+def _any_amount(rows: pd.DataFrame, is_changed: Callable[[Floats, Floats], Bools]) -> Mask:
+    """Of those that are stored."""
+    sides = ((rows[f"{name}_new"].to_numpy(), rows[name].to_numpy()) for name in AMOUNTS)
+    return pd.Series(np.any([is_changed(new, was) & ~np.isnan(was) for new, was in sides], axis=0), rows.index)
+
+
 def raised(comparison: Comparison) -> list[str]:
     activity = comparison.activity
     settled = activity[activity["count"].notna() & activity["settled"]]
-    return wholesale("Past days of activity have higher counts", settled, settled["count_new"] > settled["count"])
+    return wholesale("Past days of activity have higher counts", settled, _any_amount(settled, np.greater))
 
 
 def omissions(comparison: Comparison) -> Omissions:
@@ -34,7 +45,7 @@ def omissions(comparison: Comparison) -> Omissions:
     activity = comparison.activity
     stored = activity[activity["count"].notna() & activity["whole"]]
     what = "Stored activity is missing or lower on days that the export covers"
-    return Omissions(what, stored, ~(stored["count_new"] >= stored["count"]))
+    return Omissions(what, stored, _any_amount(stored, lambda new, was: ~(new >= was)))
 
 
 def thinner(comparison: Comparison) -> list[str]:

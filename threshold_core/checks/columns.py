@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.checks.inspection import Inspection
+from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Cells, Floats, Ints
 from threshold_core.domain.dataset import conformed
 from threshold_core.domain.display import percent
@@ -125,7 +126,12 @@ def _misleading(tonight: Tonight) -> dict[str, str]:
 
 
 def past_does_not_apply(inspection: Inspection) -> str | None:
-    findings = _lost(inspection.last_columns, inspection.tonight.load.columns) | _misleading(inspection.tonight)
+    tonight = inspection.tonight
+    now_declared = (
+        inputs.ENROLMENTS.optional if tonight.college.dated else ()
+    )  # since the last model: they are not lost
+    last_columns = [column for column in inspection.last_columns if column.key not in now_declared]
+    findings = _lost(last_columns, tonight.load.columns) | _misleading(tonight)
     if not findings:
         return None
     listing = "".join(f"\n  {name} {finding}." for name, finding in findings.items())

@@ -6,6 +6,7 @@ import pandas as pd
 from threshold_core.checks.wholesale import SHARE
 from threshold_core.domain.arrays import Bools, Floats, places_in
 from threshold_core.domain.events import event_numbers, with_common_kinds
+from threshold_core.domain.inputs import AMOUNTS
 
 SETTLING_DAYS = 3  # for which a day's activity may still grow
 
@@ -15,10 +16,11 @@ def _outer_join(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     stored, new = with_common_kinds([stored, new])
     highest_key = max(rows["enrolment_key"].to_numpy().max(initial=0) for rows in (stored, new))
     place = places_in(event_numbers(new, highest_key), event_numbers(stored, highest_key))
-    count_new = np.full(len(stored), np.nan)
-    count_new[place[place >= 0]] = new["count"].to_numpy()[place >= 0]
-    added = new[place < 0].rename(columns={"count": "count_new"})
-    return pd.concat([stored.assign(count_new=count_new), added], ignore_index=True)
+    new_row = np.full(len(stored), -1)
+    new_row[place[place >= 0]] = np.flatnonzero(place >= 0)
+    beside = {f"{name}_new": np.append(new[name], np.nan)[new_row] for name in AMOUNTS}
+    added = new[place < 0].rename(columns={name: f"{name}_new" for name in AMOUNTS})
+    return pd.concat([stored.assign(**beside), added], ignore_index=True)
 
 
 def side_by_side(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

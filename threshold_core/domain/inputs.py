@@ -79,6 +79,7 @@ ACTIVITY = InputTable(
         InputColumn("count", "amount"),
     ),
 )
+AMOUNTS = [column.name for column in ACTIVITY.columns if column.kind == "amount"]
 ASSESSMENTS = InputTable(
     "assessments",
     (

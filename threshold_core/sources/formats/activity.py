@@ -6,19 +6,18 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.domain.dates import EARLIEST_DAY
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.events import EVENT, per_event
+from threshold_core.domain.inputs import AMOUNTS
 from threshold_core.sources.formats.matching import Matcher, in_pieces, run_of
 from threshold_core.sources.parse import values
 from threshold_core.sources.parse.declared import distinct_amounts
 from threshold_core.sources.read.text_table import TextTable, blank
 
 MAX_YEARS_AWAY = 20  # from the course run. Further dates, such as 1900-01-01 and 1970-01-01, stand for blanks
-AMOUNTS = [column.name for column in inputs.ACTIVITY.columns if column.kind == "amount"]
 
 # Reads a date column: for each different text, a number of days and whether they count from the start of the run.
 ReadDates = Callable[[TextTable, str], tuple[Floats, bool]]
@@ -45,10 +44,18 @@ def _question_overlap(table: TextTable, counts: "pd.Series[float]") -> None:
 
 
 def _across_parts(table: TextTable, events: pd.DataFrame, run: Ints, part: Ints, rule: str | None) -> pd.DataFrame:
-    in_parts = events.assign(run=run, part=part).groupby(["run", *EVENT, "part"], observed=True)[AMOUNTS].sum()
+    in_parts = (
+        events.assign(run=run, part=part).groupby(["run", *EVENT, "part"], observed=True)[AMOUNTS].sum(min_count=1)
+    )
     if rule is None:
         _question_overlap(table, in_parts["count"])
     return per_event(in_parts.reset_index()[[*EVENT, *AMOUNTS]], np.maximum if rule == "overlap" else np.add)
+
+
+def _amounts(table: TextTable, key: str) -> Floats:
+    """A row with no count is one event. Of any other amount, a blank cell is zero and a missing column unknown."""
+    blank_is = 1 if key == "count" else 0 if key in table else np.nan
+    return np.nan_to_num(distinct_amounts(table, key), nan=blank_is)
 
 
 def activity_by_term(
@@ -59,7 +66,7 @@ def activity_by_term(
     days, from_start = read_dates(table, "date")
     table.refuse_texts(blank(table.distinct("date")), "date", "which is not a date.")
     table.read_as("kind", "category")
-    amounts = {key: np.nan_to_num(distinct_amounts(table, key), nan=float(key == "count")) for key in AMOUNTS}
+    amounts = {key: _amounts(table, key) for key in AMOUNTS}
     kind_codes, kinds = pd.factorize(values.fold(table.distinct("kind")).fillna(""), sort=True)
     codes = {key: table.codes(key) for key in ("date", "kind", *AMOUNTS)}
     starts_on = runs["starts_on"].to_numpy()
