@@ -2,9 +2,10 @@
 
 import pandas as pd
 import pytest
-from support import TODAY, export_on, later, with_cells, without_rows
+from support import TODAY, changed_everywhere, export_on, later, with_cells, without_rows
 
 from threshold_core.store import partitioning
+from threshold_core.store.frames import unpack
 
 RUN = ["course", "term"]
 
@@ -85,6 +86,15 @@ def test_one_class_of_many_is_held_when_its_activity_stops(threshold, simulated)
     assert [run["course"] for run in threshold.json("run", "--as-of", later(12))["held"]] == ["HIS110-4"]
 
 
+def test_many_held_classes_make_a_few_warnings(threshold, export):
+    threshold.load_folder(export)
+    threshold.decide(later(12))
+    assert "and 13 more." in threshold("run", "--as-of", later(12)).out
+    status = threshold.json("status")
+    assert (len(status["held"]), len(status["warnings"])) == (18, 6)
+    assert "18 course runs are held in all" in status["warnings"][-1]
+
+
 def test_news_of_a_running_course_does_not_retrain_on_a_finished_one_of_its_term(threshold, simulated):
     def with_a_short_course(day):
         tables = with_cells(export_on(simulated, day), "courses", "course == 'HIS110' and term == 'T3'", ends_on=TODAY)
@@ -97,3 +107,49 @@ def test_news_of_a_running_course_does_not_retrain_on_a_finished_one_of_its_term
     assert threshold.json("train", "--as-of", later(1))["terms"] == ["T1", "T2", "T3"]
     threshold.write_folder(with_a_short_course(later(2)))
     assert "Training skipped" in threshold("train", "--as-of", later(2)).err
+
+
+def of_course(tables, course):
+    """One course's own export, which numbers its assessments as every other does."""
+    tables = tables | {"submissions": tables["submissions"].merge(tables["assessments"][["assessment_id", *RUN]])}
+    own = {name: rows[rows["course"] == course] for name, rows in tables.items()}
+    return changed_everywhere(own, "assessment_id", lambda ids: ids.str.removeprefix(f"{course}-"))
+
+
+def test_courses_that_were_loaded_apart_keep_their_own_assessments_under_the_same_ids(threshold, simulated):
+    tables = export_on(simulated, later(25))
+    biology, history = of_course(tables, "BIO101"), of_course(tables, "HIS110")
+    threshold.load_folder(biology)
+    threshold.load_folder(without_rows(history, "submissions", "assessment_id in ['T3-2', 'T3-3']"))
+    threshold.decide(later(25))
+    assert [run["course"] for run in threshold.json("run", "--as-of", later(25))["held"]] == ["HIS110"]
+
+    threshold.load_folder(history)
+    before = threshold.scores_on(later(25))
+    assert (
+        "under other ids"
+        in threshold.load_folder(changed_everywhere(biology, "assessment_id", lambda ids: "B" + ids)).out
+    )
+    assert threshold.scores_on(later(25)).equals(before)
+
+
+def test_the_kinds_of_activity_are_chosen_from_finished_runs_alone(threshold, simulated):
+    tables = with_cells(export_on(simulated, later(1)), "courses", "course == 'HIS110' and term == 'T3'", ends_on=TODAY)
+    tables = with_cells(tables, "enrolments", "course == 'HIS110'", outcome=simulated["enrolments"]["outcome"])
+    threshold.load_folder(with_cells(tables, "activity", "course == 'BIO101' and term == 'T3'", kind="video"))
+    assert threshold.json("train", "--as-of", later(1))["kinds"] == ["forum", "page", "quiz"]
+
+
+def test_erasing_the_last_of_a_class_leaves_nothing_of_it(threshold, export):
+    roster = export["enrolments"].query("course == 'HIS110-2' and term == 'T2'")["learner_id"]
+    last, left = roster.iloc[:2]
+    threshold.load_folder(export)
+    threshold.load_folder(without_rows(export, "enrolments", f"index in {roster.index[1:].tolist()}"))
+    theirs = "select enrolment_key from enrolments join learners using (learner_key) where learner_id = %(id)s"
+    keys = [row["enrolment_key"] for row in threshold.sql(theirs, id=left)]
+    threshold("erase", last, "--by", "Priya")
+    assert "HIS110-2 T2" not in threshold.json("status")["awaiting_results"]
+    threshold("load", threshold.files / "folder", "--at-risk", "Fail", "--at-risk", "Withdrawn")
+    threshold("erase", left, "--by", "Priya")
+    for value in threshold.sql("select unnest(array[activity, submissions]) as it from partitions"):
+        assert not unpack(value["it"])["enrolment_key"].isin(keys).any()

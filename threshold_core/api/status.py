@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from threshold_core.api.session import Session
+from threshold_core.domain.display import holds_in_brief
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.night import IDLE
 from threshold_core.domain.settings import home
@@ -17,7 +18,7 @@ def standing(session: Session) -> Standing:
     db = session.db
     decision, health, night = decisions.latest(db), status.health(db), status.latest_night(db)
     warnings = [f"The night failed at {health.failed_at:%F %R %Z}: {health.failure}"] if health.failure else []
-    warnings += [*(run.message for run in health.held), *[IDLE] * health.idle, *health.warnings]
+    warnings += [*holds_in_brief(health.held), *[IDLE] * health.idle, *health.warnings]
     if decision and decision.in_force:
         applied = night if night and night.decision_id == decision.decision_id else None
         changed = applied is not None and decisions.inputs_have_changed(db, decision, applied.night_id)

@@ -31,7 +31,8 @@ def backdated(comparison: Comparison) -> list[str]:
 def _any_amount(rows: pd.DataFrame, is_changed: Callable[[Floats, Floats], Bools]) -> Mask:
     """Of those that are stored."""
     sides = ((rows[f"{name}_new"].to_numpy(), rows[name].to_numpy()) for name in AMOUNTS)
-    return pd.Series(np.any([is_changed(new, was) & ~np.isnan(was) for new, was in sides], axis=0), rows.index)
+    changed = np.any([is_changed(new, was) & ~np.isnan(was) for new, was in sides], axis=0)
+    return pd.Series(changed, rows.index, dtype=bool)
 
 
 def raised(comparison: Comparison) -> list[str]:

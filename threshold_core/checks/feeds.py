@@ -81,10 +81,11 @@ def _assessed_work(college: College, enrolments: pd.DataFrame, today: int) -> pd
     found = []
     for partition_key, rows in by_partition(enrolments):
         events = college.archive.events(partition_key)
-        submissions = events.submissions[events.submissions["submitted_on"] < today].groupby("assessment_id")
-        each = submissions.agg(handed=("enrolment_key", "nunique"), last=("submitted_on", "max"))
+        submissions = events.submissions[events.submissions["submitted_on"] < today]
+        by_assessment = submissions.merge(rows[["enrolment_key", "run_key"]]).groupby(["run_key", "assessment_id"])
+        each = by_assessment.agg(handed=("enrolment_key", "nunique"), last=("submitted_on", "max")).reset_index()
         assessments = events.assessments[events.assessments["run_key"].isin(rows["run_key"])]
-        found.append(assessments[["run_key", "assessment_id", "due_on"]].join(each, on="assessment_id"))
+        found.append(assessments[["run_key", "assessment_id", "due_on"]].merge(each, how="left"))
     return pd.concat(found, ignore_index=True).fillna({"handed": 0})
 
 

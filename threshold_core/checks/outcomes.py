@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from threshold_core.checks.wholesale import ALL_OF, listing
+from threshold_core.checks.wholesale import ALL_OF
 from threshold_core.domain.dataset import Outcomes
+from threshold_core.domain.display import listing
 from threshold_core.domain.form import Form
 
 RARE = 0.05  # of a term's results, for one value. All new values together may have twice that

@@ -1,8 +1,9 @@
 """How an export's course runs contradict the stored ones."""
 
 from threshold_core.checks.comparison import Comparison
-from threshold_core.checks.wholesale import TERM, differs, listing, rewritten, run_names, wholesale, wiped
+from threshold_core.checks.wholesale import TERM, differs, rewritten, run_names, wholesale, wiped
 from threshold_core.domain import inputs
+from threshold_core.domain.display import listing
 
 
 def renamed(comparison: Comparison) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from threshold_core.domain.arrays import Mask
-from threshold_core.domain.display import run_name
+from threshold_core.domain.display import listing, run_name
 from threshold_core.domain.inputs import RUN
 
 TERM = ["term"]  # alone, for what a teacher may do to one class
@@ -15,16 +15,10 @@ MOST = 0.5
 NEARLY_ALL = 0.8
 AT_LEAST = 10
 ALL_OF = 3  # fewer than AT_LEAST count too, if they are all that there are
-LISTED = 5
 
 
 def is_wholesale(changed: "pd.Series[int]", total: "pd.Series[int]", share: float = SHARE) -> Mask:
     return ((changed >= AT_LEAST) & (changed >= share * total)) | ((changed >= ALL_OF) & (changed == total))
-
-
-def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
-    return ", ".join(names[:LISTED]) + more
 
 
 def run_names(rows: pd.DataFrame) -> list[str]:

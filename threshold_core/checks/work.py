@@ -11,13 +11,13 @@ from threshold_core.checks.wholesale import (
     TERM,
     Omissions,
     differs,
-    listing,
     run_names,
     wholesale,
     wiped,
 )
 from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Mask
+from threshold_core.domain.display import listing
 from threshold_core.domain.events import WORK
 from threshold_core.domain.inputs import RUN
 

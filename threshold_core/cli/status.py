@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from threshold_core.cli.shared import AsJson, connect, show
-from threshold_core.domain.display import count, percent, ranged, threshold
+from threshold_core.domain.display import count, listing, percent, ranged, threshold
 
 if TYPE_CHECKING:
     from threshold_core.domain.status import Hindsight, Status
@@ -47,7 +47,7 @@ def _text(now: "Status") -> str:
         f"{flags.dismissed:,} dismissed ({percent(flags.dismiss_rate)})",
     }
     if now.awaiting_results:
-        lines["No results"] = ", ".join(now.awaiting_results) + " (ended, and give no labels until results are posted)"
+        lines["No results"] = listing(now.awaiting_results) + " (ended, and give no labels until results are posted)"
     notes = [*map(_outcome_text, now.outcomes), *(data.news if data else ()), *standing.drift, *standing.warnings]
     advice = notes if data else ["Start with `threshold load PATH`, or try `threshold demo`."]
     return "\n".join([*(f"{title:<11}{text or 'none yet'}" for title, text in lines.items()), *advice])

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from threshold_core.domain.night import NightResult
+from threshold_core.domain.night import Hold, NightResult
 from threshold_core.domain.sweep import SweepRow
 from threshold_core.domain.threshold import reaches
+
+LISTED = 5
 
 
 def percent(share: float | None) -> str:
@@ -53,6 +55,19 @@ def run_name(course: str, term: str) -> str:
     return f"{course} {term}".strip() or "the table"
 
 
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
+    return ", ".join(names[:LISTED]) + more
+
+
+def holds_in_brief(held: Sequence[Hold]) -> list[str]:
+    """One stopped feed can hold thousands of small classes."""
+    more = (
+        f"{len(held):,} course runs are held in all. The night's log names each, and so does `threshold status --json`."
+    )
+    return [run.message for run in held[:LISTED]] + ([more] if len(held) > LISTED else [])
+
+
 def sweep_table(rows: Sequence[SweepRow]) -> str:
     header = ["threshold", "recall", "precision", "missed", "false alarms", "flagged in holdout", "flagged tonight"]
     columns = len(header) - (rows[0].flagged_tonight is None)
@@ -78,7 +93,7 @@ def night_summary(result: NightResult) -> str:
     scored = f"{count(night.population, 'enrolment')} scored" if night.population else "nobody to score"
     if night.replay:
         return f"Replayed {night.as_of}: {scored}. The queue stands at a later night, and was left alone."
-    held = ", ".join(run_name(run.course, run.term) for run in night.held)
+    held = listing([run_name(run.course, run.term) for run in night.held])
     outcome = (
         f"Published {night.as_of}: {scored}. At threshold {result.threshold} (decision {night.decision_id}): "
         f"{count(night.opened, 'new flag')}, {night.kept:,} still open, {night.closed:,} closed."

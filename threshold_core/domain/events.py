@@ -28,12 +28,6 @@ class Events:
             _having(self.submissions, "enrolment_key", enrolment_keys),
         )
 
-    def without(self, enrolment_keys: Sequence[int]) -> "Events":
-        activity, submissions = (
-            rows[~rows["enrolment_key"].isin(enrolment_keys)] for rows in (self.activity, self.submissions)
-        )
-        return Events(activity, self.assessments, submissions)
-
     def keyed(self, key_of_enrolment: Ints, key_of_run: Ints) -> "Events":
         """With stored keys in place of a dataset's rows, and without the rows whose key is 0."""
         return Events(

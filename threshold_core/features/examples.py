@@ -21,8 +21,9 @@ def common_kinds(tonight: Tonight) -> list[str]:
     """The kinds of activity that get features of their own."""
     rows_of_kind: Counter[str] = Counter()
     for partition_key, past in by_partition(tonight.past) if tonight.college.dated else ():
-        activity = tonight.college.archive.events(partition_key).activity
-        kinds = activity["kind"].iloc[: np.searchsorted(activity["date"], int(past["ends_on"].max()))]
+        events = tonight.college.archive.events(partition_key)
+        activity = events.of(past["enrolment_key"], past["run_key"]).activity
+        kinds = activity["kind"].iloc[: np.searchsorted(activity["date"], int(tonight.past["ends_on"].max()))]
         rows_of_kind += Counter({str(kind): rows for kind, rows in kinds.value_counts().items()})
     commonest = sorted(rows_of_kind, key=lambda kind: (-rows_of_kind[kind], kind))
     return sorted(commonest[:KINDS]) if len(commonest) > 1 else []

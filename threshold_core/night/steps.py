@@ -11,7 +11,7 @@ from datetime import date, timedelta
 
 from threshold_core.checks import labels
 from threshold_core.checks.catalogue import require_sound_data, runs_to_hold
-from threshold_core.domain.display import count
+from threshold_core.domain.display import count, holds_in_brief
 from threshold_core.domain.errors import BadInput, Refused, ThresholdError
 from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.load import Load
@@ -146,7 +146,7 @@ def apply_threshold(running: RunningNight) -> NightResult:
     )
     for warning in on_decision:
         log.warning("%s", warning)
-    warnings = [*(run.message for run in night.held), *night.warnings, *on_decision, *[IDLE] * night.idle]
+    warnings = [*holds_in_brief(night.held), *night.warnings, *on_decision, *[IDLE] * night.idle]
     return NightResult(published, changed, decision.chosen_threshold, warnings)
 
 

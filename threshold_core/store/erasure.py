@@ -8,7 +8,7 @@ from threshold_core.casework.notes import blotted, search_terms
 from threshold_core.domain.arrays import Bools
 from threshold_core.domain.college import College, Partition
 from threshold_core.domain.flag import Learner
-from threshold_core.store import learners, loads, partitions, sweeps
+from threshold_core.store import learners, loads, partitions, people, sweeps
 from threshold_core.store.database import Database
 from threshold_core.store.frames import pack
 
@@ -66,10 +66,12 @@ def _without(db: Database, college: College, partition: Partition, gone: list[in
     if len(stays) == len(roster) and not college.dated:  # in dated tables, one who has left the roster has events
         return partition.partition_key
     [attributes] = college.attributes_of(stays)
-    runs = college.runs.loc[roster["run_key"].unique()]
+    runs = college.runs.loc[stays["run_key"].unique()]
     if not college.dated:
         return partitions.save(db, partitions.packed(runs, stays, attributes, {}, [], None))
-    events = college.archive.events(partition.partition_key).without(gone)
+    # A run that has nobody left goes whole, so that no events stay where a later erasure would not look.
+    others = people.ever_enrolled(db, runs.index)
+    events = college.archive.events(partition.partition_key).of(others[~others.isin(gone)], stays["run_key"])
     tables = {name: pack(getattr(events, name), schema) for name, schema in partitions.EVENT_SCHEMAS.items()}
     active_on = events.activity["date"].unique().tolist()
     return partitions.save(db, partitions.packed(runs, stays, attributes, tables, active_on, None))

@@ -18,7 +18,7 @@ def _restated(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """The load's days replace the stored ones, learner by learner. Its first day may be cut short, and does not."""
     stored_days, new_days = (pd.MultiIndex.from_frame(rows[["enrolment_key", "date"]]) for rows in (stored, new))
     first = new["date"].min()
-    if stored["date"].min() < first:
+    if stored["date"][stored["enrolment_key"].isin(new["enrolment_key"])].min() < first:
         new = new[~((new["date"] == first) & new_days.isin(stored_days))]
         new_days = pd.MultiIndex.from_frame(new[["enrolment_key", "date"]])
     return _added(stored[~stored_days.isin(new_days)], new)
@@ -40,13 +40,21 @@ def _submissions(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([earlier, new]).sort_values([*WORK, "submitted_on", "graded_on", "score"])
 
 
-def work(stored: Events, new: Events, corrections: Corrections) -> dict[str, pd.DataFrame]:
+def without_assessments(
+    stored: Events, ids: list[str], enrolment_keys: "pd.Series[int]", runs: "pd.Index[int]"
+) -> Events:
+    """Only in some course runs: another, from another load, may use the same ids."""
+    assessments, submissions = stored.assessments, stored.submissions
+    return Events(
+        stored.activity,
+        assessments[~(assessments["assessment_id"].isin(ids) & assessments["run_key"].isin(runs))],
+        submissions[~(submissions["assessment_id"].isin(ids) & submissions["enrolment_key"].isin(enrolment_keys))],
+    )
+
+
+def work(stored: Events, new: Events) -> dict[str, pd.DataFrame]:
     """The assessments and the submissions."""
-
-    def standing(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[~rows["assessment_id"].isin(corrections.superseded_assessments)]
-
     return {
-        "assessments": _assessments(standing(stored.assessments), new.assessments),
-        "submissions": _submissions(standing(stored.submissions), new.submissions),
+        "assessments": _assessments(stored.assessments, new.assessments),
+        "submissions": _submissions(stored.submissions, new.submissions),
     }

@@ -142,7 +142,10 @@ class Rewrite:
             activity = history.activity(stored.activity, new.activity, self.corrections)
             tables = {"activity": pack(activity, partitions.EVENT_SCHEMAS["activity"])}
             active_on = activity["date"].unique().tolist()
-        work = history.work(stored, new, self.corrections)
+        if superseded := self.corrections.superseded_assessments:
+            loaded = run_keys.intersection(self.runs.index)
+            stored = history.without_assessments(stored, superseded, people.ever_enrolled(self.db, loaded), loaded)
+        work = history.work(stored, new)
         return tables | {name: pack(rows, partitions.EVENT_SCHEMAS[name]) for name, rows in work.items()}, active_on
 
     def _packed(self, enrolments: pd.DataFrame) -> partitions.Packed | Partition:
