@@ -125,7 +125,8 @@ WORKED = {  # for Ana, Ben and Cal
     "points": [(30 * 5 / 6 + 10 / 4) / 40, 30 / 6 / 40, 3 / 4],
     "activity_all_rank": [5 / 6, 1 / 6, 3 / 6],
     "kind:forum_rank": [3 / 6, 1 / 6, 5 / 6],
-    "share:forum_peers": [(6 / 34 + 0 + 1) / 3] * 3,
+    "share:forum": [6 / 34, 0, 1],
+    "mark_as_given_rank": [5 / 6, 3 / 6, 1 / 6],
 }
 
 
@@ -169,7 +170,19 @@ def test_percentiles_equal_scipys_ranks_within_each_group(pairs):
 def test_a_small_class_leans_on_its_intake_and_a_large_one_does_not():
     small, large = peers.ENOUGH_PEERS // 4, 3 * peers.ENOUGH_PEERS
     groups = np.repeat([0, 1], [small, large])
-    ranks = peers.rank_among_peers(np.arange(small + large, dtype=float), groups)
+    ranks = peers.Peers.of(groups, [np.zeros(len(groups))]).rank(np.arange(small + large, dtype=float))
     best_of_the_small = small - 0.5
     assert ranks[small - 1] == pytest.approx(best_of_the_small / small / 4 + best_of_the_small / len(groups) * 3 / 4)
     assert ranks[small] == pytest.approx(0.5 / large)
+
+
+def test_in_a_large_intake_a_small_class_leans_on_the_classes_that_are_like_it():
+    """Every other class works through a forum, and has a hundred times the activity."""
+    rng = np.random.default_rng(0)
+    groups = np.arange(2 * peers.WIDER_GROUP) // 20
+    has_forum = groups % 2
+    activity = rng.uniform(1, 2, len(groups)) * 100**has_forum
+    ranks = peers.Peers.of(groups, [0.6 * has_forum + rng.uniform(0, 0.2, len(groups))]).rank(activity)
+    assert ranks == pytest.approx(
+        (peers.percentiles(activity, groups) + 2 * peers.percentiles(activity, has_forum)) / 3
+    )

@@ -61,7 +61,7 @@ def _in_last(days: int, topic: Topic, *, readable: bool = False) -> list[Feature
 
 
 def of_kind(kind: str) -> list[Feature]:
-    """For each of the commonest kinds of activity. A course's mix of them tells which other courses it is like."""
+    """For each of the commonest kinds of activity."""
     return [
         Feature(
             f"kind:{kind}",
@@ -74,7 +74,8 @@ def of_kind(kind: str) -> list[Feature]:
             f"share:{kind}",
             f"share of activity that is {kind}",
             lambda now: now.activity.share_of_kind(kind),
-            feeds=(Feeds.PEERS_MEAN,),
+            feeds=(),
+            likens=True,
         ),
     ]
 

@@ -1,6 +1,6 @@
 """Works out examples: measured a partition at a time, and then compared across each intake."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,12 +21,6 @@ from threshold_core.features.logs.work import Work, WorkLog
 from threshold_core.features.snapshot import Snapshot
 from threshold_core.progress import in_parallel
 from threshold_core.questions.tonight import Tonight
-
-_WAYS: dict[Feeds, Callable[[Floats, Ints], Floats]] = {
-    Feeds.VALUE: lambda values, _: values,
-    Feeds.RANK: peers.rank_among_peers,
-    Feeds.PEERS_MEAN: peers.mean_of_peers,
-}
 
 
 def from_columns(tonight: Tonight, enrolments: pd.DataFrame) -> Examples:
@@ -105,10 +99,14 @@ class Builder:
         present = np.concatenate([part.enrolments for part in parts])
         names = [feature.name for feature in self._features]
         values = dict(zip(names, np.concatenate([part.values for part in parts], axis=1), strict=True))
-        peer_group = self.enrolments["peer_group"].to_numpy()[present]
+        traits = [values[feature.name] for feature in self._features if feature.likens]
+        among = peers.Peers.of(self.enrolments["peer_group"].to_numpy()[present], traits)
         places = places_in(wanted, present)
         places = places[places >= 0]
-        columns = [_WAYS[way](values[feature.name], peer_group)[places] for feature, way in self._columns.values()]
+        columns = [
+            (among.rank(values[feature.name]) if way is Feeds.RANK else values[feature.name])[places]
+            for feature, way in self._columns.values()
+        ]
         return _Measured(present[places], np.array(columns, np.float32))
 
     def _of_intake(self, wanted: pd.DataFrame) -> list[tuple[int, _Measured]]:

@@ -18,7 +18,6 @@ class Feeds(Enum):
 
     VALUE = "", ""
     RANK = "_rank", ", ranked in the course"
-    PEERS_MEAN = "_peers", ", on average in the course"
 
     def __init__(self, suffix: str, words: str) -> None:
         self.suffix, self.words = suffix, words
@@ -33,6 +32,7 @@ class Feature:
     words: str  # as reports and drift call it
     measure: Callable[[Snapshot], Floats | Ints]  # a value for each enrolment, NaN where it is unknown
     topic: Topic | None = None  # without one it is never given as a reason
-    feeds: tuple[Feeds, ...] = (Feeds.VALUE,)  # with none, only sentences use it
+    feeds: tuple[Feeds, ...] = (Feeds.VALUE,)  # with none, the model never sees it
     readable: bool = False  # its values mean something as they stand, so reports and drift show them
+    likens: bool = False  # its average in a class tells which other classes that one is like
     version: int = 1  # raise it when the feature changes its meaning: stored models then retrain

@@ -6,7 +6,7 @@ import numpy as np
 
 from threshold_core.domain.arrays import Floats
 from threshold_core.domain.display import amount, percent
-from threshold_core.features.feature import VALUE_AND_RANK, Feature
+from threshold_core.features.feature import VALUE_AND_RANK, Feature, Feeds
 from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import Snapshot
 from threshold_core.features.work import missing_work
@@ -60,6 +60,10 @@ FEATURES = [
         "marks against the course's average",
         lambda now: now.work.mean(now.work.z_score, now.work.marked),
         low_marks,
+    ),
+    # Beside the standings, which are rough in a small class. The model learns whether parallel classes share a scale.
+    Feature(
+        "mark_as_given", "marks", lambda now: now.work.mean(now.work.mark, now.work.marked), low_marks, (Feeds.RANK,)
     ),
     Feature("mark_lowest", "standing of the lowest mark", lambda now: now.work.least(now.work.standing), low_marks),
     Feature("mark_last", "standing of the latest mark", lambda now: _at_last_mark(now, now.work.standing), low_marks),

@@ -2,15 +2,21 @@
 
 An intake is the course runs of one term that start in the same week, counted from the term's first. Comparing across
 intakes would set a learner's second week beside another's tenth. A peer group is an intake's runs of one subject.
+A small one leans on the groups of its intake that are most like it.
 """
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats, Ints, ratio
+from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.domain.college import College
 
-ENOUGH_PEERS = 60  # a smaller group leans on its intake, in proportion to what it lacks
+ENOUGH_PEERS = 60  # a smaller group leans on others, in proportion to what it lacks
+WIDER_GROUP = 800  # enrolments, on average, in the groups that it leans on
+MOST_CLUSTERS = 32
 
 
 def with_groups(college: College) -> pd.DataFrame:
@@ -24,34 +30,49 @@ def with_groups(college: College) -> pd.DataFrame:
     return college.enrolments.join(groups, on="run_key")
 
 
-def _ranks(values: Floats, groups: Ints) -> tuple[Floats, Floats, Ints]:
-    """Each value's mid-rank in its group and among all, from 0 to 1, and its group's size. There is no NaN."""
+def percentiles(values: Floats, groups: Ints) -> Floats:
+    """Mid-ranks within each group, from 0 to 1. NaN stays NaN and is not counted."""
     # pandas' grouped rank gives the same, and adds seconds to every night that trains.
-    _, level, ties = np.unique(values, return_inverse=True, return_counts=True)
-    among_all = (np.cumsum(ties) - ties / 2)[level] / len(values)
-    _, place, ties = np.unique(groups * len(ties) + level, return_inverse=True, return_counts=True)
+    ranks, known = np.full(len(values), np.nan), ~np.isnan(values)
+    groups = groups[known]
+    levels, level = np.unique(values[known], return_inverse=True)
+    _, place, ties = np.unique(groups * len(levels) + level, return_inverse=True, return_counts=True)
     sizes = np.bincount(groups)
     in_earlier_groups = (np.cumsum(sizes) - sizes)[groups]
-    in_group = ((np.cumsum(ties) - ties / 2)[place] - in_earlier_groups) / sizes[groups]
-    return in_group, among_all, sizes[groups]
-
-
-def percentiles(values: Floats, groups: Ints) -> Floats:
-    """Within each group. NaN stays NaN and is not counted."""
-    ranks, known = np.full(len(values), np.nan), ~np.isnan(values)
-    ranks[known], _, _ = _ranks(values[known], groups[known])
+    ranks[known] = ((np.cumsum(ties) - ties / 2)[place] - in_earlier_groups) / sizes[groups]
     return ranks
 
 
-def mean_of_peers(values: Floats, peer_group: Ints) -> Floats:
-    known = ~np.isnan(values)
-    return ratio(np.bincount(peer_group, np.where(known, values, 0)), np.bincount(peer_group, known))[peer_group]
+def _alike(group: Ints, traits: Sequence[Floats]) -> Ints:
+    """Clusters the groups by the averages of their traits. An intake too small for two clusters is one."""
+    averages = pd.DataFrame(np.transpose(traits)).groupby(group).mean().fillna(0).to_numpy(float)
+    clusters = min(len(group) // WIDER_GROUP, MOST_CLUSTERS, len(np.unique(averages, axis=0)))
+    if clusters < 2:
+        return np.zeros(len(group), int)
+    from scipy.cluster.vq import kmeans, kmeans2, vq
+
+    points = np.sqrt(averages)  # so that a rare kind of activity counts beside a common one
+    spread_out, _ = kmeans2(points, clusters, iter=1, minit="++", rng=0)
+    centres, _ = kmeans(points, spread_out)
+    return np.asarray(vq(points, centres)[0][group], int)
 
 
-def rank_among_peers(values: Floats, peer_group: Ints) -> Floats:
-    """For all of an intake's enrolments that are present on one date."""
-    ranks, known = np.full(len(values), np.nan), ~np.isnan(values)
-    in_group, in_intake, peers = _ranks(values[known], peer_group[known])
-    own_share = np.minimum(1, peers / ENOUGH_PEERS)
-    ranks[known] = own_share * in_group + (1 - own_share) * in_intake
-    return ranks
+@dataclass(frozen=True)
+class Peers:
+    """Of all of an intake's enrolments that are present on one date."""
+
+    group: Ints
+    own_share: Floats  # of a rank, that comes from the group itself
+    wider_group: Ints | None  # None if no group is small
+
+    @staticmethod
+    def of(peer_group: Ints, traits: Sequence[Floats]) -> "Peers":
+        _, group, sizes = np.unique(peer_group, return_inverse=True, return_counts=True)
+        own_share = np.minimum(1, sizes / ENOUGH_PEERS)[group]
+        return Peers(group, own_share, _alike(group, traits) if (own_share < 1).any() else None)
+
+    def rank(self, values: Floats) -> Floats:
+        own = percentiles(values, self.group)
+        if self.wider_group is None:
+            return own
+        return self.own_share * own + (1 - self.own_share) * percentiles(values, self.wider_group)

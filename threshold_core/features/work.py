@@ -67,7 +67,7 @@ def _days_early(now: Snapshot) -> Floats:
 
 
 FEATURES = [
-    Feature("due", "assessments due", lambda now: now.work.total(now.work.due)),
+    Feature("due", "assessments due", lambda now: now.work.total(now.work.due), likens=True),
     Feature("weight_due", "weight of the assessments due", lambda now: now.work.total(now.work.weight)),
     Feature("handed", "assessments submitted", _handed, missing_work),
     Feature(
