@@ -172,7 +172,7 @@ def test_a_small_class_leans_on_its_intake_and_a_large_one_does_not():
     groups = np.repeat([0, 1], [small, large])
     ranks = peers.Peers.of(groups, [np.zeros(len(groups))]).rank(np.arange(small + large, dtype=float))
     best_of_the_small = small - 0.5
-    assert ranks[small - 1] == pytest.approx(best_of_the_small / small / 4 + best_of_the_small / len(groups) * 3 / 4)
+    assert ranks[small - 1] == pytest.approx(best_of_the_small / small / 16 + best_of_the_small / len(groups) * 15 / 16)
     assert ranks[small] == pytest.approx(0.5 / large)
 
 
@@ -184,5 +184,5 @@ def test_in_a_large_intake_a_small_class_leans_on_the_classes_that_are_like_it()
     activity = rng.uniform(1, 2, len(groups)) * 100**has_forum
     ranks = peers.Peers.of(groups, [0.6 * has_forum + rng.uniform(0, 0.2, len(groups))]).rank(activity)
     assert ranks == pytest.approx(
-        (peers.percentiles(activity, groups) + 2 * peers.percentiles(activity, has_forum)) / 3
+        (peers.percentiles(activity, groups) + 8 * peers.percentiles(activity, has_forum)) / 9
     )

@@ -14,7 +14,7 @@ import pandas as pd
 from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.domain.college import College
 
-ENOUGH_PEERS = 60  # a smaller group leans on others, in proportion to what it lacks
+ENOUGH_PEERS = 60  # a smaller group leans on others: with half as many, a quarter of a rank is its own
 WIDER_GROUP = 800  # enrolments, on average, in the groups that it leans on
 MOST_CLUSTERS = 32
 
@@ -68,7 +68,7 @@ class Peers:
     @staticmethod
     def of(peer_group: Ints, traits: Sequence[Floats]) -> "Peers":
         _, group, sizes = np.unique(peer_group, return_inverse=True, return_counts=True)
-        own_share = np.minimum(1, sizes / ENOUGH_PEERS)[group]
+        own_share = np.minimum(1, sizes / ENOUGH_PEERS)[group] ** 2
         return Peers(group, own_share, _alike(group, traits) if (own_share < 1).any() else None)
 
     def rank(self, values: Floats) -> Floats:
