@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from support import TODAY, changed_everywhere, export_on, later, with_cells, without_rows
 
+from threshold_core.features import peers
 from threshold_core.store import partitioning
 from threshold_core.store.frames import unpack
 
@@ -39,6 +40,7 @@ def queue(threshold):
 
 @pytest.mark.parametrize("shape", [dict, without_subjects])
 def test_no_score_or_reason_depends_on_where_partitions_are_cut(fresh, export, monkeypatch, shape):
+    monkeypatch.setattr(peers, "WIDER_GROUP", 100)
     whole, cut = fresh(), fresh()
     whole.load_folder(shape(export))
     monkeypatch.setattr(partitioning, "ENROLMENTS", 50)

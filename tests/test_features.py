@@ -124,6 +124,7 @@ WORKED = {  # for Ana, Ben and Cal
     "marks_lost": [5 / 40, (15 + 10) / 40, 0],
     "points": [(30 * 5 / 6 + 10 / 4) / 40, 30 / 6 / 40, 3 / 4],
     "activity_all_rank": [5 / 6, 1 / 6, 3 / 6],
+    "kind:forum": [6 / 13, 0, 8 / 4],
     "kind:forum_rank": [3 / 6, 1 / 6, 5 / 6],
     "share:forum": [6 / 34, 0, 1],
     "mark_as_given_rank": [5 / 6, 3 / 6, 1 / 6],

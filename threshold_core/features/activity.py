@@ -68,7 +68,7 @@ def of_kind(kind: str) -> list[Feature]:
             f"{kind} activity so far",
             lambda now: now.activity.of_kind(kind),
             little_activity,
-            feeds=(Feeds.RANK,),
+            feeds=VALUE_AND_RANK,
         ),
         Feature(
             f"share:{kind}",

@@ -106,10 +106,8 @@ class Rewrite:
     @cached_property
     def _activity_spans(self) -> tuple[Ints, Ints]:
         """For each row of the dataset's enrolments, where its activity begins and ends in that of its term."""
-        begin, end = (
-            np.full(len(self.dataset.enrolments), np.iinfo(int).max),
-            np.zeros(len(self.dataset.enrolments), int),
-        )
+        enrolments = len(self.dataset.enrolments)
+        begin, end = np.full(enrolments, np.iinfo(int).max), np.zeros(enrolments, int)
         for events in self.dataset.events.values():
             enrolment, row = events.activity["enrolment_key"].to_numpy(), np.arange(len(events.activity))
             np.minimum.at(begin, enrolment, row)
