@@ -12,7 +12,7 @@ from support import Threshold
 from threshold_core.runtime import programs, server
 
 
-@pytest.mark.parametrize("name", ["short", "a long, odd 'name' é " + "x" * 100])
+@pytest.mark.parametrize("name", ["short", "a long, odd 'name' \"é$ " + "x" * 100])
 def test_the_server_starts_on_demand_connects_as_printed_and_stops(tmp_path, name):
     threshold = Threshold(tmp_path / name, None)
     try:

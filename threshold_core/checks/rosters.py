@@ -41,9 +41,8 @@ def replaced_rosters(comparison: Comparison) -> list[str]:
     running = stored[(stored["starts_on"] + SETTLED_BY <= today) & (stored["ends_on"] >= today)]
     if not running["gone"].any():
         return []
-    vanished = running["gone"] & ~running["learner_hash"].isin(
-        new.loc[new["term"].isin(running["term"]), "learner_hash"]
-    )
+    in_their_terms = new.loc[new["term"].isin(running["term"]), "learner_hash"]
+    vanished = running["gone"] & ~running["learner_hash"].isin(in_their_terms)
     strangers = new.loc[~new["learner_hash"].isin(running["learner_hash"]), "run"].value_counts()
     replaced = running["run"].map(strangers) >= MOST * vanished.groupby(running["run"]).transform("sum")
     if (vanished & replaced).sum() < AT_LEAST:
