@@ -1,6 +1,5 @@
 """Adds up the activity table: one row for each enrolment, date and kind."""
 
-from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -72,9 +71,11 @@ def activity_by_term(
     starts_on = runs["starts_on"].to_numpy()
     earliest, latest = starts_on + EARLIEST_DAY, runs["ends_on"].to_numpy() + 365.25 * MAX_YEARS_AWAY
 
-    summed: defaultdict[str, list[pd.DataFrame]] = defaultdict(list)
+    by_term: dict[str, pd.DataFrame] = {}
+    summed: list[pd.DataFrame] = []
+    last_batch = {term: batch for batch, term in enumerate(matcher.terms)}
     misdated = 0
-    for term, (matched, enrolment) in zip(matcher.terms, matcher.match(table, run), strict=True):
+    for batch, (matched, enrolment) in enumerate(matcher.match(table, run)):
         for piece in in_pieces(enrolment):
             rows = matched[piece]
             their_run = run[rows]
@@ -95,10 +96,13 @@ def activity_by_term(
                 totals = _across_parts(table, events, run[rows], table.part_of(rows), parts)
             else:
                 totals = per_event(events, np.add)
-            summed[term].append(totals[totals["count"] > 0])
+            summed.append(totals[totals["count"] > 0])
+        term = matcher.terms[batch]
+        if batch == last_batch[term]:  # now, so that the next term reuses the pieces' memory
+            by_term[term], summed = pd.concat(summed, ignore_index=True), []
     if misdated:
         table.findings.notes.append(
             f"{table.name}: left out {count(misdated, 'row')} dated over a year before the course run, "
             f"or {MAX_YEARS_AWAY} years after it."
         )
-    return {term: pd.concat(summed.pop(term), ignore_index=True) for term in list(summed)}
+    return by_term

@@ -96,9 +96,14 @@ class Matcher:
         codes, strays = table.codes("learner_id"), len(table)
         for rows, enrolled in zip(self._batches(run), self._batches(self._run), strict=True):
             pairs, first = np.unique(self._pair(self._run[enrolled], self._learner[enrolled]), return_index=True)
-            found = places_in(self._pair(run[rows], learner[codes[rows]]), pairs)
+            enrolment_of_pair = np.append(enrolled[first].astype(np.int32), np.int32(-1))
+            found = np.empty(len(rows), np.int32)
+            for start in range(0, len(rows), ROWS_AT_ONCE):
+                some = rows[start : start + ROWS_AT_ONCE]
+                place = places_in(self._pair(run[some], learner[codes[some]]), pairs)
+                found[start : start + ROWS_AT_ONCE] = enrolment_of_pair[place]
             strays -= int((found >= 0).sum())
-            yield rows[found >= 0], enrolled[first].astype(np.int32)[found[found >= 0]]
+            yield rows[found >= 0], found[found >= 0]
         if strays and self._complete:
             self._report(table, run, table.distinct("learner_id")[learner < 0], strays)
 
