@@ -7,6 +7,9 @@ import pytest
 from support import TODAY, later, learners_table
 
 from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.settings import Settings
+from threshold_core.features import examples
+from threshold_core.night import steps
 from threshold_core.store.frames import unpack
 
 
@@ -61,6 +64,20 @@ def test_an_erased_learner_stays_out_under_a_new_id_and_a_namesake_does_not(flag
     back.loc["NEW2", "email"] = "another.person@example.org"
     flagged.load_table(pd.concat([table.drop("L0450"), back]).reset_index())
     assert flagged.sql("select learner_id from learners where learner_id like 'NEW%%'") == [{"learner_id": "NEW2"}]
+
+
+def test_a_night_keeps_no_features_of_a_learner_who_is_erased_while_it_builds_them(college, monkeypatch):
+    who, to_score = college.export("flags")["learner_id"][0], examples.to_score
+
+    def build_and_erase(*arguments):
+        built = to_score(*arguments)
+        college("erase", who, "--by", "Priya")
+        return built
+
+    monkeypatch.setattr(examples, "to_score", build_and_erase)
+    with college.connected() as db:
+        steps.up_to_scores(steps.refresh_sources(db, Settings(), later(1)))
+    assert college.sql("select from tonights_examples") == []
 
 
 def test_an_erased_learner_leaves_training(flagged):

@@ -21,9 +21,7 @@ with changed as materialized (
     select r.run_key, r.course, r.term, b.sweep_id, b.as_of
     from scored_runs b join course_runs r using (run_key) join sweeps using (sweep_id) join nights n using (night_id)
     where n.load_id >= %(era)s and b.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
-        and r.run_key in (
-            select run_key from changed intersect select unnest(run_keys) from partitions
-        )
+        and r.run_key in (select run_key from changed intersect select unnest(run_keys) from partitions)
 ), counts as materialized (
     select e.run_key, sweep_id, count(*) as scored, count(*) filter (where lost) as lost,
         count(*) filter (where not lost) as finished
@@ -61,12 +59,18 @@ def of_tonight(db: Database, sweep: SweepSummary) -> Floats | None:
 
 
 def keep_examples(db: Database, sweep_id: int, by_digest: Mapping[str, Examples]) -> None:
-    """For the later steps of this night, in place of any other night's. Protected attributes are not among them."""
+    """For the later steps of this night, in place of any other night's. Protected attributes are not among them.
+
+    None are kept of a partition that an erasure has rewritten since they were built.
+    """
     with db.transaction():
+        db.run("select pg_advisory_xact_lock_shared(lock_key())")
         db.run("lock table tonights_examples in exclusive mode; delete from tonights_examples")
         for digest, examples in by_digest.items():
             db.run(
-                "insert into tonights_examples values (%(sweep_id)s, %(digest)s, %(rows)s, %(features)s, %(facts)s)",
+                """insert into tonights_examples
+                select %(sweep_id)s, digest, %(rows)s, %(features)s, %(facts)s
+                from partitions where digest = %(digest)s""",
                 sweep_id=sweep_id,
                 digest=digest,
                 rows=pack(examples.rows),
