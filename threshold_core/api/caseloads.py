@@ -57,7 +57,7 @@ def flag(session: Session, caseload: Caseload, flag_id: int) -> Flag | None:
 
 
 def review(session: Session, caseload: Caseload, flag_id: int, request: ReviewRequest) -> Flag:
-    if not flag(session, caseload, flag_id):
+    if caseloads.route_of(session.db, flag_id) not in caseload.routes:
         raise NotFound(NO_SUCH_FLAG)
     return reviewing.review(session, flag_id, request)
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from threshold_core.checks import renaming
@@ -123,9 +122,8 @@ class Comparison:
     def new_events(self) -> Events:
         """The export's, for the sample, by their stored keys."""
         sample = self._with_news
-        key_of_row, key_of_run = np.zeros(len(self.dataset.enrolments), int), np.zeros(len(self.dataset.runs), int)
-        key_of_row[sample["row"]], key_of_run[sample["run"]] = sample["enrolment_key"], sample["run_key"]
-        terms = [self.dataset.events[term].keyed(key_of_row, key_of_run) for term in sample["term"].unique()]
+        keys = self.dataset.stored_keys(sample)
+        terms = [self.dataset.events[term].keyed(*keys) for term in sample["term"].unique()]
         return self._named(Events.join(terms))
 
     @cached_property

@@ -3,13 +3,14 @@
 import pandas as pd
 
 from threshold_core.checks.inspection import Inspection
+from threshold_core.domain.errors import CheckFailed
 from threshold_core.questions.course import has_ended, is_ending, runs_with_results
 from threshold_core.questions.tonight import Tonight
 
 NEEDED = 20  # learners of each outcome
 
 
-def too_few_labels(tonight: Tonight) -> str | None:
+def _too_few_labels(tonight: Tonight) -> str | None:
     learners = tonight.past.groupby("at_risk")["learner_key"].nunique()
     bad, good = learners.get(1, 0), learners.get(0, 0)
     if min(bad, good) >= NEEDED:
@@ -19,6 +20,11 @@ def too_few_labels(tonight: Tonight) -> str | None:
         f"Training needs at least {NEEDED} learners who were at risk and {NEEDED} who were not. "
         f"The data has {bad:,} and {good:,}{where}. Load more history, or check --at-risk and --unknown."
     )
+
+
+def require_labels(tonight: Tonight) -> None:
+    if problem := _too_few_labels(tonight):
+        raise CheckFailed(problem)
 
 
 def awaiting_results(tonight: Tonight) -> pd.DataFrame:
@@ -35,7 +41,7 @@ def is_idle(tonight: Tonight) -> bool:
 
 
 def _enough_to_learn_from(inspection: Inspection) -> str | None:
-    return too_few_labels(inspection.tonight)
+    return _too_few_labels(inspection.tonight)
 
 
 CHECKS = [_enough_to_learn_from]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Bools, Cells, Texts
+from threshold_core.domain.arrays import Bools, Cells, Ints, Texts
 from threshold_core.domain.events import Events
 from threshold_core.domain.load import Column
 
@@ -42,6 +42,13 @@ class Dataset:
     @property
     def dated(self) -> bool:
         return bool(self.events)
+
+    def stored_keys(self, enrolments: pd.DataFrame) -> tuple[Ints, Ints]:
+        """What `Events.keyed` takes, to keep only these enrolments. They have a `row`, a `run` and both keys."""
+        key_of_row, key_of_run = np.zeros(len(self.enrolments), int), np.zeros(len(self.runs), int)
+        key_of_row[enrolments["row"]] = enrolments["enrolment_key"]
+        key_of_run[enrolments["run"]] = enrolments["run_key"]
+        return key_of_row, key_of_run
 
 
 @dataclass(frozen=True)

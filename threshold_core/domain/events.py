@@ -8,6 +8,7 @@ import pandas as pd
 
 from threshold_core.domain import schemas
 from threshold_core.domain.arrays import Bools, Ints
+from threshold_core.domain.inputs import AMOUNTS
 
 EVENT = ["enrolment_key", "date", "kind"]
 WORK = ["assessment_id", "enrolment_key"]
@@ -79,8 +80,7 @@ def per_event(activity: pd.DataFrame, combine: np.ufunc) -> pd.DataFrame:
     event = event_numbers(activity, activity["enrolment_key"].to_numpy().max(initial=0))
     order = np.argsort(event)
     firsts = np.flatnonzero(np.diff(event[order], prepend=event.min(initial=0) - 1))
-    amounts = [name for name in activity.columns if name not in EVENT]
-    combined = {name: combine.reduceat(activity[name].to_numpy()[order], firsts) for name in amounts}
+    combined = {name: combine.reduceat(activity[name].to_numpy()[order], firsts) for name in AMOUNTS}
     return activity[EVENT].iloc[order[firsts]].assign(**combined)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from threshold_core.checks.labels import too_few_labels
+from threshold_core.checks.labels import require_labels
 from threshold_core.domain.arrays import Ints, places_in
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.errors import BadInput, CheckFailed
@@ -39,8 +39,7 @@ def finished_term(now: Tonight, asked: str | None) -> pd.DataFrame:
 
 
 def _scorer_on(db: Database, then: Tonight, known: dict[str, Scorer]) -> Scorer:
-    if problem := too_few_labels(then):
-        raise CheckFailed(problem)
+    require_labels(then)
     fingerprint = fingerprints.of_training(then)
     if fingerprint not in known:
         stored_id = models.with_fingerprint(db, fingerprint)

@@ -4,7 +4,7 @@ from datetime import date
 
 import numpy as np
 
-from threshold_core.checks.labels import too_few_labels
+from threshold_core.checks.labels import require_labels
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.errors import BadInput, CheckFailed
 from threshold_core.domain.evidence import Breakdown, DataSummary, Evidence
@@ -31,8 +31,7 @@ ILLUSTRATION = 0.5
 def _with_labels(db: Database, as_of: date, settings: NightSettings) -> Tonight:
     with db.snapshot():
         tonight = as_of_date(db, as_of, settings)
-    if problem := too_few_labels(tonight):
-        raise CheckFailed(problem)
+    require_labels(tonight)
     return tonight
 
 

@@ -116,6 +116,11 @@ def flag_within(db: Database, flag_id: int, routes: list[str]) -> Flag | None:
     return db.first(Flag, query, flag_id=flag_id, routes=routes)
 
 
+def route_of(db: Database, flag_id: int) -> str | None:
+    route: str | None = db.value("select route from flags where flag_id = %(it)s", it=flag_id)
+    return route
+
+
 def assign(db: Database, flag_id: int, username: str, unclaimed: list[str]) -> str | None:
     """Only a flag that still has one of the `unclaimed` routes. Returns the route that it has afterwards."""
     with db.transaction():
@@ -127,8 +132,7 @@ def assign(db: Database, flag_id: int, username: str, unclaimed: list[str]) -> s
             flag_id=flag_id,
             unclaimed=unclaimed,
         )
-        route: str | None = db.value("select route from flags where flag_id = %(it)s", it=flag_id)
-    return route
+        return route_of(db, flag_id)
 
 
 def contacts(db: Database, routes: list[str], *, limit: int) -> list[Contact]:

@@ -118,12 +118,10 @@ class Rewrite:
         loaded = enrolments[enrolments["row"].notna()].astype({"row": int, "run": int})
         if loaded.empty:
             return Events.none()
-        key_of_row, key_of_run = np.zeros(len(self.dataset.enrolments), int), np.zeros(len(self.dataset.runs), int)
-        key_of_row[loaded["row"]], key_of_run[loaded["run"]] = loaded["enrolment_key"], loaded["run_key"]
         # Neighbouring runs were read together, so no partition has to search its whole term.
         events, (begin, end) = self.dataset.events[loaded["term"].iloc[0]], self._activity_spans
         nearby = events.activity.iloc[begin[loaded["row"]].min() : end[loaded["row"]].max()]
-        return replace(events, activity=nearby).keyed(key_of_row, key_of_run)
+        return replace(events, activity=nearby).keyed(*self.dataset.stored_keys(loaded))
 
     def _events(
         self, enrolments: pd.DataFrame, run_keys: "pd.Index[int]", same: Partition | None, digest: str | None

@@ -13,7 +13,8 @@ import pandas as pd
 
 from threshold_core.domain.arrays import Bools, Floats, Ints, places_in, ratio
 from threshold_core.domain.dates import EARLIEST_DAY
-from threshold_core.domain.events import EVENT, daily_visits
+from threshold_core.domain.events import daily_visits
+from threshold_core.domain.inputs import AMOUNTS
 from threshold_core.features.logs.roster import Roster
 
 LONG_GAP = 7  # closed days in a row. They are a holiday or a gap in the export, and nobody's silence
@@ -34,8 +35,7 @@ class ActivityLog:
         self.roster, self.kinds = roster, list(kinds)
         self.date = activity["date"].to_numpy()[firsts]
         self.who = places_in(activity["enrolment_key"].to_numpy()[firsts], roster.keys)
-        amounts = (name for name in activity.columns if name not in EVENT)
-        self.amounts = {name: np.add.reduceat(activity[name].to_numpy(), firsts) for name in amounts}
+        self.amounts = {name: np.add.reduceat(activity[name].to_numpy(), firsts) for name in AMOUNTS}
         self.amounts[DAYS_ACTIVE] = np.ones(len(firsts))
 
         self.began_on = roster.joined_on.copy()
