@@ -28,7 +28,7 @@ from threshold_plugins.connection import database_url
 
 from threshold_core.api import nights
 from threshold_core.api.session import Session, connect
-from threshold_core.domain import display
+from threshold_core.domain import display, tables
 from threshold_core.domain.errors import ThresholdError, Unavailable
 from threshold_core.domain.settings import read_settings
 
@@ -87,8 +87,8 @@ def retrain(night_id: int) -> int:
 @task
 def sweep_thresholds(night_id: int) -> list[list[int]]:
     with connected() as session:
-        rows, shards = nights.sweep_thresholds(session, night_id)
-    log.info("On the holdout:\n%s", display.sweep_table(rows))
+        swept, shards = nights.sweep_thresholds(session, night_id)
+    log.info("%s", tables.sweep_tables(swept))
     return shards
 
 

@@ -29,8 +29,8 @@ def caseload_of(session: Session, username: str) -> Caseload:
     member = caseloads.member(session.db, username)
     if not member:
         raise Forbidden(
-            f"{username} is neither a reviewer nor an approver, and so sees no learner. An operator can change that "
-            "with `threshold user add NAME --role reviewer --course COURSE`."
+            f"{username} is neither a reviewer nor an approver, and so sees no learner. "
+            "The person who operates Threshold can give you one of those roles."
         )
     if not routes.sees_further(member):
         return routes.caseload(member, [], [])

@@ -3,18 +3,26 @@
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from threshold_core.api.session import Session
-from threshold_core.casework import approvals
+from threshold_core.casework import approvals, routes
+from threshold_core.domain.caseload import Caseload
 from threshold_core.domain.decision import Decision, Record, SeenDecision, parse_record
-from threshold_core.domain.errors import BadInput, Refused, stated
+from threshold_core.domain.errors import BadInput, Refused, Stale, stated
+from threshold_core.domain.night import QueuePreview
 from threshold_core.domain.sweep import Sweep, SweepReport, Targets
-from threshold_core.evaluation.report import sweep_report
-from threshold_core.evaluation.sweep import sweep
+from threshold_core.domain.threshold import reaches
+from threshold_core.domain.trial import Desk, Trial
+from threshold_core.evaluation.report import Grounds
+from threshold_core.night import queueing
+from threshold_core.night.forecasting import grounds
 from threshold_core.policy import gate
-from threshold_core.store import clock, decisions, scores, sweeps
+from threshold_core.store import caseloads, clock, decisions, status, sweeps
+from threshold_core.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +32,14 @@ def read_record(path: Path) -> Record:
         return parse_record(json.loads(path.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise BadInput(f"{path} cannot be read as JSON: {getattr(error, 'strerror', None) or error}.") from None
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What a page showed."""
+
+    decision: SeenDecision
+    sweep_id: int
 
 
 def evidence_on_show(session: Session, as_of: date | None = None) -> Sweep:
@@ -37,41 +53,77 @@ def evidence_on_show(session: Session, as_of: date | None = None) -> Sweep:
     return sweeps.get(session.db, sweep_id)
 
 
-def sweep_on_show(session: Session, at: Sequence[float]) -> SweepReport | None:
-    """It runs no part of a night. Nothing if there is no evidence to decide on."""
-    try:
-        shown = evidence_on_show(session)
-    except BadInput:
+def desk(session: Session) -> Desk:
+    latest, evidence = decisions.latest(session.db), None
+    with suppress(BadInput):
+        evidence = evidence_on_show(session).about
+    return Desk(
+        latest=latest,
+        is_due_for_review=latest is not None and gate.is_due_for_review(latest),
+        awaits_a_night=latest is not None and latest.in_force and not decisions.has_been_applied(session.db, latest),
+        next_night=session.settings.next_night(),
+        evidence=evidence,
+    )
+
+
+def sweep_on_show(session: Session, at: Sequence[float], per_week: int | None) -> SweepReport:
+    """It runs no part of a night. A pace gets its suggestion."""
+    return grounds(session.db, evidence_on_show(session)).report(at, per_week, Targets(most_in_time=True))
+
+
+def _preview(db: Database, shown: Grounds, threshold: float, per_week: int | None) -> QueuePreview | None:
+    if shown.about is None or shown.tonight is None:
         return None
-    return sweep_report(shown.holdout, at, Targets(), shown.about, scores.of_tonight(session.db, shown.about))
+    return queueing.rule(db, shown.about, shown.tonight, threshold, per_week).preview()
+
+
+def _shares_of_work(db: Database, shown: Grounds, threshold: float) -> dict[str | None, float]:
+    staff = caseloads.staff(db)
+    if shown.tonight is None or shown.tonight.empty:
+        return {member.username: 1 / len(staff) for member in staff}
+    flagged = shown.tonight[reaches(shown.tonight.to_numpy(), threshold)]
+    by_route = caseloads.enrolments_by_route(db, (flagged if len(flagged) else shown.tonight).index)
+    return routes.shares_of_work(by_route, staff)
+
+
+def try_out(session: Session, caseload: Caseload, threshold: float, per_week: int | None) -> Trial:
+    """On the sweep on show. Only an approver is told of their colleagues' work."""
+    db = session.db
+    with db.snapshot():
+        shown = grounds(db, evidence_on_show(session))
+        queue, shares = _preview(db, shown, threshold, per_week), _shares_of_work(db, shown, threshold)
+    theirs = {name: share for name, share in shares.items() if caseload.is_approver or name == caseload.username}
+    return Trial(shown.report([threshold], per_week, Targets()), queue, theirs)
 
 
 def approve(
-    session: Session,
-    record: Record,
-    *,
-    by: str,
-    as_of: date | None = None,
-    seen: SeenDecision | None = None,
-    seen_sweep_id: int | None = None,
+    session: Session, record: Record, *, by: str, as_of: date | None = None, seen: Seen | None = None
 ) -> Decision:
-    """A page says which decision and which sweep it showed, and is refused if either has changed."""
+    """A page is refused if what it showed has changed, or if tonight breaks the limits. A command is warned of that."""
     db, settings = session.db, session.settings
     by, record = stated(by, "--by"), approvals.dated(record, settings.today())
     with db.exclusive():
         latest = decisions.latest(db)
-        if latest and approvals.repeats_approval(latest, record, by, seen):
+        if latest and seen and approvals.repeats_approval(latest, record, by, seen.decision):
             return latest
-        approvals.refuse_if_stale(latest, seen)
-        shown = evidence_on_show(session, as_of)
-        if seen_sweep_id not in (None, shown.about.sweep_id):
-            raise BadInput("The figures have changed since this page was opened. Check them, and approve again.")
-        [figures] = sweep(shown.holdout, [record.chosen_threshold], scores.of_tonight(db, shown.about))
-        decisions.insert(db, record, by, settings.time_zone, shown.about, figures)
+        approvals.refuse_if_stale(latest, seen.decision if seen else None)
+        swept = evidence_on_show(session, as_of)
+        if seen and seen.sweep_id != swept.about.sweep_id:
+            raise Stale("Nothing was saved. The figures have changed since this page was opened.")
+        shown = grounds(db, swept)
+        [figures] = shown.rows([record.chosen_threshold], record.per_week)
+        broken = approvals.broken_limits(record, figures, _preview(db, shown, record.chosen_threshold, record.per_week))
+        if seen and broken:
+            raise BadInput(" ".join(["Nothing was approved.", *broken]))
+        decisions.insert(db, record, by, settings.time_zone, swept.about, figures)
         clock.set_time_zone(db, settings.time_zone)
+        if not broken:
+            status.clear_refusals(db)
         decision = gate.require(decisions.latest(db))
-    for caution in approvals.cautions(record, figures):
-        log.warning("%s", caution)
+    if figures.recall is None:
+        log.warning("The holdout has no learner who was at risk, so nothing shows what this threshold will do.")
+    for warning in broken:
+        log.warning("%s", warning)
     return decision
 
 

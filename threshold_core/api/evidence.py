@@ -1,6 +1,7 @@
 """The evidence for a threshold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -9,44 +10,55 @@ from threshold_core.api.session import Session
 from threshold_core.domain.evidence import Backtest, Evidence
 from threshold_core.domain.source import Spelling
 from threshold_core.domain.sweep import GRID, SweepReport, Targets
-from threshold_core.domain.threshold import checked_thresholds
-from threshold_core.evaluation.backtest import backtest_row
-from threshold_core.evaluation.report import sweep_report
+from threshold_core.domain.threshold import checked_pace, checked_thresholds
+from threshold_core.evaluation.backtest import ScoredTerm, backtest_row
+from threshold_core.evaluation.report import Grounds
 from threshold_core.night import backtest as replaying
-from threshold_core.night import evidence, steps
+from threshold_core.night import evidence, forecasting, steps
 from threshold_core.night.running import as_of_date
 from threshold_core.sources.formats.scores import read_scores
-from threshold_core.store import decisions, scores, sweeps
+from threshold_core.store import decisions, sweeps
 
 TENTHS = tuple(tenths / 10 for tenths in range(1, 10))
+ILLUSTRATION = 0.5
 
 
-def sweep(session: Session, at: Sequence[float] | None, targets: Targets, as_of: date | None = None) -> SweepReport:
-    """Runs the night as far as its scores, which stay unpublished."""
-    thresholds = checked_thresholds(at or GRID)
+def sweep(
+    session: Session, at: Sequence[float] | None, per_week: int | None, targets: Targets, as_of: date | None = None
+) -> SweepReport:
+    """Runs the night as far as its scores, which stay unpublished. A pace with no threshold asks for one."""
+    thresholds, per_week = checked_thresholds(at or GRID), checked_pace(per_week)
     swept = steps.up_to_scores(steps.refresh_sources(session.db, session.settings, as_of))
-    return sweep_report(swept.holdout, thresholds, targets, swept.about, scores.of_tonight(session.db, swept.about))
+    return forecasting.grounds(session.db, swept).report(thresholds, per_week, replace(targets, most_in_time=not at))
 
 
 def sweep_file(path: Path, spelling: Spelling, at: Sequence[float] | None, targets: Targets) -> SweepReport:
     """Of any model's scores. It needs no database."""
     thresholds = checked_thresholds(at or GRID)
-    return sweep_report(read_scores(path, spelling), thresholds, targets)
+    return Grounds(read_scores(path, spelling)).report(thresholds, None, targets)
 
 
-def errors(session: Session, at: float | None = None, as_of: date | None = None) -> Evidence:
-    """By default for the sweep on show, and at the decision's threshold."""
-    db = session.db
+def errors(session: Session, at: float | None, per_week: int | None, as_of: date | None = None) -> Evidence:
+    """By default for the sweep on show. With no threshold given, at the decision's, and by default at its pace."""
+    db, decision = session.db, decisions.latest(session.db)
+    if at is None and decision and decision.in_force:
+        at, per_week = decision.chosen_threshold, checked_pace(per_week) or decision.per_week
+    [threshold], per_week = checked_thresholds([ILLUSTRATION if at is None else at]), checked_pace(per_week)
     if as_of and not sweeps.on_show(db, as_of):
         evidence.sweep_by_a_stored_model(db, session.settings, as_of)
-    return evidence.gather(db, deciding.evidence_on_show(session, as_of), decisions.latest(db), at)
+    return evidence.gather(db, deciding.evidence_on_show(session, as_of), decision, threshold, per_week)
 
 
-def backtest(session: Session, at: Sequence[float] | None = None, term: str | None = None) -> Backtest:
-    thresholds, settings = checked_thresholds(at or TENTHS), session.settings
+def backtest(session: Session, at: Sequence[float] | None, per_week: int | None, term: str | None = None) -> Backtest:
+    thresholds, per_week, settings = checked_thresholds(at or TENTHS), checked_pace(per_week), session.settings
     with session.db.snapshot():
         now = as_of_date(session.db, settings.today(), settings.for_a_night())
         enrolments = replaying.finished_term(now, term)
-        nightly = replaying.nightly_scores(session.db, now, enrolments)
-    rows = [backtest_row(enrolments, nightly, threshold) for threshold in thresholds]
-    return Backtest(enrolments["term"].iloc[0], nightly["who"].nunique(), rows)
+        scored = ScoredTerm.of(enrolments, replaying.nightly_scores(session.db, now, enrolments))
+    return Backtest(
+        term=enrolments["term"].iloc[0],
+        enrolments=len(scored.enrolments),
+        learners=scored.enrolments["learner_key"].nunique(),
+        per_week=per_week,
+        rows=[backtest_row(scored, threshold, per_week) for threshold in thresholds],
+    )

@@ -7,10 +7,10 @@ from datetime import date
 from threshold_core.api.session import Session
 from threshold_core.domain.model import Retrained
 from threshold_core.domain.night import NightResult
-from threshold_core.domain.sweep import SweepRow
-from threshold_core.evaluation.sweep import sweep
-from threshold_core.night import steps
+from threshold_core.domain.sweep import GRID, SweepReport, Targets
+from threshold_core.night import forecasting, steps
 from threshold_core.night.running import RunningNight
+from threshold_core.store import decisions
 
 
 def watched(session: Session, as_of: date | None) -> AbstractContextManager[None]:
@@ -44,10 +44,12 @@ def retrain(session: Session, night_id: int) -> None:
     steps.retrain(RunningNight.resumed(session.db, night_id))
 
 
-def sweep_thresholds(session: Session, night_id: int) -> tuple[list[SweepRow], list[list[int]]]:
-    """What each threshold does on the holdout, and the shards to score."""
-    running = RunningNight.resumed(session.db, night_id)
-    return sweep(steps.sweep_thresholds(running).holdout), steps.plan_shards(running)
+def sweep_thresholds(session: Session, night_id: int) -> tuple[SweepReport, list[list[int]]]:
+    """What each threshold would do at the pace in force, and the shards to score."""
+    running, decision = RunningNight.resumed(session.db, night_id), decisions.latest(session.db)
+    grounds = forecasting.grounds(session.db, steps.sweep_thresholds(running))
+    per_week = decision.per_week if decision and decision.in_force else None
+    return grounds.report(GRID, per_week, Targets()), steps.plan_shards(running)
 
 
 def score(session: Session, night_id: int, shard: Collection[int]) -> None:

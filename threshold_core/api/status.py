@@ -1,5 +1,6 @@
 """Where things stand."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from threshold_core.api.session import Session
@@ -7,11 +8,11 @@ from threshold_core.domain.display import holds_in_brief
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.night import IDLE
 from threshold_core.domain.settings import home
-from threshold_core.domain.status import Standing, Status
+from threshold_core.domain.status import Hindsight, KnownOutcomes, Standing, Status
 from threshold_core.evaluation.hindsight import hindsight
 from threshold_core.policy import gate
 from threshold_core.runtime import databases
-from threshold_core.store import decisions, status
+from threshold_core.store import arrivals, decisions, status
 
 
 def standing(session: Session) -> Standing:
@@ -28,6 +29,18 @@ def standing(session: Session) -> Standing:
     return Standing(decision, night, health.last_good_night_at, health.held, health.drift, warnings)
 
 
+def _hindsight(session: Session, known: KnownOutcomes) -> Hindsight:
+    if not known.promised.over_term:
+        return hindsight(known)
+    from threshold_core.evaluation import term  # with NumPy and pandas, which `status` otherwise does without
+    from threshold_core.store import outcomes
+
+    enrolments = outcomes.over_the_term(session.db, known, session.settings.today())
+    last_night = known.as_of + timedelta(enrolments["ends_on"].max())
+    over_term = term.as_it_happened(enrolments, arrivals.between(session.db, known.as_of, last_night))
+    return replace(hindsight(known), over_term=over_term)
+
+
 def current_status(session: Session) -> Status:
     db, today = session.db, session.settings.today()
     with db.snapshot():
@@ -37,7 +50,7 @@ def current_status(session: Session) -> Status:
             data=status.data(db),
             awaiting_results=status.awaiting_results(db, today),
             flags=status.queue(db),
-            outcomes=[hindsight(known) for known in status.known_outcomes(db, today)],
+            outcomes=[_hindsight(session, known) for known in status.known_outcomes(db, today)],
             standing=standing(session),
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
-from threshold_core.domain.errors import BadInput, stated
+from threshold_core.domain.errors import BadInput, Stale, stated
 from threshold_core.domain.flag import Entry, Flag, ReviewRequest
 
 SNOOZE = timedelta(days=7)
@@ -49,11 +49,11 @@ def refuse_if_stale(request: ReviewRequest, unseen: Sequence[Entry]) -> None:
         for entry in unseen
     )
     their_note = f" Your note was: {request.note}" if request.note else ""
-    raise BadInput(f"Nothing was saved. Since this page was opened, {news}.{their_note}")
+    raise Stale(f"Nothing was saved. Since this page was opened, {news}.{their_note}")
 
 
 def leaves_the_flag_alone(request: ReviewRequest, flag: Flag) -> bool:
-    """An opt-out is also a review of its flag, unless that can take no further one."""
+    """An opt-out is also a review of its flag, unless that cannot take one."""
     if request.action == "do-not-contact":
-        return flag.status in ("closed", "do-not-contact")
+        return flag.status in ("waiting", "closed", "do-not-contact")
     return request.action == "may-contact"

@@ -77,8 +77,10 @@ def export(
 def _audit_text(flag: FlagRecord) -> str:
     where = f" in {flag.course} {flag.term}" if flag.course else ""
     score = score_beside(flag.score, flag.threshold)
+    waited = f", waiting for a place from {flag.waiting_since}" if flag.waiting_since else ""
+    opened = f", opened on {flag.opened_on}" if flag.opened_on else ", never before a reviewer"
     lines = [
-        f"Flag {flag.flag_id}{where}, opened on {flag.opened_on}: {flag.status}"
+        f"Flag {flag.flag_id}{where}{waited}{opened}: {flag.status}"
         + (f", because {flag.closed_because}" if flag.closed_because else ""),
         f"On {flag.as_of} model {flag.model_id} gave {score}, against a threshold of {threshold(flag.threshold)}:",
         *(f"  - {reason}" for reason in flag.reasons or ()),

@@ -6,22 +6,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threshold_core.cli.shared import AsJson, At, OfNight, connect, show
-from threshold_core.domain.display import count, percent, ranged, table, threshold
+from threshold_core.cli.shared import AsJson, At, OfNight, PerWeek, connect, show
+from threshold_core.domain.display import count, missed_most, pace, percent, ranged, table, threshold
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.tables import backtest_tables, term_in_brief
 
 if TYPE_CHECKING:
-    from threshold_core.domain.evidence import Breakdown, Evidence
+    from threshold_core.domain.evidence import Breakdown, Evidence, TermBreakdown
 
 app = typer.Typer()
-AtOne = Annotated[float | None, typer.Option(metavar="T", help="[default: the decision's threshold]")]
+AtOne = Annotated[float | None, typer.Option(metavar="T", help="[default: the decision's threshold, at its pace]")]
 
 
-def _gather(as_of: date | None, at: float | None) -> "Evidence":
+def _gather(at: float | None, per_week: int | None, as_of: date | None) -> "Evidence":
     from threshold_core.api import evidence
 
     with connect() as session:
-        return evidence.errors(session, at, as_of)
+        return evidence.errors(session, at, per_week, as_of)
+
+
+def _left_out(hidden: int) -> str:
+    return f"\nNot shown: {count(hidden, 'group')}, so that none of under ten learners shows." if hidden else ""
 
 
 def _breakdown_text(found: "Breakdown") -> str:
@@ -48,18 +53,38 @@ def _breakdown_text(found: "Breakdown") -> str:
         ]
         for group in found.groups
     ]
-    hidden = (
-        f"\nNot shown: {count(found.hidden, 'group')}, so that none of under ten learners shows."
-        if found.hidden
-        else ""
-    )
-    return table(header, rows, text_columns=1) + hidden
+    return table(header, rows, text_columns=1) + _left_out(found.hidden)
+
+
+def _term_breakdown_text(found: "TermBreakdown") -> str:
+    header = [found.by, "learners", "at risk", "reached", "in time", "left waiting", "others flagged"]
+    rows = [
+        [
+            group.name,
+            group.learners,
+            group.at_risk,
+            ranged(group.recall, group.recall_range),
+            ranged(group.in_time, group.in_time_range),
+            percent(group.left_waiting),
+            ranged(group.others_flagged, group.others_flagged_range),
+        ]
+        for group in found.groups
+    ]
+    return table(header, rows, text_columns=1) + _left_out(found.hidden)
+
+
+def _over_the_term(found: "Evidence") -> list[str]:
+    term = found.figures.over_term
+    if not term:
+        return []
+    choice = f"threshold {threshold(found.threshold)}, {pace(found.per_week)}"
+    return [f"Over the term at {choice}: {term_in_brief(term)}.", *map(_term_breakdown_text, found.over_term_by_group)]
 
 
 @app.command()
-def errors(at: AtOne = None, as_of: OfNight = None, as_json: AsJson = False) -> None:
+def errors(at: AtOne = None, per_week: PerWeek = None, as_of: OfNight = None, as_json: AsJson = False) -> None:
     """Show who bears the mistakes at a threshold, and whether simpler methods do as well."""
-    found = _gather(as_of, at)
+    found = _gather(at, per_week, as_of)
     figures = found.figures
     missed = [
         [row.fact, *(f"{mean:.2f}" for mean in (row.missed, row.flagged, row.not_at_risk))] for row in found.missed
@@ -77,7 +102,9 @@ def errors(at: AtOne = None, as_of: OfNight = None, as_json: AsJson = False) -> 
         for r in found.rivals
     ]
     parts = [
-        f"On the holdout at threshold {threshold(found.threshold)}"
+        missed_most(found.missed_most) if found.missed_most else "",
+        *_over_the_term(found),
+        f"{'Tonight alone, on' if figures.over_term else 'On'} the holdout at threshold {threshold(found.threshold)}"
         f"{'' if found.is_chosen else ', which is not the decision in force'}: "
         f"{figures.fn:,} missed and {count(figures.fp, 'false alarm')}.",
         *map(_breakdown_text, found.by_setting + found.by_protected),
@@ -94,13 +121,14 @@ def errors(at: AtOne = None, as_of: OfNight = None, as_json: AsJson = False) -> 
 def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("threshold-report.html"),
     at: AtOne = None,
+    per_week: PerWeek = None,
     as_of: OfNight = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the evidence and the decision as one HTML file that names no learner."""
     from threshold_core.web.rendering import render
 
-    page = render("report.html", **vars(_gather(as_of, at)))
+    page = render("report.html", **vars(_gather(at, per_week, as_of)))
     try:
         output.write_text(page, encoding="utf-8")
     except OSError as error:
@@ -112,24 +140,12 @@ def report(
 def backtest(
     term: Annotated[str | None, typer.Option(help="[default: the last finished term]")] = None,
     at: At = None,
+    per_week: PerWeek = None,
     as_json: AsJson = False,
 ) -> None:
     """Replay a finished term night by night, without touching the queue."""
     from threshold_core.api import evidence
 
     with connect() as session:
-        found = evidence.backtest(session, at, term)
-    header = ["threshold", "new flags a week", "busiest week", "at risk, ever flagged", "others, ever flagged"]
-    header += ["flagged before withdrawing", "median days before"]
-    rows = [
-        [
-            threshold(row.threshold),
-            round(row.new_flags_per_week),
-            max(row.new_flags_by_week),
-            *map(percent, (row.at_risk_ever_flagged, row.others_ever_flagged, row.flagged_before_withdrawing)),
-            "n/a" if row.median_days_of_warning is None else round(row.median_days_of_warning),
-        ]
-        for row in found.rows
-    ]
-    title = f"{found.term}, {count(found.enrolments, 'enrolment')}, if each flag had been reviewed on its day."
-    show(found, f"{title}\n\n{table(header, rows)}", as_json)
+        found = evidence.backtest(session, at, per_week, term)
+    show(found, backtest_tables(found), as_json)

@@ -34,6 +34,7 @@ OfNight = Annotated[
     ),
 ]
 At = Annotated[list[float] | None, typer.Option(metavar="T", help="Show this threshold. Repeatable.")]
+PerWeek = Annotated[int | None, typer.Option(metavar="N", help="A pace: at most N learners reach the queue a week.")]
 By = Annotated[str, typer.Option(metavar="NAME", help="Who is doing this.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as windows-1252.")]
 Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="Settles dates like 03/04/2026.")]

@@ -1,16 +1,29 @@
 """`status`."""
 
+import textwrap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from threshold_core.cli.shared import AsJson, connect, show
-from threshold_core.domain.display import count, listing, percent, ranged, threshold
+from threshold_core.domain.display import count, listing, pace, percent, ranged, table, threshold
+from threshold_core.domain.tables import TERM_HEADER, term_cells
 
 if TYPE_CHECKING:
     from threshold_core.domain.status import Hindsight, Status
 
 app = typer.Typer()
+
+
+def _term_text(real: "Hindsight") -> str:
+    forecast = real.promised.over_term
+    if not forecast or not real.over_term:
+        return ""
+    rows = [["forecast", *term_cells(forecast)], ["as it went", *term_cells(real.over_term)]]
+    return (
+        textwrap.indent(table(["over the term", *TERM_HEADER], rows, text_columns=1), "  ")
+        + "\n  On that night alone:\n"
+    )
 
 
 def _outcome_text(real: "Hindsight") -> str:
@@ -19,6 +32,7 @@ def _outcome_text(real: "Hindsight") -> str:
     return (
         f"Decision {real.decision_id}, on {count(real.outcomes_known, 'outcome')} of those "
         f"scored on {real.as_of}:\n"
+        f"{_term_text(real)}"
         f"  recall was {percent(real.recall)}, and the sweep had shown {recall};\n"
         f"  precision among those not contacted was {percent(real.precision_not_contacted)}, "
         f"and the sweep had shown {precision}.\n"
@@ -39,13 +53,18 @@ def _text(now: "Status") -> str:
         "Published": night and f"night of {night.as_of}: {night.population:,} scored by model {night.model_id}",
         "Decision": decision
         and f"{decision.decision_id}, {decision.state}: threshold {threshold(decision.chosen_threshold)}, "
-        f"by {decision.approved_by}, to be reviewed by {decision.review_by}",
+        f"{pace(decision.per_week)}, by {decision.approved_by}, to be reviewed by {decision.review_by}",
         "Not for": decision and "; ".join(decision.must_not_be_used_for),
-        "Flags": f"{flags.waiting:,} waiting for review{since}, {flags.to_contact:,} to contact",
+        "Flags": f"{flags.waiting:,} to review{since}, {flags.to_contact:,} to contact",
         "Reviews": flags.confirm_rate is not None
         and f"{flags.confirmed:,} confirmed ({percent(flags.confirm_rate)}), "
         f"{flags.dismissed:,} dismissed ({percent(flags.dismiss_rate)})",
     }
+    if flags.waiting_for_a_place or (decision and decision.per_week):
+        arrived = count(flags.arrived_this_week, "learner")
+        lines["Pace"] = (
+            f"{arrived} reached the queue in the last seven days; {flags.waiting_for_a_place:,} wait for a place"
+        )
     if now.awaiting_results:
         lines["No results"] = listing(now.awaiting_results) + " (ended, and give no labels until results are posted)"
     notes = [*map(_outcome_text, now.outcomes), *(data.news if data else ()), *standing.drift, *standing.warnings]

@@ -13,7 +13,7 @@ import platformdirs
 from threshold_core.api import caseloads, data, deciding, operating, staff
 from threshold_core.api.session import Session, connect
 from threshold_core.demo.simulate import known_before, simulate, write_folder
-from threshold_core.domain import display
+from threshold_core.domain import display, tables
 from threshold_core.domain.caseload import QueueView, Role
 from threshold_core.domain.decision import Draft, parse_record
 from threshold_core.domain.errors import ThresholdError
@@ -44,8 +44,7 @@ def _run_dag(settings: Settings, *, refused: bool) -> str:
 
 
 def _results(session: Session) -> str:
-    swept = deciding.sweep_on_show(session, [tenths / 10 for tenths in range(2, 9)])
-    assert swept
+    swept = deciding.sweep_on_show(session, [tenths / 10 for tenths in range(2, 9)], SAMPLE.per_week)
     flags = caseloads.queue(session, caseloads.caseload_of(session, "demo"), QueueView(), size=5)
     first = [
         [str(flag.flag_id), flag.learner_id, flag.course, display.score_beside(flag.score, flag.threshold), reason]
@@ -53,7 +52,7 @@ def _results(session: Session) -> str:
         for reason in (flag.reasons or [])[:1]
     ]
     return (
-        f"What each threshold would do, on simulated learners:\n\n{display.sweep_table(swept.rows)}\n\n"
+        f"What each threshold would do, on simulated learners:\n\n{tables.sweep_tables(swept)}\n\n"
         f"The first of {sum(flags.counts.values())} flags. Nobody is contacted until a reviewer confirms one:\n\n"
         + display.table(["flag", "learner", "course", "score", "first reason"], first, text_columns=5)
     )

@@ -62,6 +62,7 @@ class QueuePage:
     has_more: bool
     counts: dict[Tab, int]  # in the whole caseload
     courses: list[str]
+    waiting_for_a_place: int  # learners
     oldest: date | None
 
 

@@ -1,7 +1,8 @@
 """The product's two clocks.
 
-The night's date decides who is scored, when a rest is over and when a contact expires. The calendar decides when a
-decision is due for review, when a snooze ends and when an outcome was posted. Both are in the college's time zone.
+The night's date decides who is scored, when a rest is over, which places the pace has free and when a contact expires.
+The calendar decides when a decision is due for review, when a snooze ends and when an outcome was posted. Both are in
+the college's time zone.
 
 In frames a date is a day number, counted from 1970-01-01, with NaN for a blank.
 """
@@ -10,6 +11,7 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 EPOCH = date(1970, 1, 1)
+WEEK = 7
 EARLIEST_DAY = -366  # of a course run. Activity before it has a wrong date
 
 

@@ -24,6 +24,7 @@ class Record(BaseModel):
     review_by: date | None = None
     min_recall: Share | None = None
     max_flagged: Annotated[int, Field(ge=0, lt=2**31, strict=True)] | None = None
+    per_week: Annotated[int, Field(ge=1, lt=2**31, strict=True)] | None = None
 
 
 def parse_record(fields: object) -> Record:
@@ -38,6 +39,7 @@ class Draft:
     """A record to fill in. It cannot be approved until a person has said why."""
 
     chosen_threshold: float | None = None
+    per_week: int | None = None
     why: str = ""
     must_not_be_used_for: tuple[str, ...] = ("grading", "admission", "any decision that no person has reviewed")
     human_in_the_loop: str = "An adviser reviews each flag before anyone is contacted."
@@ -54,11 +56,12 @@ class Decision:
     time_zone: str
     min_recall: float | None
     max_flagged: int | None
+    per_week: int | None
     approved_by: str
     approved_at: datetime
     model_id: int
     sweep_id: int
-    figures: SweepRow  # at the chosen threshold
+    figures: SweepRow  # at the chosen threshold and pace
     state: Literal["in force", "revoked", "expired", "outdated", "superseded"]
     days: list[int]  # the course days that were on show
     evidence_as_of: date
@@ -69,6 +72,9 @@ class Decision:
     @property
     def in_force(self) -> bool:
         return self.state == "in force"
+
+    def is_in_force_at(self, threshold: float, per_week: int | None) -> bool:
+        return self.in_force and (self.chosen_threshold, self.per_week) == (threshold, per_week)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """Figures and tables as people read them, in the terminal, in task logs and on pages."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from threshold_core.domain.night import Hold, NightResult
-from threshold_core.domain.sweep import SweepRow
 from threshold_core.domain.threshold import reaches
+
+if TYPE_CHECKING:
+    from threshold_core.domain.evidence import MissedMost
 
 LISTED = 5
 
@@ -47,6 +50,10 @@ def threshold(value: float) -> str:
     return f"{value:.2f}" if round(value, 2) == value else repr(value)
 
 
+def pace(per_week: int | None) -> str:
+    return f"at most {count(per_week, 'learner')} a week" if per_week else "with no weekly limit"
+
+
 def ranged(share: float | None, bounds: Sequence[float] | None) -> str:
     return percent(share) + (f" ({100 * bounds[0]:.0f}-{100 * bounds[1]:.0f})" if bounds else "")
 
@@ -68,22 +75,14 @@ def holds_in_brief(held: Sequence[Hold]) -> list[str]:
     return [run.message for run in held[:LISTED]] + ([more] if len(held) > LISTED else [])
 
 
-def sweep_table(rows: Sequence[SweepRow]) -> str:
-    header = ["threshold", "recall", "precision", "missed", "false alarms", "flagged in holdout", "flagged tonight"]
-    columns = len(header) - (rows[0].flagged_tonight is None)
-    cells = [
-        [
-            threshold(row.threshold),
-            ranged(row.recall, row.recall_range),
-            ranged(row.precision, row.precision_range),
-            row.fn,
-            row.fp,
-            row.flagged,
-            row.flagged_tonight,
-        ][:columns]
-        for row in rows
-    ]
-    return table(header[:columns], cells)
+def missed_most(group: "MissedMost") -> str:
+    low, high = group.recall_range
+    doubt = " The difference may be chance." if high >= group.recall_of_all else ""
+    return (
+        f"The group that is missed most is {group.by} “{group.name}”: {percent(group.recall)} of those at risk are "
+        f"{'reached over the term' if group.over_term else 'flagged'} (likely {low:.0%} to {high:.0%}), "
+        f"against {percent(group.recall_of_all)} of all.{doubt}"
+    )
 
 
 def night_summary(result: NightResult) -> str:
@@ -96,6 +95,7 @@ def night_summary(result: NightResult) -> str:
     held = listing([run_name(run.course, run.term) for run in night.held])
     outcome = (
         f"Published {night.as_of}: {scored}. At threshold {result.threshold} (decision {night.decision_id}): "
-        f"{count(night.opened, 'new flag')}, {night.kept:,} still open, {night.closed:,} closed."
+        f"{count(night.opened, 'new flag')}, {night.kept:,} still open, {night.closed:,} closed"
+        + (f", {night.waiting:,} waiting for a place." if night.waiting else ".")
     )
     return "\n".join([*night.drift, outcome + (f" Held: {held}." if held else "")])

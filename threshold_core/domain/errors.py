@@ -30,6 +30,10 @@ class Forbidden(BadInput):
     """This person's role does not allow it."""
 
 
+class Stale(BadInput):
+    """Somebody else has acted since the page was opened."""
+
+
 class Unusable(BadInput):
     """A value in a form names nothing that could be meant."""
 

@@ -6,7 +6,8 @@ from datetime import date
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.load import Column
 from threshold_core.domain.model import ModelSummary
-from threshold_core.domain.sweep import Range, SweepRow
+from threshold_core.domain.sweep import SweepRow
+from threshold_core.domain.term import Outlook, OverTerm, Range
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,42 @@ class Breakdown:
     recall_gap: float | None  # between the highest and lowest group
     precision_gap: float | None
     gap_is_clear: bool  # two groups' ranges for recall do not overlap
+
+
+@dataclass(frozen=True)
+class TermGroup:
+    """See OverTerm. The ranges cover chance in the holdout alone."""
+
+    name: str
+    learners: int
+    at_risk: int
+    recall: float | None
+    recall_range: Range | None
+    in_time: float | None
+    in_time_range: Range | None
+    others_flagged: float | None
+    others_flagged_range: Range | None
+    left_waiting: float | None  # of those at risk, the share who were flagged and never got a place
+
+
+@dataclass(frozen=True)
+class TermBreakdown:
+    by: str
+    groups: list[TermGroup]
+    hidden: int
+
+
+@dataclass(frozen=True)
+class MissedMost:
+    """The group with the lowest recall: over the term or, for one undated table, tonight."""
+
+    by: str
+    name: str
+    at_risk: int
+    recall: float
+    recall_range: Range
+    recall_of_all: float
+    over_term: bool
 
 
 @dataclass(frozen=True)
@@ -67,14 +104,19 @@ class DataSummary:
 
 @dataclass(frozen=True)
 class Evidence:
-    """About a night's model at one threshold: what `errors` prints and `report` lays out."""
+    """About a night's model at one threshold and pace: what `errors` prints and `report` lays out."""
 
     as_of: date
     threshold: float
+    per_week: int | None
     is_chosen: bool
     figures: SweepRow
     rows: list[SweepRow]
     ranges: str
+    outlook: Outlook | None
+    over_term_by_group: list[TermBreakdown]
+    missed_most: MissedMost | None
+    # These two are for tonight's course days alone.
     by_setting: list[Breakdown]
     by_protected: list[Breakdown]
     missed: list[Contrast]
@@ -88,6 +130,8 @@ class Evidence:
 @dataclass(frozen=True)
 class BacktestRow:
     threshold: float
+    over_term: OverTerm
+    # The rest count enrolments.
     new_flags_by_week: list[int]
     new_flags_per_week: float
     at_risk_ever_flagged: float | None
@@ -101,4 +145,6 @@ class BacktestRow:
 class Backtest:
     term: str
     enrolments: int
+    learners: int
+    per_week: int | None
     rows: list[BacktestRow]

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import Literal
 
 Action = Literal["confirm", "dismiss", "snooze", "contacted", "do-not-contact", "may-contact"]
-Status = Literal["open", "snoozed", "confirmed", "dismissed", "contacted", "do-not-contact", "closed"]
+Status = Literal["waiting", "open", "snoozed", "confirmed", "dismissed", "contacted", "do-not-contact", "closed"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Flag:
     course: str
     term: str
     status: Status
-    opened_on: date
+    opened_on: date | None  # when it reached the queue
     as_of: date
     score: float
     threshold: float
@@ -80,7 +80,8 @@ class FlagRecord:
     course: str
     term: str
     status: Status
-    opened_on: date
+    opened_on: date | None
+    waiting_since: date | None
     as_of: date
     score: float
     threshold: float

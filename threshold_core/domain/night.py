@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
+from threshold_core.domain.term import Outlook
+
 IDLE = "Course runs are under way, and nobody in them is left to score. Check the export's outcomes and dates."
 
 
@@ -37,9 +39,20 @@ class Night:
     population: int | None  # how many enrolments it has to score
     held: list[Hold]
     idle: bool  # a term is running, with nobody to score
+    outlook: Outlook | None  # always None for one undated table
     model_id: int | None  # retrained for this night
     sweep_id: int | None  # of the model that scores
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class QueuePreview:
+    """The queue as it would stand if a night were published now. Flags that have been reviewed are not in it."""
+
+    new_flags: int
+    flags: int
+    learners: int
+    learners_waiting: int  # for a place
 
 
 @dataclass(frozen=True)
@@ -49,9 +62,10 @@ class Publication:
     sweep_id: int
     decision_id: int
     replay: bool
-    opened: int
+    opened: int  # flags that reached the queue
     kept: int
     closed: int
+    waiting: int  # flags that the pace left without a place
     drift: list[str]
     published_at: datetime
     as_of: date

@@ -53,7 +53,19 @@ SUBMISSIONS = pa.schema(
         "graded_is_given": pa.bool_(),  # whether the source had the column graded_on
     }
 )
-# `course` is the subject, so that figures do not depend on how a college cuts its classes.
+# The holdout's enrolments, with the first and last dates on which a night would have scored each, and some scores.
+PATH_ENROLMENTS = pa.schema(
+    {
+        "enrolment_key": KEY,
+        "learner_hash": pa.float64(),
+        "course": TEXT,
+        "term": TEXT,
+        "label": pa.float64(),
+        **dict.fromkeys(["starts_on", "ends_on", "withdrawn_on", "first_on", "last_on"], DAY),
+    }
+)
+PATH_SCORES = pa.schema({"enrolment_key": KEY, "date": DAY, "score": pa.float64()})
+# In holdouts `course` is the subject, so that figures do not depend on how a college cuts its classes.
 HOLDOUT = pa.schema(
     {"enrolment_key": KEY, "course": TEXT, "term": TEXT, "day": DAY, "label": pa.float64(), "score": pa.float64()}
 )

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -46,6 +46,14 @@ class Settings(BaseModel):
 
     def today(self) -> date:
         return calendar_date(self.time_zone)
+
+    def next_night(self) -> datetime | None:
+        from croniter import croniter
+
+        if not croniter.is_valid(self.schedule):
+            return None
+        found: datetime = croniter(self.schedule, datetime.now(self.time_zone)).get_next(datetime)
+        return found
 
     def for_a_night(self) -> NightSettings:
         return NightSettings(self.first_day, self.mark_delay_days, self.seed, self.keep_days)

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.night import Hold, Publication
 from threshold_core.domain.sweep import SweepRow
+from threshold_core.domain.term import OverTerm
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ class LoadedData:
 
 @dataclass(frozen=True)
 class QueueCounts:
-    waiting: int
+    waiting: int  # flags in the queue
+    waiting_for_a_place: int  # learners
+    arrived_this_week: int  # learners who reached the queue in the seven days up to the latest night
     oldest_opened_on: date | None
     to_contact: int
     open: int
@@ -59,6 +62,7 @@ class KnownOutcomes:
     """Those scored on a decision's first night whose outcomes have arrived. The lists go entry for entry."""
 
     decision_id: int
+    sweep_id: int
     as_of: date
     threshold: float
     promised: SweepRow
@@ -79,6 +83,7 @@ class Hindsight:
     precision_not_contacted: float | None
     contacted: int
     contacted_and_ended_well: int
+    over_term: OverTerm | None = None  # beside `promised.over_term`
 
 
 @dataclass(frozen=True)

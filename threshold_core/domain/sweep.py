@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from threshold_core.domain.night import Hold
+from threshold_core.domain.term import Forecast, Outlook, Range
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Range: TypeAlias = tuple[float, float]
 Profile: TypeAlias = dict[str, tuple[float, float]]  # each feature's mean and standard deviation
 
 GRID = tuple(step / 20 for step in range(1, 20))  # dividing gives 0.7; adding or multiplying gives 0.7000000000000001
@@ -17,6 +17,8 @@ GRID = tuple(step / 20 for step in range(1, 20))  # dividing gives 0.7; adding o
 
 @dataclass(frozen=True)
 class SweepRow:
+    """The holdout's figures are for tonight's course days alone."""
+
     threshold: float
     tp: int
     fp: int
@@ -28,6 +30,7 @@ class SweepRow:
     recall_range: Range | None
     precision_range: Range | None
     flagged_tonight: int | None
+    over_term: Forecast | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Suggestion:
     question: str
     threshold: float | None  # None: the target cannot be reached
     answer: str
+    horizon: Literal["tonight", "term"] = "tonight"  # that it was judged on
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,15 @@ class Targets:
     recall: float | None = None
     capacity: int | None = None
     cost_ratio: float | None = None
+    most_in_time: bool = False  # at the sweep's pace
 
 
 @dataclass(frozen=True)
 class SweepReport:
     rows: list[SweepRow]
     about: SweepSummary | None = field(metadata={"inline": True})  # None for a file of scores
+    per_week: int | None  # the pace that `over_term` keeps to
+    outlook: Outlook | None
     holdout: int
     at_risk: int  # in the holdout
     ranges: str  # what they cover

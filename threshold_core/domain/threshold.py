@@ -1,4 +1,4 @@
-"""The one comparison."""
+"""The one comparison, and what a threshold and a pace may be."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, overload
@@ -16,6 +16,12 @@ def reaches(score: "Floats", threshold: float) -> "Bools": ...
 def reaches(score: "float | Floats", threshold: float) -> "bool | Bools":
     """In float64, and never rounded. NaN, which stands for no score, reaches nothing."""
     return score >= threshold
+
+
+def checked_pace(per_week: int | None) -> int | None:
+    if per_week is not None and not 0 < per_week < 2**31:
+        raise BadInput(f"A pace is a number of learners a week, at least 1, and {per_week} is not.")
+    return per_week
 
 
 def checked_thresholds(thresholds: Iterable[float]) -> list[float]:

@@ -1,4 +1,4 @@
-"""Who bears the mistakes at one threshold."""
+"""Who bears the mistakes at one threshold, on one night."""
 
 from collections.abc import Mapping
 
@@ -7,53 +7,22 @@ import pandas as pd
 
 from threshold_core.domain.arrays import Cells, Floats
 from threshold_core.domain.evidence import Breakdown, Contrast, Group, ScoreBand
-from threshold_core.domain.sweep import Range
 from threshold_core.domain.threshold import reaches
+from threshold_core.evaluation.groups import SMALLEST_GROUP, grouped, may_be_shown
 from threshold_core.evaluation.hindsight import share
-from threshold_core.evaluation.ranges import wilson
-from threshold_core.evaluation.sweep import pair, sweep
-
-SMALLEST_GROUP = 10  # learners, who are told apart by their `learner_hash`
-MOST_VALUES = 12  # a number with more is put in bands
-
-
-def _rate_range(part: float, whole: float) -> Range | None:
-    return pair(wilson(np.array(part / whole), np.array(float(whole)))) if whole else None
-
-
-def _named(cells: Cells) -> Cells:
-    """Group names, as an ordered category."""
-    if cells.dtype.kind == "f":
-        band = pd.qcut(cells, 4, labels=False, duplicates="drop") if cells.nunique() > MOST_VALUES else cells
-        low, high = (cells.groupby(band).transform(end) for end in ("min", "max"))
-        names = low.map("{:g}".format).where(low == high, low.map("{:g}".format) + " to " + high.map("{:g}".format))
-        names = names.where(cells.notna())
-        order = list(names[cells.sort_values().index].dropna().unique())
-    else:
-        names = cells.where(cells != cells.str.lower(), cells.str.title())  # categories are stored in lower case
-        order = sorted(names.dropna().unique())
-    return names.fillna("(not given)").astype(pd.CategoricalDtype(pd.Index([*order, "(not given)"]).unique()))
-
-
-def _shown(learners: Cells, names: Cells) -> list[object]:
-    """The groups that may be shown. The totals give away the rest together, so the rest must not be a small group."""
-    sizes = learners.groupby(names, observed=True).nunique().sort_values(kind="stable")
-    shown = list(sizes.index[sizes >= SMALLEST_GROUP])
-    while shown and 0 < learners[~names.isin(shown)].nunique() < SMALLEST_GROUP:
-        shown.pop(0)
-    return shown
+from threshold_core.evaluation.ranges import by_chance
+from threshold_core.evaluation.sweep import sweep
 
 
 def breakdown(holdout: pd.DataFrame, by: str, cells: Cells, threshold: float) -> Breakdown:
     """Ranges here cover chance in the holdout alone: they are for comparing groups, not for foreseeing a term."""
-    names = _named(cells)
-    shown = names.isin(_shown(holdout["learner_hash"], names))
-    groups, hidden = [], names[~shown].nunique()
-    for name, rows in holdout[shown].assign(course="", term="").groupby(names[shown], observed=True):
-        [figures] = sweep(rows, [threshold])
+    shown, hidden = grouped(holdout, cells)
+    groups = []
+    for name, rows in shown.items():
+        [figures] = sweep(rows.assign(course="", term=""), [threshold])
         safe = figures.fp + figures.tn
-        troubled = share(figures.fp, safe), _rate_range(figures.fp, safe)
-        groups.append(Group(str(name), rows["learner_hash"].nunique(), len(rows), figures, *troubled))
+        troubled = share(figures.fp, safe), by_chance(figures.fp, safe)
+        groups.append(Group(name, rows["learner_hash"].nunique(), len(rows), figures, *troubled))
 
     def gap(rates: list[float | None]) -> float | None:
         known = [rate for rate in rates if rate is not None]
@@ -69,13 +38,13 @@ def breakdown(holdout: pd.DataFrame, by: str, cells: Cells, threshold: float) ->
 def calibration(holdout: pd.DataFrame) -> list[ScoreBand]:
     """In each tenth of the scale, the mean score beside the share that turned out to be at risk."""
     tenths = (holdout["score"] * 10 // 1).clip(upper=9)
-    shown = tenths.isin(_shown(holdout["learner_hash"], tenths))
+    shown = tenths.isin(may_be_shown(holdout["learner_hash"], tenths))
     return [
         ScoreBand(
             size=len(rows),
             mean_score=float(rows["score"].mean()),
             at_risk=float(rows["label"].mean()),
-            at_risk_range=_rate_range(rows["label"].sum(), len(rows)),
+            at_risk_range=by_chance(rows["label"].sum(), len(rows)),
         )
         for _, rows in holdout[shown].groupby(tenths[shown])
     ]

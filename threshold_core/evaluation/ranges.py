@@ -1,4 +1,4 @@
-"""95% ranges for recall and precision.
+"""95% ranges for shares of learners.
 
 For dated data they describe the next term. Course runs differ by more than chance, so the holdout's uncertainty is
 measured between runs; the next term adds that of one term's worth of new runs; and precision also moves with the share
@@ -11,10 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.domain.arrays import Bools, Floats, Ints
+from threshold_core.domain.term import Range
 from threshold_core.evaluation.counts import flagged
 
 Z = 1.96
+TERM_DRIFT = 0.25  # of a whole term's share, in log-odds: what two or three terms are too few to show
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,57 @@ class Ranges:
     precision: Floats
 
 
+@dataclass(frozen=True)
+class Groups:
+    """The course run and the term of each of a holdout's rows, by number."""
+
+    run: Ints
+    term: Ints
+    terms: int  # none if all rows are of one course run
+    prevalence_variance: float
+
+    @staticmethod
+    def of(holdout: pd.DataFrame) -> "Groups":
+        run, term = (holdout.groupby(by).ngroup().to_numpy() for by in (["term", "course"], "term"))
+        return Groups(run, term, term.max() + 1 if run.max() > 0 else 0, _prevalence_variance(holdout))
+
+
+def pair(bounds: Floats) -> Range | None:
+    return None if np.isnan(bounds).any() else (float(bounds[0]), float(bounds[1]))
+
+
 def wilson(rate: Floats, size: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         centre = rate + Z**2 / (2 * size)
         spread = Z * np.sqrt(rate * (1 - rate) / size + Z**2 / (4 * size**2))
         low, high = (centre - spread) / (1 + Z**2 / size), (centre + spread) / (1 + Z**2 / size)
     return np.stack([np.clip(low, 0, rate), np.clip(high, rate, 1)], axis=-1)
+
+
+def by_chance(part: float, whole: float) -> Range | None:
+    """For comparing groups, and not for foreseeing a term."""
+    return pair(wilson(np.array(part / whole), np.array(float(whole)))) if whole else None
+
+
+def _excess(rate: Floats, size: Floats, between: Floats) -> Floats:
+    """How many times the variance between groups is that of chance alone."""
+    chance = rate * (1 - rate)
+    return np.where(chance > 0, np.fmax(1, between * size / chance), 1)
+
+
+def over_next_term(part: Bools, whole: Bools, groups: Groups, *, weight: float, with_prevalence: bool) -> Range | None:
+    """For a share of the holdout's learners, each of whom stands for `weight` of the next term's."""
+    size = np.array(whole.sum(), float)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rate = part.sum() / size
+        residuals = (np.bincount(by, part - rate * whole) for by in (groups.run, groups.term))
+        between = max(len(each) / max(len(each) - 1, 1) * (each**2).sum() for each in residuals) / size**2
+        excess = _excess(rate, size, between)
+        of_holdout, of_new_runs, of_new_learners = excess, (excess - 1) * groups.terms, 1 / weight
+        in_log_odds = TERM_DRIFT**2 + (groups.prevalence_variance if with_prevalence else 0)
+        return pair(
+            wilson(rate, 1 / ((of_holdout + of_new_runs + of_new_learners) / size + rate * (1 - rate) * in_log_odds))
+        )
 
 
 def _variance_between(group: Ints, hit: Floats, reached: Ints, *, of_flagged: bool) -> Floats:
@@ -58,17 +105,14 @@ def _variance_between(group: Ints, hit: Floats, reached: Ints, *, of_flagged: bo
     return np.asarray(hits.ngroups / max(hits.ngroups - 1, 1) * squared_residuals / wholes**2)
 
 
-def _range(ranked: pd.DataFrame, reached: Ints, *, of_flagged: bool, log_odds_variance: float = 0) -> Floats:
-    hit = ranked["label"].to_numpy(float)
-    run, term = ranked["run"].to_numpy(), ranked["term_number"].to_numpy()
+def _range(hit: Floats, groups: Groups, reached: Ints, *, of_flagged: bool) -> Floats:
     size = reached.astype(float) if of_flagged else np.full(len(reached), hit.sum())
     with np.errstate(divide="ignore", invalid="ignore"):
         rate = np.cumsum(np.r_[0, hit])[reached] / size
-        chance = rate * (1 - rate)
-        between = np.maximum(*(_variance_between(by, hit, reached, of_flagged=of_flagged) for by in (run, term)))
-        excess = np.where(chance > 0, np.fmax(1, between * size / chance), 1)
-        next_term = term.max() + 1 if run.max() > 0 else 0
-        return wilson(rate, 1 / (excess * (1 + next_term) / size + chance * log_odds_variance))
+        each = (_variance_between(by, hit, reached, of_flagged=of_flagged) for by in (groups.run, groups.term))
+        excess = _excess(rate, size, np.maximum(*each))
+        in_log_odds = groups.prevalence_variance if of_flagged else 0
+        return wilson(rate, 1 / (excess * (1 + groups.terms) / size + rate * (1 - rate) * in_log_odds))
 
 
 def _prevalence_variance(holdout: pd.DataFrame) -> float:
@@ -81,15 +125,13 @@ def _prevalence_variance(holdout: pd.DataFrame) -> float:
 
 
 def ranges(holdout: pd.DataFrame, thresholds: Floats) -> Ranges:
+    """For one night's recall and precision, at any number of thresholds."""
     if holdout.empty:
         return Ranges(*np.full((2, len(thresholds), 2), np.nan))
-    groups = {"run": holdout.groupby(["term", "course"]).ngroup(), "term_number": holdout.groupby("term").ngroup()}
-    ranked = holdout[["score", "label"]].assign(**groups).sort_values("score", ascending=False)
+    ranked = holdout.sort_values("score", ascending=False)
+    hit, groups = ranked["label"].to_numpy(float), Groups.of(ranked)
     reached = flagged(holdout["score"].to_numpy(np.float64), thresholds)
-    return Ranges(
-        _range(ranked, reached, of_flagged=False),
-        _range(ranked, reached, of_flagged=True, log_odds_variance=_prevalence_variance(holdout)),
-    )
+    return Ranges(_range(hit, groups, reached, of_flagged=False), _range(hit, groups, reached, of_flagged=True))
 
 
 def what_ranges_cover(holdout: pd.DataFrame) -> str:

@@ -1,29 +1,51 @@
 """A sweep as it is put before a person."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats
-from threshold_core.domain.sweep import SweepReport, SweepSummary, Targets
+from threshold_core.domain.sweep import Suggestion, SweepReport, SweepRow, SweepSummary, Targets
+from threshold_core.evaluation import suggestions
+from threshold_core.evaluation.forecast import Forecaster
 from threshold_core.evaluation.ranges import what_ranges_cover
-from threshold_core.evaluation.suggestions import suggest
 from threshold_core.evaluation.sweep import sweep
 
 
-def sweep_report(
-    holdout: pd.DataFrame,
-    at: Sequence[float],
-    targets: Targets,
-    about: SweepSummary | None = None,
-    tonight: Floats | None = None,
-) -> SweepReport:
-    return SweepReport(
-        rows=sweep(holdout, at, tonight),
-        about=about and replace(about, days=sorted(set(about.days))),
-        holdout=len(holdout),
-        at_risk=int(holdout["label"].sum()),
-        ranges=what_ranges_cover(holdout),
-        suggestions=suggest(holdout, tonight, targets),
-    )
+@dataclass(frozen=True)
+class Grounds:
+    """All that a threshold is judged on. A file of scores has only a holdout."""
+
+    holdout: pd.DataFrame
+    about: SweepSummary | None = None
+    tonight: "pd.Series[float] | None" = None  # scores by enrolment key, once all are stored
+    forecaster: Forecaster | None = None
+
+    def rows(self, at: Sequence[float], per_week: int | None) -> list[SweepRow]:
+        rows = sweep(self.holdout, at, None if self.tonight is None else self.tonight.to_numpy())
+        if not self.forecaster:
+            return rows
+        return [replace(row, over_term=self.forecaster.forecast(row.threshold, per_week)) for row in rows]
+
+    def _with_the_term(self, found: Suggestion, per_week: int | None) -> Suggestion:
+        if not self.forecaster:
+            return found
+        ahead = None if found.threshold is None else self.forecaster.forecast(found.threshold, per_week)
+        return suggestions.beside_the_term(found, ahead)
+
+    def report(self, at: Sequence[float], per_week: int | None, targets: Targets) -> SweepReport:
+        rows = self.rows(at, per_week)
+        for_tonight = suggestions.suggest(
+            self.holdout, None if self.tonight is None else self.tonight.to_numpy(), targets
+        )
+        for_the_term = [suggestions.for_pace(rows, per_week)] if per_week and targets.most_in_time else []
+        return SweepReport(
+            rows=rows,
+            about=self.about and replace(self.about, days=sorted(set(self.about.days))),
+            per_week=per_week,
+            outlook=self.forecaster.outlook if self.forecaster else None,
+            holdout=len(self.holdout),
+            at_risk=int(self.holdout["label"].sum()),
+            ranges=what_ranges_cover(self.holdout),
+            suggestions=[*for_the_term, *(self._with_the_term(found, per_week) for found in for_tonight)],
+        )

@@ -1,6 +1,8 @@
 """Thresholds that answer a person's question. None is offered unasked."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,9 @@ import pandas as pd
 from threshold_core.domain.arrays import Floats
 from threshold_core.domain.display import count, percent
 from threshold_core.domain.errors import BadInput
-from threshold_core.domain.sweep import Suggestion, Targets
+from threshold_core.domain.sweep import Suggestion, SweepRow, Targets
+from threshold_core.domain.tables import term_in_brief
+from threshold_core.domain.term import Forecast
 from threshold_core.domain.threshold import reaches
 from threshold_core.evaluation.counts import counts, flagged
 from threshold_core.evaluation.ranges import ranges
@@ -73,8 +77,25 @@ def for_cost(holdout: pd.DataFrame, ratio: float) -> Suggestion:
     return Suggestion(question, _tidy(cuts[best], scores), answer)
 
 
+def for_pace(rows: Sequence[SweepRow], per_week: int) -> Suggestion:
+    """The row that reaches the most at-risk learners in time; then the most at all; then the highest threshold."""
+    question = f"Most reached in time at {per_week:,} a week"
+    forecasts = {row.threshold: row.over_term for row in rows if row.over_term and row.over_term.recall}
+    if not forecasts:
+        why = "there is no term to forecast" if not rows[0].over_term else "the forecast reaches nobody who is at risk"
+        return Suggestion(question, None, why, "term")
+    best = max(forecasts, key=lambda cut: (forecasts[cut].in_time, forecasts[cut].recall, cut))
+    return Suggestion(question, best, f"gives, over the term, {term_in_brief(forecasts[best])}", "term")
+
+
+def beside_the_term(found: Suggestion, ahead: Forecast | None) -> Suggestion:
+    """An answer for one night, said to be so. Night after night the same threshold flags far more."""
+    more = f". Over the term it gives {term_in_brief(ahead)}" if ahead else ""
+    return replace(found, question=f"{found.question}, judged on tonight alone", answer=found.answer + more)
+
+
 def suggest(holdout: pd.DataFrame, tonight: Floats | None, targets: Targets) -> list[Suggestion]:
-    """An answer to each question that was asked."""
+    """An answer to each question that was asked about one night."""
     found = []
     if targets.recall is not None:
         found.append(for_recall(holdout, targets.recall))

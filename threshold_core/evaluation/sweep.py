@@ -6,15 +6,11 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Floats
-from threshold_core.domain.sweep import GRID, Range, SweepRow
+from threshold_core.domain.sweep import GRID, SweepRow
 from threshold_core.domain.threshold import checked_thresholds
 from threshold_core.evaluation.counts import counts, flagged
 from threshold_core.evaluation.hindsight import share
-from threshold_core.evaluation.ranges import ranges
-
-
-def pair(bounds: Floats) -> Range | None:
-    return None if np.isnan(bounds).any() else (float(bounds[0]), float(bounds[1]))
+from threshold_core.evaluation.ranges import pair, ranges
 
 
 def sweep(holdout: pd.DataFrame, at: Sequence[float] = GRID, tonight: Floats | None = None) -> list[SweepRow]:

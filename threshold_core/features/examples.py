@@ -14,6 +14,7 @@ from threshold_core.questions import days
 from threshold_core.questions.tonight import Tonight
 
 MAX_TRAINING_ROWS = 600_000
+MAX_PATHS = 10_000  # enrolments. More would slow every forecast, and narrow no range
 KINDS = 10
 
 
@@ -70,6 +71,20 @@ def holdout_on_each(tonight: Tonight, kinds: Sequence[str], course_days: Sequenc
     ]
     wanted = pd.concat(on_days)
     return Builder(tonight, kinds).on_dates(wanted["place"].to_numpy(), wanted["date"].to_numpy(), "Building features")
+
+
+def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str]) -> Examples:
+    """On some of the dates on which it would have been scored."""
+    builder = Builder(tonight, kinds)
+    sampled_below = min(HOLDOUT_SHARE, MAX_PATHS / len(tonight.past))
+    places, dates = [], []
+    for _, intake in builder.enrolments.loc[tonight.past.index].groupby("intake"):
+        sample = intake[intake["learner_hash"] < sampled_below]
+        nights = days.path_dates(intake, tonight.settings.first_day)
+        night, row = np.nonzero(tonight.question.is_scored(sample, nights[:, None]))
+        places.append(sample.index.to_numpy()[row])
+        dates.append(nights[night])
+    return builder.on_dates(np.concatenate(places), np.concatenate(dates), "Replaying the holdout")
 
 
 def to_score(tonight: Tonight, kinds: Sequence[str]) -> Examples:

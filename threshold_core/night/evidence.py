@@ -1,31 +1,33 @@
-"""Gathers the evidence about a night's model at one threshold. It reads no source and trains no model."""
+"""Gathers the evidence about a night's model at one threshold and pace. It reads no source and trains no model."""
 
 from datetime import date
 
 import numpy as np
 
 from threshold_core.checks.labels import require_labels
+from threshold_core.domain.arrays import places_in
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.errors import BadInput, CheckFailed
-from threshold_core.domain.evidence import Breakdown, DataSummary, Evidence
+from threshold_core.domain.evidence import Breakdown, DataSummary, Evidence, TermBreakdown
 from threshold_core.domain.identity import in_holdout
 from threshold_core.domain.model import ModelSummary
 from threshold_core.domain.night import NightSettings
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.sweep import GRID, Sweep
-from threshold_core.evaluation import baselines, mistakes
+from threshold_core.evaluation import baselines, mistakes, reach
+from threshold_core.evaluation.forecast import Forecaster
 from threshold_core.evaluation.ranges import what_ranges_cover
-from threshold_core.evaluation.sweep import sweep
 from threshold_core.features import catalogue, examples, fingerprints
+from threshold_core.features.building import from_columns
 from threshold_core.night import steps
+from threshold_core.night.forecasting import grounds
 from threshold_core.night.running import as_of_date
 from threshold_core.questions.tonight import Tonight
 from threshold_core.scorers.scorer import Scorer, scorer_of
-from threshold_core.store import loads, models, nights, scores
+from threshold_core.store import loads, models, nights
 from threshold_core.store.database import Database
 
 WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])
-ILLUSTRATION = 0.5
 
 
 def _with_labels(db: Database, as_of: date, settings: NightSettings) -> Tonight:
@@ -51,15 +53,24 @@ def _by_week(tonight: Tonight, scorer: Scorer, threshold: float) -> Breakdown:
     return mistakes.breakdown(rows, "week of the course", rows["day"] // 7, threshold)
 
 
-def gather(db: Database, swept: Sweep, decision: Decision | None, at: float | None) -> Evidence:
-    """By default at the decision's threshold."""
+def _over_term_by_group(
+    tonight: Tonight, ahead: Forecaster, threshold: float, per_week: int | None
+) -> tuple[list[TermBreakdown], TermBreakdown]:
+    """By each protected attribute, and by course."""
+    places = places_in(ahead.enrolments["enrolment_key"], tonight.college.enrolments["enrolment_key"])
+    protected = from_columns(tonight, tonight.college.enrolments.iloc[places[places >= 0]]).protected
+    protected = protected.set_axis(ahead.enrolments.index[places >= 0])
+    by_protected = [reach.breakdown(ahead, str(by), cells, threshold, per_week) for by, cells in protected.items()]
+    return by_protected, reach.breakdown(ahead, "course", ahead.enrolments["course"], threshold, per_week)
+
+
+def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: float, per_week: int | None) -> Evidence:
     about, whole = swept.about, swept.holdout
     if whole.empty:
         raise CheckFailed("No learner with a known outcome falls in the holdout, so there is nothing to analyse.")
-    chosen = decision.chosen_threshold if decision and decision.in_force else None
-    threshold = next(value for value in (at, chosen, ILLUSTRATION) if value is not None)
-    scored, model = scores.of_tonight(db, about), models.get(db, about.model_id)
-    [figures] = sweep(whole, [threshold], scored)
+    judged_on, model = grounds(db, swept), models.get(db, about.model_id)
+    rows = judged_on.rows([*GRID, threshold], per_week)
+    figures = next(row for row in rows if row.threshold == threshold)
 
     tonight, scorer = _with_labels(db, about.as_of, nights.get(db, about.night_id).settings), scorer_of(model)
     # Data may have been loaded since the sweep. The breakdowns cover the enrolments that are still stored.
@@ -70,20 +81,29 @@ def gather(db: Database, swept: Sweep, decision: Decision | None, at: float | No
     holdout = held.rows[["enrolment_key", "learner_hash"]].merge(whole)
     in_words = catalogue.in_words(tonight.load.columns, scorer.kinds)
     facts = {in_words[str(name)]: cells.to_numpy() for name, cells in catalogue.readable(held.features).items()}
-    by_setting = []
+    by_protected = [mistakes.breakdown(holdout, str(by), cells, threshold) for by, cells in held.protected.items()]
+    by_setting, over_term_by_group, missed_most = [], [], reach.missed_most(by_protected, figures.recall)
     if tonight.college.dated:
         by_course = mistakes.breakdown(holdout, "course", holdout["course"], threshold)
         by_setting = [by_course, _by_week(tonight, scorer, threshold)]
+    if judged_on.forecaster and figures.over_term:
+        protected_over_term, courses_over_term = _over_term_by_group(tonight, judged_on.forecaster, threshold, per_week)
+        over_term_by_group = [*protected_over_term, courses_over_term]
+        missed_most = reach.missed_most(protected_over_term or [courses_over_term], figures.over_term.recall)
     teachers = past.where(~in_holdout(past.rows))
     return Evidence(
         as_of=about.as_of,
         threshold=threshold,
-        is_chosen=threshold == chosen,
+        per_week=per_week,
+        is_chosen=bool(decision and decision.is_in_force_at(threshold, per_week)),
         figures=figures,
-        rows=sweep(whole, [*GRID, threshold], scored),
+        rows=rows,
         ranges=what_ranges_cover(whole),
+        outlook=judged_on.forecaster.outlook if judged_on.forecaster else None,
+        over_term_by_group=over_term_by_group,
+        missed_most=missed_most,
         by_setting=by_setting,
-        by_protected=[mistakes.breakdown(holdout, str(by), cells, threshold) for by, cells in held.protected.items()],
+        by_protected=by_protected,
         missed=mistakes.what_the_missed_share(holdout, facts, threshold),
         calibration=mistakes.calibration(holdout),
         rivals=baselines.rivals(teachers, held, holdout["score"].to_numpy(), threshold, in_words),

@@ -14,12 +14,12 @@ from threshold_core.domain.sweep import Sweep
 from threshold_core.domain.threshold import reaches
 from threshold_core.evaluation import drift
 from threshold_core.features import catalogue
-from threshold_core.night import scoring
+from threshold_core.night import queueing, scoring
 from threshold_core.night.running import RunningNight
-from threshold_core.policy import flagging, gate
+from threshold_core.policy import gate
 from threshold_core.questions.tonight import Tonight
 from threshold_core.scorers.scorer import scorer_of
-from threshold_core.store import clock, decisions, loads, publishing, status
+from threshold_core.store import decisions, loads, publishing, status
 from threshold_core.store.database import Database
 
 
@@ -53,23 +53,18 @@ def _why_closing(tonight: Tonight, keys: "pd.Index[int]") -> pd.DataFrame:
     return because.rename_axis("enrolment_key").reset_index(name="because")
 
 
-def _changes(
-    running: RunningNight, scores: "pd.Series[float]", threshold: float, explained: _Explained
-) -> publishing.FlagChanges:
-    db, tonight = running.db, running.tonight
-    everyone = publishing.earlier_flags(db, tonight.as_of).join(scores.rename("score"), how="outer")
-    earlier = flagging.EarlierFlags(
-        is_open=(everyone["is_open"] > 0).to_numpy(),
-        snoozed_until=everyone["snoozed_until"].to_numpy(),
-        reviewed_on=everyone["reviewed_on"].to_numpy(),
-        reviewed_score=everyone["reviewed_score"].to_numpy(),
-    )
-    clocks = flagging.Clocks(night=tonight.today, calendar=dates.day_number(clock.today(db)))
-    held = np.isin(everyone["run_key"], list(tonight.held))
-    verdict = flagging.decide(everyone["score"].to_numpy(), threshold, earlier, clocks, held=held)
-    flagged = everyone[["score"]].assign(is_new=verdict.opens)[verdict.opens | verdict.stays].join(explained.reasons)
-    closing = _why_closing(tonight, everyone.index[verdict.closes])
-    return publishing.FlagChanges(flagged.reset_index(names="enrolment_key"), closing, explained.drift)
+def _changes(tonight: Tonight, ruling: queueing.Ruling, explained: _Explained) -> publishing.FlagChanges:
+    verdict, earlier = ruling.verdict, ruling.earlier
+    columns = {
+        "score": ruling.scored.score,
+        "is_new": ~earlier.is_open & np.isnan(earlier.waiting_since),
+        "opens": verdict.opens,
+        "waits": verdict.waits,
+    }
+    flagged = pd.DataFrame(columns, ruling.enrolment_keys)[verdict.opens | verdict.waits | verdict.stays]
+    flagged = flagged.join(explained.reasons).reset_index(names="enrolment_key")
+    closing = _why_closing(tonight, ruling.enrolment_keys[verdict.closes])
+    return publishing.FlagChanges(flagged, closing, verdict.arrivals, explained.drift)
 
 
 def is_replay(db: Database, as_of: date) -> bool:
@@ -98,7 +93,10 @@ def publish(
         earlier = earlier or publishing.already_published(db, *ids, replay=replay)
         if earlier:
             return replace(earlier, replay=replay), False
-        changes = _changes(running, scores, threshold, explained) if explained and not replay else None
+        changes = None
+        if explained and not replay:
+            ruling = queueing.rule(db, swept.about, scores, threshold, decision.per_week)
+            changes = _changes(running.tonight, ruling, explained)
         if problem := gate.too_many_flags(decision.max_flagged, changes.opened if changes else 0):
             raise Refused(f"Tonight {problem}. No flags were written. {gate.HOW_TO_DECIDE}")
         published = publishing.publish(db, swept.about, decision, changes)

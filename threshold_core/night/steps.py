@@ -20,10 +20,11 @@ from threshold_core.domain.night import IDLE, NightResult
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.sweep import Sweep
 from threshold_core.features import catalogue
-from threshold_core.night import models, publication, scoring
+from threshold_core.night import forecasting, models, publication, scoring
 from threshold_core.night.refresh import refresh
 from threshold_core.night.running import RunningNight, inspection, latest_load
 from threshold_core.policy import gate
+from threshold_core.questions.days import outlook
 from threshold_core.store import clock, decisions, nights, retention, scores, status
 from threshold_core.store.database import Database
 
@@ -63,7 +64,13 @@ def _inspect(running: RunningNight) -> None:
     tonight = replace(running.tonight, held=frozenset(run.run_key for run in held))
     require_sound_data(replace(inspected, tonight=tonight))
     running.tonight = tonight
-    running.night = replace(running.night, population=len(tonight.current), held=held, idle=labels.is_idle(tonight))
+    running.night = replace(
+        running.night,
+        population=len(tonight.current),
+        held=held,
+        idle=labels.is_idle(tonight),
+        outlook=outlook(tonight),
+    )
     nights.record_check(running.db, running.night)
 
 
@@ -101,6 +108,7 @@ def sweep_thresholds(running: RunningNight) -> Sweep:
     new = running.model(_made_by("retrain", running.night.model_id))
     choice = models.choose(running, new, decisions.latest(running.db))
     swept, warnings = choice.sweep, [choice.warning] if choice.warning else []
+    forecasting.prepare(running, swept.about)
     running.night = replace(running.night, sweep_id=swept.about.sweep_id, warnings=warnings)
     nights.record_sweep(running.db, running.night, passed=choice.passed)
     for warning in warnings:
@@ -159,7 +167,7 @@ def watched(db: Database, settings: Settings, as_of: date | None) -> Iterator[No
     except Exception as error:
         message = error.without_data if isinstance(error, ThresholdError) else f"Unexpected {type(error).__name__}."
         if counts and not db.connection.closed:
-            status.record_failure(db, message)
+            status.record_failure(db, message, wants_a_decision=isinstance(error, Refused))
         raise
 
 

@@ -1,28 +1,39 @@
-"""Who reaches the queue. The night writes this module's answer, and the backtest loops over it."""
+"""Who reaches the queue. The night writes this module's answer, and the forecast and the backtest loop over it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from threshold_core.domain.arrays import Bools, Floats
+from threshold_core.domain.arrays import Bools, Floats, Ints
 from threshold_core.domain.threshold import reaches
+from threshold_core.policy.pace import Pace, highest, places
 
 REST_DAYS = 28
-RISE_IN_ODDS = 1.5  # from 0.5 to 0.6, or from 0.9 to 0.93. Unlike the score, the odds have no ceiling
+# A reviewed enrolment returns with either rise: from 0.5 to 0.6, or from 0.95 to 0.99. The odds have no ceiling.
+# With a smaller one, the same few learners would take most of a pace's places again and again.
+RISE_IN_SCORE, RISE_IN_ODDS = 0.1, 5
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One entry for each enrolment, as in every array here."""
+
+    score: Floats  # NaN where it is not scored tonight
+    learner: Ints  # numbered from 0, and below the number of enrolments
+    held: Bools  # nothing happens to an enrolment whose course is held
 
 
 @dataclass(frozen=True)
 class EarlierFlags:
-    """One entry for each enrolment, as in every array here."""
-
     is_open: Bools  # it has a flag that is open or snoozed
+    waiting_since: Floats  # NaN unless it has a flag that waits for a place
     snoozed_until: Floats  # the latest date, even of a flag that has closed since. NaN if there is none
     reviewed_on: Floats  # the night's date on its latest reviewed flag. NaN if there is none
     reviewed_score: Floats  # the highest score of a reviewed flag
 
     @staticmethod
     def none(enrolments: int) -> "EarlierFlags":
-        return EarlierFlags(np.zeros(enrolments, bool), *np.full((3, enrolments), np.nan))
+        return EarlierFlags(np.zeros(enrolments, bool), *np.full((4, enrolments), np.nan))
 
 
 @dataclass(frozen=True)
@@ -35,23 +46,44 @@ class Clocks:
 
 @dataclass(frozen=True)
 class Verdict:
-    opens: Bools
-    stays: Bools
+    opens: Bools  # a new flag, or one that was waiting, reaches the queue
+    waits: Bools
+    stays: Bools  # in the queue
     closes: Bools
+    arrivals: int  # learners who were not in the queue, and now are
 
 
-def decide(scores: Floats, threshold: float, earlier: EarlierFlags, clocks: Clocks, *, held: Bools) -> Verdict:
-    """A score is NaN where the enrolment is not scored. Nothing happens to an enrolment whose course is `held`."""
-    flagged = reaches(scores, threshold)
+def _is_resting(scores: Floats, earlier: EarlierFlags, clocks: Clocks) -> Bools:
     snoozed = earlier.snoozed_until > clocks.calendar
-    resting = clocks.night < earlier.reviewed_on + REST_DAYS
+    too_soon = earlier.reviewed_on > clocks.night - REST_DAYS
     before = earlier.reviewed_score
-    has_not_risen = scores * (1 - before) < RISE_IN_ODDS * before * (1 - scores)
-    held_back = earlier.is_open | snoozed | resting | has_not_risen
+    returns_at = np.minimum(before + RISE_IN_SCORE, RISE_IN_ODDS * before / (1 + (RISE_IN_ODDS - 1) * before))
+    has_not_risen: Bools = scores < returns_at
+    return snoozed | too_soon | has_not_risen
+
+
+def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Clocks, pace: Pace | None) -> Verdict:
+    flagged = reaches(scored.score, threshold) & ~scored.held
+    was_waiting = ~np.isnan(earlier.waiting_since)
+    due = flagged & ~earlier.is_open & (was_waiting | ~_is_resting(scored.score, earlier, clocks))
+
+    has_a_place = np.zeros(len(due), bool)  # by learner
+    has_a_place[scored.learner[earlier.is_open]] = True
+    in_the_queue = np.count_nonzero(has_a_place)
+    asking = np.flatnonzero(due & ~has_a_place[scored.learner])
+    arriving = scored.learner[asking]
+    if pace:
+        first_waited_on = np.fmin.reduce(earlier.waiting_since[asking], initial=clocks.night)
+        arriving = highest(arriving, scored.score[asking], places(pace, clocks.night - int(first_waited_on)))
+    has_a_place[arriving] = True
+
+    opens = due & has_a_place[scored.learner]
     return Verdict(
-        opens=flagged & ~held_back & ~held,
-        stays=flagged & earlier.is_open & ~held,
-        closes=~flagged & earlier.is_open & ~held,
+        opens=opens,
+        waits=due & ~opens,
+        stays=flagged & earlier.is_open,
+        closes=~flagged & ~scored.held & (earlier.is_open | was_waiting),
+        arrivals=int(np.count_nonzero(has_a_place) - in_the_queue),
     )
 
 
@@ -59,6 +91,7 @@ def reviewed_at_once(earlier: EarlierFlags, verdict: Verdict, scores: Floats, ni
     """The flags as they would stand if each that opened tonight were reviewed before the next night."""
     return EarlierFlags(
         earlier.is_open & ~verdict.closes,
+        np.where(verdict.waits, np.fmin(earlier.waiting_since, night), np.nan),
         earlier.snoozed_until,
         np.where(verdict.opens, night, earlier.reviewed_on),
         np.where(verdict.opens, scores, earlier.reviewed_score),

@@ -39,10 +39,14 @@ def too_many_flags(max_flagged: int | None, new_flags: int) -> str | None:
     return f"has {count(new_flags, 'new flag')}, over the record's max_flagged of {max_flagged:,}"
 
 
+def is_due_for_review(decision: Decision) -> bool:
+    return (decision.review_by - calendar_date(decision.time_zone)).days <= WARN_DAYS
+
+
 def warnings(decision: Decision, *, inputs_have_changed: bool) -> list[str]:
     """About a decision that is in force."""
     found = []
-    if (decision.review_by - calendar_date(decision.time_zone)).days <= WARN_DAYS:
+    if is_due_for_review(decision):
         found.append(f"is due for review by {decision.review_by}; after that no flags are written")
     if inputs_have_changed:
         found.append("was made on a model with other columns, so its threshold may no longer mean the same")

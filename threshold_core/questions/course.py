@@ -7,6 +7,7 @@ import pandas as pd
 
 from threshold_core.domain.arrays import Bools, Floats
 from threshold_core.domain.dataset import says_left
+from threshold_core.questions.question import Dates
 
 STRAY_BLANKS = 0.05  # the share of a finished run that may never get a result
 LAST_DAYS = 14  # or the last quarter of the run, if that is longer
@@ -16,7 +17,7 @@ def _undated(rows: pd.DataFrame) -> Bools:
     return np.isnan(rows["starts_on"].to_numpy())
 
 
-def has_ended(runs: pd.DataFrame, date: int) -> Bools:
+def has_ended(runs: pd.DataFrame, date: Dates) -> Bools:
     return np.asarray(runs["ends_on"].to_numpy() < date)
 
 
@@ -26,11 +27,11 @@ def is_ending(runs: pd.DataFrame, date: int) -> Bools:
     return np.asarray(runs["ends_on"] - date <= last_days)
 
 
-def has_withdrawn(enrolments: pd.DataFrame, date: int) -> Bools:
+def has_withdrawn(enrolments: pd.DataFrame, date: Dates) -> Bools:
     return np.asarray(enrolments["withdrawn_on"].to_numpy() < date)
 
 
-def has_result(enrolments: pd.DataFrame, date: int) -> Bools:
+def has_result(enrolments: pd.DataFrame, date: Dates) -> Bools:
     """In a running course, an outcome counts from the date of the load that first brought it."""
     posted = _undated(enrolments) | (enrolments["posted_on"].to_numpy() <= date)
     return np.asarray(~np.isnan(enrolments["at_risk"].to_numpy()) & posted)
@@ -67,10 +68,10 @@ def runs_with_results(enrolments: pd.DataFrame) -> "pd.Index[int]":
 class CourseQuestion:
     first_day: int  # of a course run, on which it is scored
 
-    def is_under_way(self, runs: pd.DataFrame, date: int) -> Bools:
+    def is_under_way(self, runs: pd.DataFrame, date: Dates) -> Bools:
         return np.asarray((runs["starts_on"].to_numpy() + self.first_day <= date) & ~has_ended(runs, date))
 
-    def is_present(self, enrolments: pd.DataFrame, date: int) -> Bools:
+    def is_present(self, enrolments: pd.DataFrame, date: Dates) -> Bools:
         begun = enrolments["starts_on"].to_numpy() <= date
         joined = ~(enrolments["enrolled_on"].to_numpy() >= date)
         return np.asarray(begun & joined & ~has_withdrawn(enrolments, date) & ~has_ended(enrolments, date))
@@ -78,7 +79,7 @@ class CourseQuestion:
     def has_finished(self, enrolments: pd.DataFrame, date: int) -> Bools:
         return has_withdrawn(enrolments, date) | has_result(enrolments, date)
 
-    def is_scored(self, enrolments: pd.DataFrame, date: int) -> Bools:
+    def is_scored(self, enrolments: pd.DataFrame, date: Dates) -> Bools:
         attending = self.is_under_way(enrolments, date) & self.is_present(enrolments, date)
         return (attending | _undated(enrolments)) & ~has_result(enrolments, date)
 

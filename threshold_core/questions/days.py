@@ -7,11 +7,14 @@ import pandas as pd
 
 from threshold_core.domain.arrays import Ints
 from threshold_core.domain.identity import hash_ids
+from threshold_core.domain.term import Outlook
 from threshold_core.questions.tonight import Tonight
 
 TRAINING_DAYS = 10
 STANDARD_DAYS = (14, 28, 56, 112)
 SWEEP_DAYS = 20
+PATH_DAYS = 20
+LONGEST_FORECAST = 366  # nights
 
 
 def training_dates(intake: pd.DataFrame, first_day: int) -> Ints:
@@ -21,6 +24,30 @@ def training_dates(intake: pd.DataFrame, first_day: int) -> Ints:
     first = min(int(intake["starts_on"].min()) + first_day, last)
     spread = ((np.arange(TRAINING_DAYS) + offset) / TRAINING_DAYS) ** 2
     return np.unique(first + np.floor(spread * (last - first + 1)).astype(int))
+
+
+def path_dates(intake: pd.DataFrame, first_day: int) -> Ints:
+    """The dates on which the holdout is scored for the term's forecast. Scores move fastest early on."""
+    first, last = int(intake["starts_on"].min()) + first_day, int(intake["ends_on"].max())
+    spread = np.linspace(0, 1, PATH_DAYS) ** 1.5
+    return np.unique(first + np.rint(spread * (last - first)).astype(int))
+
+
+def outlook(tonight: Tonight) -> Outlook | None:
+    """With nobody to score, the last finished term from its first night stands for the next."""
+    if not tonight.college.dated:
+        return None
+    ahead, first_day = tonight.college.enrolments[tonight.in_population], tonight.settings.first_day
+    if len(ahead):
+        days, nights_left = sweep_days(tonight), ahead["ends_on"] - tonight.today + 1
+    else:
+        past = tonight.past[tonight.question.is_scored(tonight.past, one_date_each(tonight.past, [first_day]))]
+        if past.empty:
+            return None
+        ahead = past[past["term"] == past["term"].iloc[past["ends_on"].argmax()]]
+        days, nights_left = [first_day], ahead["ends_on"] - ahead["starts_on"] - first_day + 1
+    nights_left = nights_left.clip(upper=LONGEST_FORECAST)
+    return Outlook(ahead["learner_key"].nunique(), days, int(nights_left.max()), float(nights_left.mean()))
 
 
 def sweep_days(tonight: Tonight) -> list[int]:

@@ -1,10 +1,12 @@
 """What every question answers. Its methods take rows of `College.enrolments`, and a night's day number."""
 
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import pandas as pd
 
-from threshold_core.domain.arrays import Bools, Floats
+from threshold_core.domain.arrays import Bools, Floats, Ints
+
+Dates: TypeAlias = int | Ints  # an array is broadcast against the enrolments
 
 
 class Question(Protocol):
@@ -14,7 +16,7 @@ class Question(Protocol):
     def is_present(self, enrolments: pd.DataFrame, date: int) -> Bools:
         """Who is there to be compared with, whether or not they are scored."""
 
-    def is_scored(self, enrolments: pd.DataFrame, date: int) -> Bools: ...
+    def is_scored(self, enrolments: pd.DataFrame, date: Dates) -> Bools: ...
 
     def has_finished(self, enrolments: pd.DataFrame, date: int) -> Bools:
         """Who is no longer scored for a reason of their own."""

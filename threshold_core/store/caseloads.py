@@ -1,11 +1,12 @@
 """Staff, and the flags that reach each of them."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import get_args
 
 from threshold_core.domain.caseload import Contact, Listing, QueuePage, QueueView, StaffMember, Tab
 from threshold_core.domain.flag import Flag
-from threshold_core.store.database import Database
+from threshold_core.store.database import Database, array
 from threshold_core.store.reviews import listing
 
 SILENT_DAYS = 28
@@ -54,6 +55,11 @@ where theirs.flag_ids[1] = flag.flag_id
 order by is_repeat, score desc, flag.flag_id offset %(skip)s limit %(size)s + 1
 """
 
+_WITHOUT_A_PLACE = """
+select count(distinct learner_key) from flags
+where status = 'waiting' and route = any(%(routes)s) and decision_id = any(%(decisions)s)
+"""
+
 _CONTACTS = """
 from contact_list c join flags f using (flag_id)
 where f.route = any(%(routes)s) and f.status = 'confirmed' order by confirmed_at, flag_id
@@ -92,6 +98,18 @@ def routes_in_use(db: Database) -> list[str]:
     return list(db.value(_ALL_ROUTES))
 
 
+def enrolments_by_route(db: Database, enrolment_keys: Iterable[int]) -> dict[str, int]:
+    rows = db.rows(
+        """select route_of(e) as route, sum(alike)::integer as enrolments from (
+            select min(enrolment_key) as enrolment_key, count(*) as alike
+            from unnest(%(keys)s::bigint[]) enrolment_key join enrolments using (enrolment_key)
+            group by assigned_to, reviewer, run_key
+        ) routed_alike join enrolments e using (enrolment_key) group by 1""",
+        keys=array(enrolment_keys),
+    )
+    return {row["route"]: row["enrolments"] for row in rows}
+
+
 def queue(db: Database, routes: list[str], view: QueueView, *, size: int) -> QueuePage:
     """One page of `size` learners, and the counts for the whole caseload."""
     values = asdict(view) | {"routes": routes, "silent_days": SILENT_DAYS, "size": size}
@@ -107,12 +125,15 @@ def queue(db: Database, routes: list[str], view: QueueView, *, size: int) -> Que
         has_more=len(learners) > size,
         counts={tab: sum(row["flags"] for row in counts if row["tab"] == tab) for tab in get_args(Tab)},
         courses=list(dict.fromkeys(row["course"] for row in counts)),
+        waiting_for_a_place=db.value(_WITHOUT_A_PLACE, **values),
         oldest=min((row["oldest"] for row in counts if row["tab"] == view.tab), default=None),
     )
 
 
 def flag_within(db: Database, flag_id: int, routes: list[str]) -> Flag | None:
-    query = "select * from flag_details where flag_id = %(flag_id)s and route = any(%(routes)s)"
+    query = (
+        "select * from flag_details where flag_id = %(flag_id)s and route = any(%(routes)s) and opened_on is not null"
+    )
     return db.first(Flag, query, flag_id=flag_id, routes=routes)
 
 

@@ -22,9 +22,10 @@ def latest(db: Database) -> Decision | None:
 def insert(db: Database, record: Record, by: str, time_zone: ZoneInfo, shown: SweepSummary, figures: SweepRow) -> None:
     db.run(
         """insert into decisions (chosen_threshold, why, must_not_be_used_for, human_in_the_loop, review_by, time_zone,
-            min_recall, max_flagged, approved_by, model_id, sweep_id, figures)
+            min_recall, max_flagged, per_week, approved_by, model_id, sweep_id, figures)
         values (%(chosen_threshold)s, %(why)s, %(must_not_be_used_for)s, %(human_in_the_loop)s, %(review_by)s,
-            %(time_zone)s, %(min_recall)s, %(max_flagged)s, %(by)s, %(model_id)s, %(sweep_id)s, %(figures)s)""",
+            %(time_zone)s, %(min_recall)s, %(max_flagged)s, %(per_week)s, %(by)s, %(model_id)s, %(sweep_id)s,
+            %(figures)s)""",
         **record.model_dump(),
         by=by,
         time_zone=str(time_zone),
@@ -36,6 +37,10 @@ def insert(db: Database, record: Record, by: str, time_zone: ZoneInfo, shown: Sw
 
 def revoke(db: Database, decision_id: int, by: str, why: str) -> None:
     db.run("insert into revocations values (%(decision_id)s, %(by)s, %(why)s)", decision_id=decision_id, by=by, why=why)
+
+
+def has_been_applied(db: Database, decision: Decision) -> bool:
+    return db.exists("select from publications where decision_id = %(it)s and not replay", it=decision.decision_id)
 
 
 def inputs_have_changed(db: Database, decision: Decision, night_id: int) -> bool:

@@ -8,7 +8,7 @@ from threshold_core.casework.notes import blotted, search_terms
 from threshold_core.domain.arrays import Bools
 from threshold_core.domain.college import College, Partition
 from threshold_core.domain.flag import Learner
-from threshold_core.store import learners, loads, partitions, people, sweeps
+from threshold_core.store import learners, loads, partitions, paths, people, sweeps
 from threshold_core.store.database import Database
 from threshold_core.store.frames import pack
 
@@ -118,6 +118,7 @@ def _erase(db: Database, learner: Learner, by: str) -> None:
     db.run(_DELETE, learner=learner.learner_key, enrolments=enrolments)
     _rewrite_partitions(db, [row["run_key"] for row in theirs], enrolments)
     sweeps.remove_from_holdouts(db, enrolments)
+    paths.remove(db, enrolments)
     _blot_notes(db, learner)
 
 

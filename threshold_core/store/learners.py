@@ -28,11 +28,12 @@ def under_other_ids(db: Database, learner_key: int) -> list[Learner]:
 
 
 def flags(db: Database, learner_key: int, routes: list[str] | None = None) -> list[tuple[Flag, FlagRecord]]:
-    """Newest first. With `routes`, only the flags that have one of them."""
+    """Newest first. With `routes`, only the flags that have one of them and have reached the queue."""
     found = db.rows(
         """select f.*, d.why, d.approved_by, d.approved_at, m.trained_at
         from flag_details f join decisions d using (decision_id) join models m on m.model_id = f.model_id
-        where learner_key = %(learner_key)s and (%(routes)s::text[] is null or route = any(%(routes)s))
+        where learner_key = %(learner_key)s
+            and (%(routes)s::text[] is null or route = any(%(routes)s) and opened_on is not null)
         order by flag_id desc""",
         learner_key=learner_key,
         routes=routes,

@@ -28,12 +28,13 @@ def get(db: Database, night_id: int) -> Night:
 
 def record_check(db: Database, night: Night) -> None:
     db.run(
-        """update nights set population = %(population)s, held = %(held)s, idle = %(idle)s
+        """update nights set population = %(population)s, held = %(held)s, idle = %(idle)s, outlook = %(outlook)s
         where night_id = %(night_id)s and population is null""",
         night_id=night.night_id,
         population=night.population,
         held=as_json(night.held),
         idle=night.idle,
+        outlook=as_json(night.outlook),
     )
 
 

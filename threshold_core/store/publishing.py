@@ -1,7 +1,7 @@
 """Writes the policy's answer as flags. Call it inside one exclusive transaction."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,33 +10,43 @@ import pandas as pd
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.night import Publication
 from threshold_core.domain.sweep import SweepSummary
-from threshold_core.store.database import Database
+from threshold_core.store import arrivals
+from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out
 
 _EARLIER = """
-select enrolment_key, run_key, count(*) filter (where status in ('open', 'snoozed')) as is_open,
-    max(snoozed_until) - date '1970-01-01' as snoozed_until,
-    max(as_of) filter (where status not in ('open', 'snoozed', 'closed')) - date '1970-01-01' as reviewed_on,
-    max(score) filter (where status not in ('open', 'snoozed', 'closed')) as reviewed_score
-from flags
-where status in ('open', 'snoozed')
-    or run_key in (select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s)
-group by enrolment_key, run_key
+with earlier as (
+    select enrolment_key, count(*) filter (where status in ('open', 'snoozed')) as is_open,
+        max(waiting_since) filter (where status = 'waiting') - date '1970-01-01' as waiting_since,
+        max(snoozed_until) - date '1970-01-01' as snoozed_until,
+        max(as_of) filter (where is_reviewed) - date '1970-01-01' as reviewed_on,
+        max(score) filter (where is_reviewed) as reviewed_score
+    from flags, lateral (select status not in ('waiting', 'open', 'snoozed', 'closed') as is_reviewed) kind
+    where status in ('waiting', 'open', 'snoozed')
+        or run_key in (select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s)
+    group by enrolment_key
+)
+select enrolment_key, learner_key, run_key, is_open, waiting_since, snoozed_until, reviewed_on, reviewed_score
+from earlier full join unnest(%(flagged)s::bigint[]) enrolment_key using (enrolment_key)
+join enrolments using (enrolment_key)
 """
 
 _WRITE = """
 update flags f set status = 'closed', closed_because = c.because
-from closing c where f.enrolment_key = c.enrolment_key and f.status in ('open', 'snoozed');
+from closing c where f.enrolment_key = c.enrolment_key and f.status in ('waiting', 'open', 'snoozed');
 
 update flags f set as_of = %(as_of)s, score = x.score, threshold = %(threshold)s, days_silent = x.days_silent,
     reasons = array(select json_array_elements_text(x.reasons)),
-    night_id = %(night_id)s, model_id = %(model_id)s, decision_id = %(decision_id)s
-from flagged x where not x.is_new and x.enrolment_key = f.enrolment_key and f.status in ('open', 'snoozed');
+    night_id = %(night_id)s, model_id = %(model_id)s, decision_id = %(decision_id)s,
+    status = case when x.opens then 'open' else f.status end,
+    opened_on = case when x.opens then %(as_of)s else f.opened_on end
+from flagged x where not x.is_new and x.enrolment_key = f.enrolment_key and f.status in ('waiting', 'open', 'snoozed');
 
-insert into flags (enrolment_key, opened_on, as_of, score, threshold, reasons, days_silent, night_id, model_id,
-    decision_id)
-select enrolment_key, %(as_of)s, %(as_of)s, score, %(threshold)s, array(select json_array_elements_text(reasons)),
-    days_silent, %(night_id)s, %(model_id)s, %(decision_id)s
+insert into flags (enrolment_key, status, opened_on, waiting_since, as_of, score, threshold, reasons, days_silent,
+    night_id, model_id, decision_id)
+select enrolment_key, case when opens then 'open' else 'waiting' end, case when opens then %(as_of)s end,
+    case when not opens then %(as_of)s end, %(as_of)s, score, %(threshold)s,
+    array(select json_array_elements_text(reasons)), days_silent, %(night_id)s, %(model_id)s, %(decision_id)s
 from flagged where is_new order by score desc, enrolment_key
 """
 
@@ -56,18 +66,24 @@ delete from scored_runs where (run_key, sweep_id) in (
 
 @dataclass(frozen=True)
 class FlagChanges:
-    flagged: pd.DataFrame  # enrolment_key, is_new, score, days_silent, reasons
+    flagged: pd.DataFrame  # enrolment_key, is_new, opens, waits, score, days_silent, reasons
     closing: pd.DataFrame  # enrolment_key, because
+    arrivals: int
     drift: Sequence[str]
 
     @property
     def opened(self) -> int:
-        return int(self.flagged["is_new"].sum())
+        return int(self.flagged["opens"].sum())
+
+    @property
+    def waiting(self) -> int:
+        return int(self.flagged["waits"].sum())
 
 
-def earlier_flags(db: Database, as_of: date) -> pd.DataFrame:
-    """By enrolment: its `run_key`, and the columns of the policy's EarlierFlags."""
-    return copy_out(db, _EARLIER, as_of=as_of).astype(float).astype({"enrolment_key": int}).set_index("enrolment_key")
+def earlier_flags(db: Database, as_of: date, flagged: Iterable[int]) -> pd.DataFrame:
+    """By enrolment, the `flagged` included: its `learner_key` and `run_key`, and the policy's EarlierFlags."""
+    rows = copy_out(db, _EARLIER, as_of=as_of, flagged=array(flagged))
+    return rows.astype(float).astype({"enrolment_key": int}).set_index("enrolment_key")
 
 
 def already_published(db: Database, sweep_id: int, decision_id: int, *, replay: bool) -> Publication | None:
@@ -84,8 +100,8 @@ def already_published(db: Database, sweep_id: int, decision_id: int, *, replay: 
 def _stage(db: Database, changes: FlagChanges) -> None:
     db.run(
         """create temp table closing (enrolment_key bigint, because text) on commit drop;
-        create temp table flagged (enrolment_key bigint, is_new boolean, score float8, days_silent integer,
-            reasons json) on commit drop"""
+        create temp table flagged (enrolment_key bigint, is_new boolean, opens boolean, waits boolean, score float8,
+            days_silent integer, reasons json) on commit drop"""
     )
     copy_in(db, "closing", changes.closing)
     copy_in(db, "flagged", changes.flagged.assign(reasons=changes.flagged["reasons"].map(json.dumps).astype("str")))
@@ -103,13 +119,16 @@ def publish(db: Database, sweep: SweepSummary, decision: Decision, changes: Flag
         _stage(db, changes)
         # Plans made while `flags` is small would scan it once for each new flag, as it grows.
         db.run(f"set local enable_seqscan = off; {_WRITE}; reset enable_seqscan; {_REMEMBER}", **values)
+        arrivals.add(db, sweep.as_of, changes.arrivals)
     publication_id = db.value(
-        """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, drift)
-        values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s, %(drift)s)
+        """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, waiting, drift)
+        values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s, %(waiting)s,
+            %(drift)s)
         returning publication_id""",
         replay=changes is None,
         opened=changes.opened if changes else 0,
-        kept=len(changes.flagged) - changes.opened if changes else 0,
+        kept=len(changes.flagged) - changes.opened - changes.waiting if changes else 0,
+        waiting=changes.waiting if changes else 0,
         closed=len(changes.closing) if changes else 0,
         drift=list(changes.drift) if changes else [],
         **values,

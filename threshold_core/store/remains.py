@@ -14,6 +14,7 @@ _TABLES = (
     "opt_out_lifts",
     "partitions",
     "sweeps",
+    "score_paths",
     "tonights_examples",
 )
 PATIENCE = 20  # seconds

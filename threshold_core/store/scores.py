@@ -5,7 +5,6 @@ from datetime import date
 
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.sweep import SweepSummary
 from threshold_core.store.database import Database, array
@@ -51,11 +50,6 @@ def by_enrolment(db: Database, sweep: SweepSummary) -> "pd.Series[float] | None"
     rows = copy_out(db, "select enrolment_key, score from scores where sweep_id = %(it)s", it=sweep.sweep_id)
     scores = pd.Series(rows["score"].to_numpy(float), rows["enrolment_key"].to_numpy(int))
     return scores if len(scores) == sweep.population else None
-
-
-def of_tonight(db: Database, sweep: SweepSummary) -> Floats | None:
-    scores = by_enrolment(db, sweep)
-    return None if scores is None else scores.to_numpy()
 
 
 def keep_examples(db: Database, sweep_id: int, by_digest: Mapping[str, Examples]) -> None:

@@ -13,7 +13,7 @@ with first_nights as (
     where not replay and population > 0 and decision_id in (select decision_id from decisions order by 1 desc limit 5)
     order by decision_id, publication_id
 ), known as (
-    select n.decision_id, n.as_of, s.score, e.at_risk,
+    select n.decision_id, n.sweep_id, n.as_of, s.score, e.at_risk,
         e.enrolment_key in (
             select enrolment_key from flags join reviews using (flag_id) where action = 'contacted'
         ) as contacted
@@ -23,9 +23,9 @@ with first_nights as (
         select run_key from stored_runs where results_posted and (ends_on is null or ends_on < %(today)s)
     )
 )
-select decision_id, as_of, chosen_threshold as threshold, figures as promised, array_agg(score::float8) as scores,
-    array_agg(at_risk) as at_risk, array_agg(contacted) as contacted
-from known join decisions using (decision_id) group by decision_id, as_of, chosen_threshold, figures
+select decision_id, known.sweep_id, as_of, chosen_threshold as threshold, figures as promised,
+    array_agg(score::float8) as scores, array_agg(at_risk) as at_risk, array_agg(contacted) as contacted
+from known join decisions using (decision_id) group by decision_id, known.sweep_id, as_of, chosen_threshold, figures
 order by decision_id
 """
 
@@ -59,18 +59,30 @@ def health(db: Database) -> Health:
     )
 
 
-def record_failure(db: Database, message: str) -> None:
-    db.run("delete from failures; insert into failures (message) values (%(message)s)", message=message)
+def record_failure(db: Database, message: str, *, wants_a_decision: bool) -> None:
+    db.run(
+        "delete from failures; insert into failures (message, wants_a_decision) values (%(message)s, %(wants)s)",
+        message=message,
+        wants=wants_a_decision,
+    )
 
 
 def clear_failures(db: Database) -> None:
     db.run("delete from failures")
 
 
+def clear_refusals(db: Database) -> None:
+    db.run("delete from failures where wants_a_decision")
+
+
 def queue(db: Database) -> QueueCounts:
     return db.one(
         QueueCounts,
         """select waiting, oldest_opened_on, (select count(*) from contact_list) as to_contact,
+            (select count(distinct learner_key) from flags where status = 'waiting'
+                and decision_id in (table standing_decisions)) as waiting_for_a_place,
+            (select coalesce(sum(learners), 0) from arrivals
+                where as_of > (select max(as_of) from arrivals) - 7) as arrived_this_week,
             open, confirmed, dismissed,
             confirmed::float8 / nullif(confirmed + dismissed, 0) as confirm_rate,
             dismissed::float8 / nullif(confirmed + dismissed, 0) as dismiss_rate

@@ -12,6 +12,7 @@ from threshold_core.api.session import Sessions
 from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, ThresholdError, Unusable
 from threshold_core.web import deciding, desk, learner
 from threshold_core.web.viewer import Site, html, viewer
+from threshold_core.web.wording import for_a_page
 
 ROUTERS = (desk.router, learner.router, deciding.router)
 STATUS_CODES = {Forbidden: 403, NotFound: 404, Unusable: 422, BadInput: 409, Refused: 409, ThresholdError: 503}
@@ -36,7 +37,7 @@ def create_app(
         if isinstance(error, RequestValidationError):
             return html(site, "problem.html", 422, message=f"{error.errors()[0]['loc'][-1]} is missing or not valid.")
         status_code = next(code for kind, code in STATUS_CODES.items() if isinstance(error, kind))
-        return html(site, "problem.html", status_code, message=str(error))
+        return html(site, "problem.html", status_code, message=for_a_page(error))
 
     for kind in (HTTPException, RequestValidationError, ThresholdError):
         app.add_exception_handler(kind, problem)

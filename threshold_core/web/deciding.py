@@ -1,19 +1,26 @@
-"""The decision page: the trade-off, live counts, and the record."""
+"""The Decision page: what a pace and a threshold would do, the record, and the report."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel, Field
 
-from threshold_core.api import caseloads, deciding
-from threshold_core.domain import display
-from threshold_core.domain.decision import Draft, parse_record
-from threshold_core.domain.errors import BadInput
-from threshold_core.domain.sweep import GRID, SweepRow
-from threshold_core.web.viewer import CurrentViewer, Viewer
+from threshold_core.api import caseloads, deciding, evidence
+from threshold_core.domain.decision import Decision, Draft, parse_record
+from threshold_core.domain.errors import BadInput, Refused, stated
+from threshold_core.domain.sweep import GRID
+from threshold_core.web.viewer import CurrentViewer, Viewer, html
+from threshold_core.web.wording import LABELS, for_a_page
 
-SLIDER = [step / 100 for step in range(101)]
+NUMBERS = ("chosen_threshold", "per_week", "min_recall", "max_flagged")
 router = APIRouter()
+
+
+class Choice(BaseModel):
+    """What the figures on show are for."""
+
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    per_week: Annotated[int, Field(ge=1, lt=2**31)] | None = None
 
 
 class RecordForm(BaseModel):
@@ -21,36 +28,20 @@ class RecordForm(BaseModel):
 
     sweep_id: int = 0
     chosen_threshold: str = ""
+    per_week: str = ""
     why: str = ""
-    must_not_be_used_for: str = "\n".join(Draft.must_not_be_used_for)
-    human_in_the_loop: str = Draft.human_in_the_loop
+    must_not_be_used_for: str = ""
+    human_in_the_loop: str = ""
     review_by: str = ""
     min_recall: str = ""
     max_flagged: str = ""
 
 
-def _live(row: SweepRow) -> dict[str, str]:
-    return {
-        "recall": display.ranged(row.recall, row.recall_range),
-        "precision": display.ranged(row.precision, row.precision_range),
-        "missed": f"{row.fn:,}",
-        "alarms": f"{row.fp:,}",
-        "tonight": "n/a" if row.flagged_tonight is None else f"{row.flagged_tonight:,}",
-    }
-
-
-def _page(viewer: Viewer, form: RecordForm, problem: str | None = None) -> Response:
-    swept = deciding.sweep_on_show(viewer.session, SLIDER)
-    rows = swept.rows if swept else []
-    return viewer.page(
-        "decision.html",
-        422 if problem else 200,
-        swept=swept,
-        rows=[row for row in rows if row.threshold in GRID],
-        live=[_live(row) for row in rows],
-        form=form,
-        problem=problem,
-    )
+def _starting_from(record: Decision | Draft, *, keeps_its_date: bool) -> RecordForm:
+    values = {key: getattr(record, key, None) for key in LABELS}
+    values["must_not_be_used_for"] = "\n".join(record.must_not_be_used_for)
+    values["review_by"] = values["review_by"] if keeps_its_date else None
+    return RecordForm.model_validate({key: str(value) for key, value in values.items() if value is not None})
 
 
 def _number(text: str) -> object:
@@ -61,9 +52,34 @@ def _number(text: str) -> object:
         return text or None
 
 
+def _page(viewer: Viewer, typed: RecordForm | None = None, problem: str | None = None) -> Response:
+    desk = deciding.desk(viewer.session)
+    form = typed or _starting_from(desk.latest or Draft(), keeps_its_date=not desk.is_due_for_review)
+    return viewer.page("decision.html", 422 if problem else 200, desk=desk, form=form, labels=LABELS, problem=problem)
+
+
 @router.get("/decision")
 def decision(viewer: CurrentViewer) -> Response:
-    return _page(viewer, RecordForm())
+    return _page(viewer)
+
+
+@router.get("/decision/answer")
+def answer(viewer: CurrentViewer, choice: Annotated[Choice, Query()]) -> Response:
+    """A part of the page, fetched whenever the pace or the threshold changes."""
+    threshold = evidence.ILLUSTRATION if choice.threshold is None else choice.threshold
+    trial = deciding.try_out(viewer.session, viewer.caseload, threshold, choice.per_week)
+    return html(viewer.site, "answer.html", trial=trial)
+
+
+@router.get("/decision/thresholds")
+def thresholds(viewer: CurrentViewer, choice: Annotated[Choice, Query()]) -> Response:
+    """A part of the page, fetched whenever the pace changes."""
+    return html(viewer.site, "thresholds.html", swept=deciding.sweep_on_show(viewer.session, GRID, choice.per_week))
+
+
+@router.get("/report")
+def report(viewer: CurrentViewer, choice: Annotated[Choice, Query()]) -> Response:
+    return html(viewer.site, "report.html", **vars(evidence.errors(viewer.session, choice.threshold, choice.per_week)))
 
 
 @router.post("/decision")
@@ -72,20 +88,25 @@ def approve(viewer: CurrentViewer, form: Annotated[RecordForm, Form()]) -> Respo
     fields = form.model_dump(exclude={"sweep_id"}) | {
         "must_not_be_used_for": [line for line in form.must_not_be_used_for.splitlines() if line.strip()],
         "review_by": form.review_by or None,
-        **{key: _number(getattr(form, key)) for key in ("chosen_threshold", "min_recall", "max_flagged")},
+        **{key: _number(getattr(form, key)) for key in NUMBERS},
     }
+    seen = deciding.Seen(viewer.seen_decision, form.sweep_id)
     try:
-        record = parse_record(fields)
-        deciding.approve(viewer.session, record, by=viewer.name, seen=viewer.seen_decision, seen_sweep_id=form.sweep_id)
+        deciding.approve(viewer.session, parse_record(fields), by=viewer.name, seen=seen)
     except BadInput as error:
-        return _page(viewer, form, str(error))
+        return _page(viewer, form, f"{for_a_page(error)} Check the page below, and press Approve again.")
     return viewer.go("/decision")
 
 
 @router.post("/decision/revoke")
 def revoke(
-    viewer: CurrentViewer, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")]
+    viewer: CurrentViewer, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")] = ""
 ) -> Response:
     caseloads.require_approver(viewer.caseload)
-    deciding.revoke(viewer.session, by=viewer.name, why=why, seen=viewer.seen_decision)
+    try:
+        deciding.revoke(
+            viewer.session, by=viewer.name, why=stated(why, "“Why it is revoked”"), seen=viewer.seen_decision
+        )
+    except (BadInput, Refused) as error:
+        return _page(viewer, problem=f"{for_a_page(error)} If it should still be revoked, press Revoke again.")
     return viewer.go("/decision")

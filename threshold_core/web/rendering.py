@@ -1,8 +1,18 @@
 """Templates to HTML. Everything is escaped, and nothing is fetched from outside."""
 
+import math
+
 import jinja2
 
-from threshold_core.domain import display
+from threshold_core.domain import display, tables
+from threshold_core.web.wording import for_a_page
+
+
+def _round_up(most: int) -> int:
+    """The top of a chart's scale: an even number with at most two leading digits."""
+    unit: int = 2 * 10 ** max(len(str(most)) - 2, 0)
+    return max(math.ceil(most / unit), 1) * unit
+
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("threshold_core.web"),
@@ -15,6 +25,11 @@ templates.filters |= {
     "percent": display.percent,
     "ranged": display.ranged,
     "count": display.count,
+    "pace": display.pace,
+    "for_a_page": for_a_page,
+    "missed_most": display.missed_most,
+    "term_cells": tables.term_cells,
+    "round_up": _round_up,
     "cut": display.threshold,
     "beside": display.score_beside,
     "thousands": "{:,}".format,

@@ -37,8 +37,8 @@ def html(site: Site, template: str, /, status_code: int = 200, **values: object)
     nonce = secrets.token_urlsafe(12)
     own = f"'nonce-{nonce}'"
     policy = (
-        f"default-src 'none'; style-src {own}; script-src {own}; img-src data:; form-action "
-        "'self'; frame-ancestors 'self'"
+        f"default-src 'none'; style-src {own}; script-src {own}; img-src data:; connect-src 'self'; "
+        "form-action 'self'; frame-ancestors 'self'"
     )
     page = render(template, root=site.root, airflow_root=site.airflow_root, nonce=nonce, **values)
     return HTMLResponse(page, status_code, {"Content-Security-Policy": policy, "Cache-Control": "no-store"})

@@ -6,7 +6,7 @@ select f.flag_id, l.learner_id, r.course, r.term, f.score, f.threshold, f.as_of,
     l.name, l.email, l.phone,
     exists (select from threshold.standing_opt_outs o where o.learner_key = f.learner_key) as do_not_contact,
     e.reviewer, e.on_roster, e.withdrawn_on, e.has_left or e.posted_on is not null and e.at_risk is not null as has_left,
-    f.learner_key, f.enrolment_key, f.route, f.is_repeat, f.days_silent, d.time_zone, r.ends_on
+    f.learner_key, f.enrolment_key, f.route, f.is_repeat, f.days_silent, d.time_zone, r.ends_on, f.waiting_since
 from threshold.flags f
 join threshold.enrolments e using (enrolment_key)
 join threshold.learners l on l.learner_key = f.learner_key

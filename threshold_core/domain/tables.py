@@ -1,0 +1,105 @@
+"""The sweep and the backtest as text, for the terminal and for task logs."""
+
+import math
+from typing import TYPE_CHECKING
+
+from threshold_core.domain.dates import WEEK
+from threshold_core.domain.display import count, pace, percent, ranged, table, threshold
+from threshold_core.domain.sweep import SweepReport, SweepRow
+from threshold_core.domain.term import Forecast, OverTerm
+
+if TYPE_CHECKING:
+    from threshold_core.domain.evidence import Backtest
+
+TERM_HEADER = ("at risk, reached", "in time", "precision", "others flagged", "a week", "busiest week")
+TERM_KEY = (
+    "These count learners who reach the queue, if each flag is reviewed on its day.\n"
+    "In time: in the first half of the course run, and 14 days or more before withdrawing."
+)
+
+
+def term_cells(figures: OverTerm) -> list[str]:
+    """In the order of TERM_HEADER. A forecast has its ranges."""
+    if isinstance(figures, Forecast):
+        shares = [
+            ranged(figures.recall, figures.recall_range),
+            ranged(figures.in_time, figures.in_time_range),
+            ranged(figures.precision, figures.precision_range),
+            ranged(figures.others_flagged, figures.others_flagged_range),
+        ]
+    else:
+        shares = [*map(percent, (figures.recall, figures.in_time, figures.precision, figures.others_flagged))]
+    weekly = f"{figures.per_week:.1f}" if 0 < figures.per_week < 10 else f"{figures.per_week:,.0f}"
+    return [*shares, weekly, f"{figures.busiest_week:,}"]
+
+
+def term_in_brief(figures: OverTerm) -> str:
+    reached, in_time, _, others, weekly, busiest = term_cells(figures)
+    return (
+        f"{reached} of the learners at risk reached, {in_time} in time, and {others} of the others; "
+        f"{weekly} learners a week, and {busiest} in the busiest"
+    )
+
+
+def _one_night(rows: list[SweepRow]) -> str:
+    header = ["threshold", "recall", "precision", "missed", "false alarms", "flagged in holdout", "flagged tonight"]
+    columns = len(header) - (rows[0].flagged_tonight is None)
+    cells = [
+        [
+            threshold(row.threshold),
+            ranged(row.recall, row.recall_range),
+            ranged(row.precision, row.precision_range),
+            row.fn,
+            row.fp,
+            row.flagged,
+            row.flagged_tonight,
+        ][:columns]
+        for row in rows
+    ]
+    return table(header[:columns], cells)
+
+
+def sweep_tables(found: SweepReport) -> str:
+    parts = []
+    if ahead := found.outlook:
+        rows = [[threshold(row.threshold), *term_cells(row.over_term)] for row in found.rows if row.over_term]
+        whom = count(ahead.learners, "learner") + ("" if found.about and found.about.population else ", as last term,")
+        weeks = count(math.ceil(ahead.nights / WEEK), "week")
+        title = f"Over the term: a forecast for {whom} and {weeks}, {pace(found.per_week)}."
+        parts += [title, table(["threshold", *TERM_HEADER], rows), TERM_KEY]
+    days = found.about.days if found.about else []
+    holdout = count(found.holdout, "enrolment") + (f", on course day {', '.join(map(str, days))}" if days else "")
+    return "\n\n".join(
+        [
+            *parts,
+            f"{'Tonight alone. ' if days else ''}Holdout: {holdout}, of which {found.at_risk:,} at risk.",
+            _one_night(found.rows),
+            "Recall: of those at risk, the share flagged. Precision: of those flagged, the share at risk.\n"
+            + found.ranges,
+        ]
+    )
+
+
+def backtest_tables(found: "Backtest") -> str:
+    learners = [[threshold(row.threshold), *term_cells(row.over_term)] for row in found.rows]
+    header = ["threshold", "new flags a week", "busiest week", "at risk, ever flagged", "others, ever flagged"]
+    header += ["flagged before withdrawing", "median days before"]
+    enrolments = [
+        [
+            threshold(row.threshold),
+            round(row.new_flags_per_week),
+            max(row.new_flags_by_week),
+            *map(percent, (row.at_risk_ever_flagged, row.others_ever_flagged, row.flagged_before_withdrawing)),
+            "n/a" if row.median_days_of_warning is None else round(row.median_days_of_warning),
+        ]
+        for row in found.rows
+    ]
+    return "\n\n".join(
+        [
+            f"{found.term} as it would have gone: {count(found.learners, 'learner')}, {pace(found.per_week)}.",
+            table(["threshold", *TERM_HEADER], learners),
+            TERM_KEY,
+            f"The same by flag, for its {count(found.enrolments, 'enrolment')}:",
+            table(header, enrolments),
+        ]
+    )

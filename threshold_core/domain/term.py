@@ -1,0 +1,50 @@
+"""What a threshold and a pace come to over a term. It is all counted in learners."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Range: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class OverTerm:
+    """A learner is at risk if any of their scored enrolments is. A share is None with nothing to divide by."""
+
+    recall: float | None  # of those at risk, the share who reach the queue
+    in_time: float | None  # and who do so in the first half of the run, 14 days or more before withdrawing
+    precision: float | None  # of those who reach it, the share at risk
+    others_flagged: float | None  # of those not at risk, the share who reach it
+    per_week: float  # learners reaching it, repeats included
+    busiest_week: int
+    by_week: list[int]
+
+
+@dataclass(frozen=True)
+class Forecast(OverTerm):
+    """For tonight's population, from tonight to the end of its course runs."""
+
+    recall_range: Range | None
+    in_time_range: Range | None
+    precision_range: Range | None
+    others_flagged_range: Range | None
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Whom a night's forecast is for: its population or, if it has none, a term like the last."""
+
+    learners: int
+    days: list[int]  # the course days on which they stand, each repeated in proportion to its enrolments
+    nights: int  # until the last of their runs has ended
+    mean_nights: float  # that an enrolment has left
+
+
+@dataclass(frozen=True)
+class ScorePaths:
+    """One model's scores for the holdout, through its finished terms."""
+
+    enrolments: "pd.DataFrame"  # schemas.PATH_ENROLMENTS
+    scores: "pd.DataFrame"  # schemas.PATH_SCORES

@@ -1,0 +1,44 @@
+"""Scores the holdout through its finished terms, once for each model, and forecasts from what is stored."""
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain.sweep import Sweep, SweepSummary
+from threshold_core.domain.term import ScorePaths
+from threshold_core.evaluation.forecast import forecaster_of
+from threshold_core.evaluation.report import Grounds
+from threshold_core.features import examples
+from threshold_core.night.running import RunningNight
+from threshold_core.questions.tonight import Tonight
+from threshold_core.scorers.scorer import Scorer, scorer_of
+from threshold_core.store import nights, paths, scores
+from threshold_core.store.database import Database
+
+
+def _with_scored_dates(tonight: Tonight, past: pd.DataFrame) -> pd.DataFrame:
+    """Each enrolment is scored on some night."""
+    days = np.arange(np.max((past["ends_on"] - past["starts_on"]).to_numpy(int), initial=0) + 1)
+    is_scored = tonight.question.is_scored(past, past["starts_on"].to_numpy(int) + days[:, None])
+    first_on = past["starts_on"] + is_scored.argmax(axis=0)
+    return past.assign(first_on=first_on, last_on=first_on + is_scored.sum(axis=0) - 1)
+
+
+def _score_paths(tonight: Tonight, scorer: Scorer) -> ScorePaths:
+    found = examples.holdout_through_its_terms(tonight, scorer.kinds)
+    known = found.rows[["enrolment_key", "date"]].assign(score=scorer.scores(found))
+    scored = tonight.past[tonight.past["enrolment_key"].isin(known["enrolment_key"])]
+    enrolments = _with_scored_dates(tonight, scored).assign(course=scored["subject"], label=scored["at_risk"])
+    return ScorePaths(enrolments, known)
+
+
+def prepare(running: RunningNight, sweep: SweepSummary) -> None:
+    if running.night.outlook and not paths.are_stored(running.db, sweep):
+        made = _score_paths(running.tonight, scorer_of(running.model(sweep.model_id)))
+        paths.save(running.db, running.night, sweep.model_id, made)
+
+
+def grounds(db: Database, swept: Sweep) -> Grounds:
+    """One undated table has no forecast."""
+    outlook, stored = nights.get(db, swept.about.night_id).outlook, paths.get(db, swept.about)
+    forecaster = forecaster_of(stored, outlook) if outlook and stored else None
+    return Grounds(swept.holdout, swept.about, scores.by_enrolment(db, swept.about), forecaster)

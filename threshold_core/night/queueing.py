@@ -1,0 +1,67 @@
+"""Puts a night's scores to the policy, beside the flags as they stand. It writes nothing, so it can also preview."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain.dates import WEEK, day_number
+from threshold_core.domain.night import QueuePreview
+from threshold_core.domain.sweep import SweepSummary
+from threshold_core.domain.threshold import reaches
+from threshold_core.policy import flagging
+from threshold_core.policy.pace import Pace
+from threshold_core.store import arrivals, clock, publishing
+from threshold_core.store.database import Database
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """For every enrolment that reaches the threshold or has had a flag. The arrays go with `enrolment_keys`."""
+
+    enrolment_keys: "pd.Index[int]"
+    scored: flagging.Scored
+    earlier: flagging.EarlierFlags
+    clocks: flagging.Clocks
+    verdict: flagging.Verdict
+
+    def preview(self) -> QueuePreview:
+        verdict, earlier, learner = self.verdict, self.earlier, self.scored.learner
+        is_snoozed = earlier.snoozed_until > self.clocks.calendar
+        in_queue = verdict.opens | (earlier.is_open & ~verdict.closes & ~is_snoozed)
+        waiting = verdict.waits | (~np.isnan(earlier.waiting_since) & self.scored.held)
+        return QueuePreview(
+            new_flags=int(verdict.opens.sum()),
+            flags=int(in_queue.sum()),
+            learners=len(np.unique(learner[in_queue])),
+            learners_waiting=len(np.unique(learner[waiting])),
+        )
+
+
+def _pace(db: Database, as_of: date, per_week: int) -> Pace:
+    last_night = arrivals.last_night_before(db, as_of)
+    this_week = arrivals.between(db, as_of - timedelta(WEEK - 1), as_of)
+    return Pace(per_week, this_week, (as_of - last_night).days if last_night else 1)
+
+
+def rule(
+    db: Database, night: SweepSummary, scores: "pd.Series[float]", threshold: float, per_week: int | None
+) -> Ruling:
+    flagged = scores[reaches(scores.to_numpy(), threshold)]
+    everyone = publishing.earlier_flags(db, night.as_of, flagged.index)
+    scored = flagging.Scored(
+        score=flagged.reindex(everyone.index).to_numpy(),
+        learner=np.unique(everyone["learner_key"], return_inverse=True)[1],
+        held=np.isin(everyone["run_key"], [run.run_key for run in night.held]),
+    )
+    earlier = flagging.EarlierFlags(
+        is_open=(everyone["is_open"] > 0).to_numpy(),
+        waiting_since=everyone["waiting_since"].to_numpy(),
+        snoozed_until=everyone["snoozed_until"].to_numpy(),
+        reviewed_on=everyone["reviewed_on"].to_numpy(),
+        reviewed_score=everyone["reviewed_score"].to_numpy(),
+    )
+    clocks = flagging.Clocks(night=day_number(night.as_of), calendar=day_number(clock.today(db)))
+    pace = _pace(db, night.as_of, per_week) if per_week else None
+    return Ruling(everyone.index, scored, earlier, clocks, flagging.decide(scored, threshold, earlier, clocks, pace))
