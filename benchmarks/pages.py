@@ -100,6 +100,7 @@ def pages(bench: Bench) -> Iterator[Figure]:
             "Learner": learner,
             "Contact list": "contacts",
             "Decision": "decision",
+            "A move of the slider on the Decision": "decision/answer?threshold=0.6&per_week=100",
         }.items():
             yield Figure(
                 f"{name} page, 100,000 open flags",

@@ -199,10 +199,11 @@ def commands(bench: Bench) -> Iterator[Figure]:
             "approve": lambda _: product.approve(),
             "audit": lambda _: product("audit", who),
             "export flags": lambda _: product("export", "flags"),
+            "sweep": lambda _: product("sweep", *night),
+            "sweep --per-week 100": lambda _: product("sweep", "--per-week=100", *night),
         }
         slow = {
             "run, after a new decision": ("run", *night),
-            "sweep": ("sweep", *night),
             "errors": ("errors",),
             "report": ("report", "--output", product.home / "report.html"),
             "backup": ("backup", product.home / "backup"),
@@ -211,9 +212,21 @@ def commands(bench: Bench) -> Iterator[Figure]:
         seconds = {name: median(run(turn).seconds for turn in range(3)) for name, run in quick.items()}
         return seconds | {name: product(*arguments).seconds for name, arguments in slow.items()}
 
-    limits = {"--help": 0.3, "status": 1, "review": 1, "approve": 1, "report": 10}
+    limits = {
+        "--help": 0.3,
+        "status": 1,
+        "review": 1,
+        "approve": 1,
+        "report": 10,
+        "sweep": 1.5,
+        "sweep --per-week 100": 1.5,
+    }
     on_small, on_large = each(small, ()), each(large, DAY_28)
     for name, seconds in on_large.items():
         judged = (f"under {limits[name]} s", max(seconds, on_small[name]) < limits[name]) if name in limits else ()
         yield Figure(f"`{name}`", f"UCI {on_small[name]:.2f} s; OULAD {seconds:.2f} s", "", *judged)
-    yield Figure("`backtest`", f"OULAD {large('backtest').seconds:.0f} s")
+    untrained = large("backtest").seconds
+    large("train", *DAY_28)
+    stored = median(large("backtest").seconds for _ in range(3))
+    yield Figure("`backtest`, with its model stored", f"OULAD {stored:.1f} s", "", "under 10 s", stored < 10)
+    yield Figure("`backtest`, training its model first", f"OULAD {untrained:.1f} s")

@@ -10,13 +10,17 @@ from support import TODAY, later, learners_table
 
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.settings import Settings
-from threshold_core.evaluation.backtest import flags_opened
+from threshold_core.evaluation.backtest import ScoredTerm
 from threshold_core.night import backtest
 from threshold_core.night.running import as_of_date
-from threshold_core.policy.flagging import Clocks, EarlierFlags, decide
+from threshold_core.policy.flagging import Clocks, EarlierFlags, Scored, decide, returns_at
 
 NAN = np.nan
 NIGHT, CALENDAR = 100, 500
+
+
+def reviewed(days_ago, score):
+    return {"reviewed_on": NIGHT - days_ago, "returns_at": returns_at(score)}
 
 
 @pytest.mark.parametrize(
@@ -30,46 +34,60 @@ NIGHT, CALENDAR = 100, 500
         (NAN, {"is_open": True}, True, None),
         (0.9, {"snoozed_until": CALENDAR + 1}, False, None),
         (0.9, {"snoozed_until": CALENDAR}, False, "opens"),
-        (0.9, {"reviewed_on": NIGHT - 27, "reviewed_score": 0.5}, False, None),
-        (0.61, {"reviewed_on": NIGHT - 28, "reviewed_score": 0.5}, False, "opens"),
-        (0.59, {"reviewed_on": NIGHT - 28, "reviewed_score": 0.5}, False, None),
-        (0.995, {"reviewed_on": NIGHT - 28, "reviewed_score": 0.99}, False, "opens"),
+        (0.9, reviewed(27, 0.5), False, None),
+        (0.6, reviewed(28, 0.5), False, "opens"),
+        (0.59, reviewed(28, 0.5), False, None),
+        (0.99, reviewed(28, 0.95), False, "opens"),
+        (0.98, reviewed(28, 0.95), False, None),
+        (0.999, reviewed(28, 0.99), False, "opens"),
+        (0.55, reviewed(40, 0.5) | {"waiting_since": NIGHT - 1}, False, "opens"),
+        (0.4, {"waiting_since": NIGHT - 1}, False, "closes"),
+        (NAN, {"waiting_since": NIGHT - 1}, True, None),
     ],
 )
 def test_what_happens_to_one_enrolment(score, earlier, held, expected):
     flags = EarlierFlags(**vars(EarlierFlags.none(1)) | {name: np.array([value]) for name, value in earlier.items()})
-    verdict = decide(np.array([score]), 0.5, flags, Clocks(NIGHT, CALENDAR), held=np.array([held]))
-    assert [name for name, happens in vars(verdict).items() if happens[0]] == ([expected] if expected else [])
+    scored = Scored(np.array([score]), np.array([0]), np.array([held]))
+    verdict = decide(scored, 0.5, flags, Clocks(NIGHT, CALENDAR), None)
+    happens = [name for name in ("opens", "waits", "stays", "closes") if getattr(verdict, name)[0]]
+    assert happens == ([expected] if expected else [])
 
 
-def test_the_backtest_names_the_flags_of_thirty_real_nights(fresh, simulated):
+def test_the_backtest_names_the_flags_of_thirty_real_nights_at_a_pace(fresh, simulated):
     threshold, other = fresh(), fresh()
     threshold.load_folder(simulated)
-    threshold.decide(later(-28), chosen_threshold=0.4)
+    threshold.decide(later(-28), chosen_threshold=0.4, per_week=50)
     for day in range(-28, 2):
         threshold("run", "--as-of", later(day))
         threshold.sql(
             "insert into reviews (flag_id, action, reviewer) select flag_id, 'dismiss', 'R' from review_queue"
         )
-    real = pd.DataFrame(threshold.sql("select * from flag_details"))
+    real = pd.DataFrame(threshold.sql("select * from flag_details where opened_on is not null"))
     assert real["opened_on"].nunique() > 20
+    assert real["waiting_since"].notna().sum() > 20
     assert real["is_repeat"].any()
 
     other.load_folder(simulated)
     with other.connected() as db:
         now = as_of_date(db, later(200), Settings().for_a_night())
         term = backtest.finished_term(now, "T3")
-        opened = flags_opened(backtest.nightly_scores(db, now, term), 0.4)
+        scored = ScoredTerm.of(term, backtest.nightly_scores(db, now, term))
     ids = pd.DataFrame(other.sql("select * from learners")).set_index("learner_key")["learner_id"]
-    named = term.iloc[opened["who"]].join(ids, on="learner_key")
-    named = named.assign(opened_on=[*map(day_date, opened["date"])], score=opened["score"].to_numpy())
+    named = pd.concat(
+        scored.enrolments.iloc[who].assign(
+            opened_on=day_date(scored.first_night + night), score=scored.scores[night, who]
+        )
+        for night, who in enumerate(scored.replay(0.4, 50).opened)
+    ).join(ids, on="learner_key")
 
     def listed(flags):
         return sorted(flags[["opened_on", "learner_id", "course", "score"]].itertuples(index=False))
 
     assert listed(named[named["opened_on"] <= later(1)]) == listed(real)
-    weekly = other.json("backtest", "--at", 0.4)["rows"][0]["new_flags_by_week"]
-    assert sum(weekly[:4]) == (real["opened_on"] < TODAY).sum()
+    [row] = other.json("backtest", "--at", 0.4, "--per-week", 50)["rows"]
+    four_weeks = real[real["opened_on"] < TODAY]
+    assert sum(row["new_flags_by_week"][:4]) == len(four_weeks)
+    assert sum(row["over_term"]["by_week"][:4]) == len(four_weeks.drop_duplicates(["opened_on", "learner_id"]))
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Etc/GMT+12"])

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from aiosmtpd.controller import Controller
 from airflow_support import finished, free_port, log_in, metadata, processes_under, trigger, until
-from axe_playwright_python.sync_playwright import Axe
+from browser_support import assert_usable
 from playwright.sync_api import expect
 from support import Threshold
 
@@ -81,13 +81,6 @@ def site(tmp_path_factory, inbox):
         threshold("down")
 
 
-def assert_usable(page):
-    assert [v["id"] for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")] == []
-    page.set_viewport_size({"width": 360, "height": 740})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.set_viewport_size({"width": 1100, "height": 800})
-
-
 def test_up_can_be_repeated_and_listens_on_loopback_only(site):
     def listening():
         return {
@@ -130,6 +123,7 @@ def test_approve_then_work_ten_flags_by_keyboard_then_find_the_confirmed_ones(si
     page.get_by_role("slider").focus()
     for _ in range(10):
         page.keyboard.press("ArrowLeft")
+    expect(page.get_by_text("At threshold 0.40 the queue")).to_be_visible()
     tonight = page.locator("#tonight").inner_text()
     page.get_by_label("Why this threshold").fill("We can review this many.")
     assert_usable(page)

@@ -37,13 +37,17 @@ def released(tmp_path_factory):
 
 
 def stored_rows(released, threshold):
-    script = f"""
+    script = f'''
 import json
 from threshold_core.store.database import connect
 with connect() as db:
     assert db.value("select version_num from alembic_version") == "0001"
-    rows = {{name: db.rows(f"select t::text from {{name}} t") for name in {KEPT}}}
-print(json.dumps({{name: sorted(row["t"] for row in rows[name]) for name in rows}}))"""
+    found = {{}}
+    for name in {KEPT}:
+        columns = db.value(f"""select string_agg(attname, ', ' order by attnum) from pg_attribute
+            where attrelid = '{{name}}'::regclass and attnum > 0""")
+        found[name] = dict(columns=columns, rows=sorted(row["t"] for row in db.rows(f"select t::text from {{name}} t")))
+print(json.dumps(found))'''
     return json.loads(released(threshold, script, python=True))
 
 
@@ -103,8 +107,11 @@ def restored(old, threshold):
 def test_a_home_and_a_backup_open_whole_and_go_on(old, fresh, simulated, request, which, tmp_path):
     home = request.getfixturevalue(which)
     assert {what: home("export", what).out for what in old.exports} == old.exports
-    assert {who: home.json("audit", who)["flags"] for who in old.audits} == old.audits
-    assert {name: rows for name, rows in home.everything().items() if name in KEPT} == old.rows
+    for who, flags in old.audits.items():
+        assert home.json("audit", who)["flags"] == [flag | {"waiting_since": None} for flag in flags]
+    for name, stored in old.rows.items():
+        now = home.sql(f"select row({stored['columns']})::text as t from {name}")
+        assert sorted(row["t"] for row in now) == stored["rows"]
     opt_outs = [[entry["made_by"] for entry in home.json("audit", who)["opt_outs"]] for who in old.learners[1:5]]
     assert opt_outs == [[], ["Ravi"], ["Ravi", "Ravi"], [None]]
     assert home.json("status")["decision"]["state"] == "in force"
@@ -127,6 +134,14 @@ def test_the_first_night_after_an_upgrade_is_held_to_what_was_stored(restored, o
     restored.night(export | {"enrolments": export["enrolments"].drop(columns="withdrawn_on")}, code=4)
     restored.night(export | {"enrolments": export["enrolments"].drop(columns="reviewer")}, code=4)
     restored.night(export)
+
+
+def test_a_pace_counts_the_learners_that_the_release_had_flagged_that_week(restored, old):
+    flagged = restored.sql("select count(distinct learner_key) as learners from flags")[0]["learners"]
+    restored.decide(TODAY, chosen_threshold=0.1, per_week=flagged)
+    night = restored.json("run", "--as-of", later(1))
+    assert night["waiting"] > 0
+    assert restored.json("status")["flags"]["arrived_this_week"] == flagged
 
 
 def test_old_terms_keep_their_labels_until_what_is_at_risk_changes(restored, old):

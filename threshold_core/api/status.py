@@ -24,7 +24,7 @@ def standing(session: Session) -> Standing:
         applied = night if night and night.decision_id == decision.decision_id else None
         changed = applied is not None and decisions.inputs_have_changed(db, decision, applied.night_id)
         warnings += gate.warnings(decision, inputs_have_changed=changed)
-    else:
+    elif str(gate.lapse(decision)) not in (health.failure or ""):
         warnings.append(f"{gate.lapse(decision)}, so no flags are written or shown. {gate.HOW_TO_DECIDE}")
     return Standing(decision, night, health.last_good_night_at, health.held, health.drift, warnings)
 

@@ -20,7 +20,7 @@ from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.source import Source
 
-SAMPLE = Draft(0.5, why="A sample, for simulated learners: the team can review this many flags.")
+SAMPLE = Draft(0.5, per_week=40, why="A sample, for simulated learners: the team can follow up 40 a week.")
 REFUSAL = "No decision has been recorded"
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,8 @@ def _results(session: Session) -> str:
     ]
     return (
         f"What each threshold would do, on simulated learners:\n\n{tables.sweep_tables(swept)}\n\n"
-        f"The first of {sum(flags.counts.values())} flags. Nobody is contacted until a reviewer confirms one:\n\n"
+        f"The first of {sum(flags.counts.values())} flags; {flags.waiting_for_a_place} more learners wait for a place. "
+        "Nobody is contacted until a reviewer confirms:\n\n"
         + display.table(["flag", "learner", "course", "score", "first reason"], first, text_columns=5)
     )
 
@@ -72,7 +73,8 @@ def run_demo() -> None:
             print("2. The DAG retrained, swept and scored. Then apply_threshold failed, as it must:")
             print(textwrap.indent(textwrap.fill(refusal[0] + refusal[1], 100), "     "))
             decision = deciding.approve(session, parse_record(vars(SAMPLE)), by="The demo")
-            print(f"3. Approved a sample record, with threshold {decision.chosen_threshold}.", flush=True)
+            choice = f"threshold {decision.chosen_threshold}, {display.pace(decision.per_week)}"
+            print(f"3. Approved a sample record: {choice}.", flush=True)
             _run_dag(settings, refused=False)
             kept = staff.add(session, "demo", [Role.operator, Role.approver], courses=["*"])
             print(f"4. The DAG ran again, and wrote flags.\n\n{_results(session)}\n")

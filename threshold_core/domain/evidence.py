@@ -59,7 +59,7 @@ class MissedMost:
 
     by: str
     name: str
-    at_risk: int
+    is_small: bool  # it has under ten at risk, and so has every other
     recall: float
     recall_range: Range
     recall_of_all: float

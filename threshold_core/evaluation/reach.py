@@ -54,7 +54,15 @@ def _candidates(found: Breakdown | TermBreakdown, recall_of_all: float) -> list[
         rows = [(group.name, group.figures) for group in found.groups]
         figures = [(name, row.tp + row.fn, row.recall, row.recall_range) for name, row in rows]
     return [
-        MissedMost(found.by, name, at_risk, recall, bounds, recall_of_all, over_term=isinstance(found, TermBreakdown))
+        MissedMost(
+            found.by,
+            name,
+            at_risk < SMALLEST_GROUP,
+            recall,
+            bounds,
+            recall_of_all,
+            over_term=isinstance(found, TermBreakdown),
+        )
         for name, at_risk, recall, bounds in figures
         if recall is not None and bounds
     ]
@@ -64,4 +72,4 @@ def missed_most(breakdowns: Sequence[Breakdown | TermBreakdown], recall_of_all: 
     """Of the groups that have another beside them. One with a handful at risk is named only if all are so small."""
     compared = [_candidates(found, recall_of_all or 0) for found in breakdowns]
     candidates = [group for groups in compared if len(groups) > 1 for group in groups]
-    return min(candidates, key=lambda group: (group.at_risk < SMALLEST_GROUP, group.recall), default=None)
+    return min(candidates, key=lambda group: (group.is_small, group.recall), default=None)

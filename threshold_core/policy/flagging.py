@@ -29,7 +29,7 @@ class EarlierFlags:
     waiting_since: Floats  # NaN unless it has a flag that waits for a place
     snoozed_until: Floats  # the latest date, even of a flag that has closed since. NaN if there is none
     reviewed_on: Floats  # the night's date on its latest reviewed flag. NaN if there is none
-    reviewed_score: Floats  # the highest score of a reviewed flag
+    returns_at: Floats  # the score that it needs after a review: see `returns_at`. NaN if there has been none
 
     @staticmethod
     def none(enrolments: int) -> "EarlierFlags":
@@ -53,12 +53,15 @@ class Verdict:
     arrivals: int  # learners who were not in the queue, and now are
 
 
+def returns_at(reviewed_score: Floats) -> Floats:
+    by_odds = RISE_IN_ODDS * reviewed_score / (1 + (RISE_IN_ODDS - 1) * reviewed_score)
+    return np.asarray(np.minimum(reviewed_score + RISE_IN_SCORE, by_odds))
+
+
 def _is_resting(scores: Floats, earlier: EarlierFlags, clocks: Clocks) -> Bools:
     snoozed = earlier.snoozed_until > clocks.calendar
     too_soon = earlier.reviewed_on > clocks.night - REST_DAYS
-    before = earlier.reviewed_score
-    returns_at = np.minimum(before + RISE_IN_SCORE, RISE_IN_ODDS * before / (1 + (RISE_IN_ODDS - 1) * before))
-    has_not_risen: Bools = scores < returns_at
+    has_not_risen: Bools = scores < earlier.returns_at
     return snoozed | too_soon | has_not_risen
 
 
@@ -70,29 +73,28 @@ def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Cloc
     has_a_place = np.zeros(len(due), bool)  # by learner
     has_a_place[scored.learner[earlier.is_open]] = True
     in_the_queue = np.count_nonzero(has_a_place)
-    asking = np.flatnonzero(due & ~has_a_place[scored.learner])
+    candidates = np.flatnonzero(due)
+    asking = candidates[~has_a_place[scored.learner[candidates]]]
     arriving = scored.learner[asking]
     if pace:
         first_waited_on = np.fmin.reduce(earlier.waiting_since[asking], initial=clocks.night)
         arriving = highest(arriving, scored.score[asking], places(pace, clocks.night - int(first_waited_on)))
     has_a_place[arriving] = True
 
-    opens = due & has_a_place[scored.learner]
+    opens = np.zeros(len(due), bool)
+    opens[candidates] = has_a_place[scored.learner[candidates]]
     return Verdict(
         opens=opens,
         waits=due & ~opens,
         stays=flagged & earlier.is_open,
-        closes=~flagged & ~scored.held & (earlier.is_open | was_waiting),
+        closes=~(flagged | scored.held) & (earlier.is_open | was_waiting),
         arrivals=int(np.count_nonzero(has_a_place) - in_the_queue),
     )
 
 
-def reviewed_at_once(earlier: EarlierFlags, verdict: Verdict, scores: Floats, night: int) -> EarlierFlags:
-    """The flags as they would stand if each that opened tonight were reviewed before the next night."""
-    return EarlierFlags(
-        earlier.is_open & ~verdict.closes,
-        np.where(verdict.waits, np.fmin(earlier.waiting_since, night), np.nan),
-        earlier.snoozed_until,
-        np.where(verdict.opens, night, earlier.reviewed_on),
-        np.where(verdict.opens, scores, earlier.reviewed_score),
-    )
+def review_at_once(earlier: EarlierFlags, verdict: Verdict, scores: Floats, night: int) -> None:
+    """Brings the flags to how they would stand if each that opened tonight were reviewed before the next night."""
+    opens = np.flatnonzero(verdict.opens)
+    earlier.reviewed_on[opens], earlier.returns_at[opens] = night, returns_at(scores[opens])
+    earlier.waiting_since[verdict.opens | verdict.closes] = np.nan
+    earlier.waiting_since[verdict.waits & np.isnan(earlier.waiting_since)] = night

@@ -48,13 +48,19 @@ const refreshThresholds = keptCurrent("thresholds", () => {
   byId("suggestion").hidden = !suggested;
   byId("suggested").textContent = suggested ?? "";
   if (suggested && !hasChosen) choose(suggested);
+  offerSuggestion();
 });
+
+function offerSuggestion() {
+  byId("use").disabled = Number(chosen.value) === Number(byId("suggested").textContent);
+}
 
 function show() {
   if (!pace.validity.valid) complain("Learners a week must be a whole number, 1 or more. Leave it empty for no limit.");
   else if (!chosen.validity.valid) complain("The threshold must be a number from 0 to 1. Type one, or move the slider.");
   else complain("");
   if (chosen.validity.valid) slider.value = chosen.value;
+  offerSuggestion();
   byId("report").search = query();
   const limit = pace.value ? `at most ${pace.value} learners a week` : "with no weekly limit";
   if (byId("approving")) byId("approving").textContent = trouble.hidden ? `Threshold ${chosen.value}, ${limit}.` : "";
