@@ -1,5 +1,6 @@
 """Features on an example that is small enough to work out on paper. No database is involved."""
 
+from dataclasses import replace
 from datetime import date
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from threshold_core.domain import schemas
 from threshold_core.domain.college import College, Partition, with_subjects
 from threshold_core.domain.dates import day_number
 from threshold_core.domain.events import Events
+from threshold_core.domain.examples import Examples
 from threshold_core.domain.night import NightSettings
 from threshold_core.features import catalogue, peers
 from threshold_core.features.building import Builder
@@ -42,11 +44,14 @@ def college(runs, enrolments, events):
     return College([Partition(1, "", "", [], None)], runs, roster, archive)
 
 
-def on_day(college, day, keys):
+def tonight_at(college):
     settings = NightSettings(first_day=7, mark_delay_days=14, seed=0, keep_days=400)
-    tonight = Tonight(college, SimpleNamespace(columns=[]), date(2026, 1, 1), settings)
+    return Tonight(college, SimpleNamespace(columns=[]), date(2026, 1, 1), settings)
+
+
+def on_day(college, day, keys):
     places = np.flatnonzero(college.enrolments["enrolment_key"].isin(keys))
-    found = Builder(tonight, ["forum", "page"]).on_dates(places, np.full(len(places), START + day), None)
+    found = Builder(tonight_at(college), ["forum", "page"]).on_dates(places, np.full(len(places), START + day), None)
     return found.features.join(found.facts).set_axis(found.rows["enrolment_key"])
 
 
@@ -138,6 +143,51 @@ def test_a_worked_example(art, name):
     )
 
 
+@pytest.fixture(scope="module")
+def in_partitions():
+    """Five runs, each in its own partition, with amounts whose sums depend on the order of adding."""
+    rng, keys, events = np.random.default_rng(0), np.arange(1, 51), {}
+    run_of = 1 + (keys - 1) // 10
+    for run in range(1, 6):
+        own = keys[run_of == run]
+        cells = [(key, day, kind) for day in range(-3, 40) for key in own for kind in ("forum", "page")]
+        rows = [(*cell, rng.exponential()) for cell in cells if rng.random() < 0.3]
+        activity = frame(schemas.ACTIVITY, "enrolment_key date kind count", rows, days=["date"])
+        assessments = [(run, f"task {day}", day, rng.random()) for day in (5, 15, 25)]
+        rows = [(key, name, day + rng.integers(-3, 4), rng.random()) for _, name, day, _ in assessments for key in own]
+        submissions = frame(
+            schemas.SUBMISSIONS, "enrolment_key assessment_id submitted_on score", rows[::2], days=["submitted_on"]
+        )
+        events[run] = Events(
+            activity.astype({"kind": "category", "date": "int32"}),
+            frame(schemas.ASSESSMENTS, "run_key assessment_id due_on weight", assessments, days=["due_on"]),
+            submissions.assign(graded_is_given=False),
+        )
+    runs = [(run, f"Course {run}", "T1", None, run, 40) for run in events]
+    stays = zip(keys, run_of, rng.integers(-9, 12, len(keys)), rng.integers(12, 90, len(keys)), strict=True)
+    whole = college(runs, [(key, key, run, joins, leaves, NAN) for key, run, joins, leaves in stays], None)
+    archive = SimpleNamespace(events=events.get, attributes=whole.archive.attributes)
+    return tonight_at(replace(whole, enrolments=whole.enrolments.assign(partition_key=run_of), archive=archive))
+
+
+@pytest.mark.parametrize("for_scores_only", [False, True])
+def test_nights_built_together_equal_each_night_built_alone(in_partitions, for_scores_only):
+    """The stretches go back in time once, and nobody is scored in the first or the last."""
+    stretches = [START + np.array(days) for days in ([0, 6], [7, 8, 9, 20], [35, 36], [12, 30], [41])]
+    builder = Builder(in_partitions, ["forum", "page"])
+    replaying = replace(builder, for_scores_only=for_scores_only)
+    together = Examples.join(replaying.of_nights(builder.enrolments, stretches))
+    scored = {
+        night: np.flatnonzero(in_partitions.question.is_scored(builder.enrolments, night))
+        for night in np.concatenate(stretches)
+    }
+    alone = Examples.join(builder.on_dates(who, np.full(len(who), night), None) for night, who in scored.items())
+    assert len(alone) > 200
+    pd.testing.assert_frame_equal(together.rows, alone.rows)
+    pd.testing.assert_frame_equal(together.features, alone.features, check_exact=True)
+    assert together.facts.empty if for_scores_only else together.facts.equals(alone.facts)
+
+
 def test_no_two_features_share_a_name():
     features = catalogue.features_with(["page"])
     assert len({feature.name for feature in features}) == len(features)
@@ -166,6 +216,20 @@ def test_percentiles_equal_scipys_ranks_within_each_group(pairs):
         own = values[groups == group]
         expected = (rankdata(own, nan_policy="omit") - 0.5) / max(1, np.isfinite(own).sum())
         assert found[groups == group] == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize(("rows", "most_groups"), [(0, 1), (1, 1), (64, 3), (5_000, 700), (70_000, 40_000)])
+def test_percentiles_equal_pandas_ranks_of_any_floats(precision, rows, most_groups):
+    """The largest has too many rows and groups for a float32's own bits to fit in a key."""
+    rng, limits = np.random.default_rng(rows), np.finfo(precision)
+    tiny, huge = limits.smallest_subnormal, limits.max
+    odd = np.array([NAN, -NAN, -0.0, 0.0, np.inf, -np.inf, 1, 1 + limits.eps, -1, tiny, -tiny, huge, -huge], precision)
+    values = np.where(rng.random(rows) < 0.6, rng.choice(odd, rows), rng.normal(size=rows).astype(precision))
+    groups = (most_groups * rng.random(rows) ** 3).astype(np.int32)
+    by_group = pd.Series(values.astype(float)).groupby(groups)
+    expected = (by_group.rank() - 0.5) / by_group.transform("count")
+    np.testing.assert_array_equal(peers.percentiles(values, groups), expected)
 
 
 def test_a_small_class_leans_on_its_intake_and_a_large_one_does_not():

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
 from threshold_core.scorers.model import classifier, network, training
-from threshold_core.scorers.model.encoding import encode
+from threshold_core.scorers.model.encoding import KNOTS, encode, interpolated
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -52,6 +52,17 @@ def test_unseen_categories_missing_columns_and_wild_values_are_scored():
     odd = replace(examples, features=examples.features.assign(mode="by post", b=1e30).drop(columns="a"))
     scores = classifier.score(model, odd)
     assert ((scores > 0) & (scores < 1)).all()
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize("how_many", [1, 2, KNOTS])
+def test_interpolation_equals_numpys(precision, how_many):
+    rng = np.random.default_rng(how_many)
+    knots = np.sort(rng.normal(size=how_many)).astype(precision)
+    beside = [np.nextafter(knots, precision(end)) for end in (-np.inf, np.inf)]
+    values = np.concatenate([knots, *beside, rng.normal(size=1_000), [-np.inf, np.inf]]).astype(precision)
+    knots, scores = knots.astype(float), rng.normal(size=how_many)
+    assert interpolated(values, knots, scores) == pytest.approx(np.interp(values, knots, scores), abs=1e-14)
 
 
 def test_log_odds_of_17_and_18_stay_distinct_and_in_order():

@@ -1,7 +1,9 @@
 """Long work: on several cores where it can be, and with a progress bar in a terminal."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -35,3 +37,18 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T], doing: str | None) -
     pool = joblib.Parallel(threads, backend="threading", return_as="generator")
     with one_thread_for_blas():
         yield from track(pool(map(joblib.delayed(work), items)), doing, len(items))
+
+
+def as_they_come(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Other threads work on the items while this one makes the next. Results come in the order of `items`.
+
+    It suits items that take many small steps to make: two threads at those would mostly wait for the interpreter.
+    """
+    threads = min(joblib.cpu_count(), MOST_THREADS)
+    under_way: deque[Future[R]] = deque()
+    with one_thread_for_blas(), ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            under_way.append(pool.submit(work, item))
+            if len(under_way) > threads:  # so that items do not pile up in memory
+                yield under_way.popleft().result()
+        yield from (future.result() for future in under_way)

@@ -75,7 +75,7 @@ def holdout_on_each(tonight: Tonight, kinds: Sequence[str], course_days: Sequenc
 
 def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str]) -> Examples:
     """On some of the dates on which it would have been scored."""
-    builder = Builder(tonight, kinds)
+    builder = Builder(tonight, kinds, for_scores_only=True)
     sampled_below = min(HOLDOUT_SHARE, MAX_PATHS / len(tonight.past))
     places, dates = [], []
     for _, intake in builder.enrolments.loc[tonight.past.index].groupby("intake"):

@@ -30,16 +30,39 @@ def with_groups(college: College) -> pd.DataFrame:
     return college.enrolments.join(groups, on="run_key")
 
 
+def _sort_keys(values: Floats, groups: Ints, bits: int) -> Ints:
+    """Whole numbers of up to so many bits, in the order of the groups and then the values. Equal pairs get the same."""
+    if values.dtype == np.float32 and int(groups.max(initial=0)).bit_length() + 32 <= bits:
+        # Apart from the sign, the bits of a float rise with its size.
+        size = np.abs(values).view(np.int32)
+        np.negative(size, out=size, where=values < 0)
+        return np.asarray((groups << 32) + size)
+    levels, level = np.unique(values, return_inverse=True)
+    return np.unique(groups * len(levels) + level, return_inverse=True)[1]
+
+
 def percentiles(values: Floats, groups: Ints) -> Floats:
-    """Mid-ranks within each group, from 0 to 1. NaN stays NaN and is not counted."""
+    """Mid-ranks within each group, from 0 to 1. NaN stays NaN and is not counted. It is fastest on float32."""
     # pandas' grouped rank gives the same, and adds seconds to every night that trains.
-    ranks, known = np.full(len(values), np.nan), ~np.isnan(values)
-    groups = groups[known]
-    levels, level = np.unique(values[known], return_inverse=True)
-    _, place, ties = np.unique(groups * len(levels) + level, return_inverse=True, return_counts=True)
+    known = np.flatnonzero(~np.isnan(values))
+    groups = groups.take(known).astype(np.int64, copy=False)
+    # Each key carries its place in its last bits, since sorting numbers is much faster than `np.argsort`.
+    place_bits = len(values).bit_length()
+    packed = _sort_keys(values.take(known), groups, 63 - place_bits) << place_bits
+    packed |= known
+    packed.sort()
+    keys, places = packed >> place_bits, packed & (2**place_bits - 1)
+
+    is_edge = np.ones(len(keys) + 1, bool)
+    is_edge[1:-1] = keys[1:] != keys[:-1]
+    edges = np.flatnonzero(is_edge)
+    tie_starts, tie_ends = edges[:-1], edges[1:]
+    middles = np.repeat((tie_starts + tie_ends) / 2, tie_ends - tie_starts)
+
     sizes = np.bincount(groups)
-    in_earlier_groups = (np.cumsum(sizes) - sizes)[groups]
-    ranks[known] = ((np.cumsum(ties) - ties / 2)[place] - in_earlier_groups) / sizes[groups]
+    in_earlier_groups = np.repeat(sizes.cumsum() - sizes, sizes)
+    ranks = np.full(len(values), np.nan)
+    ranks[places] = (middles - in_earlier_groups) / np.repeat(sizes, sizes)
     return ranks
 
 

@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.checks.labels import require_labels
-from threshold_core.domain.arrays import Ints, places_in
+from threshold_core.domain.arrays import places_in
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.errors import BadInput, CheckFailed
+from threshold_core.domain.examples import Examples
 from threshold_core.features import fingerprints
 from threshold_core.features.building import Builder
 from threshold_core.features.peers import with_groups
 from threshold_core.night.models import no_skill, train
-from threshold_core.progress import in_parallel
+from threshold_core.progress import as_they_come, track
 from threshold_core.questions.tonight import Tonight
 from threshold_core.scorers.model.scorer import ModelScorer
 from threshold_core.scorers.scorer import Scorer
 from threshold_core.store import models
 from threshold_core.store.database import Database
 
-ROWS_AT_ONCE = 200_000
+ROWS_AT_ONCE = 100_000
 
 
 def finished_term(now: Tonight, asked: str | None) -> pd.DataFrame:
@@ -51,9 +52,7 @@ def _scorer_on(db: Database, then: Tonight, known: dict[str, Scorer]) -> Scorer:
     return known[fingerprint]
 
 
-def _scores_on(builder: Builder, scorer: Scorer, intake: pd.DataFrame, dates: Ints) -> pd.DataFrame:
-    night, row = np.nonzero([builder.tonight.question.is_scored(intake, date) for date in dates])
-    examples = builder.on_dates(intake.index.to_numpy()[row], dates[night], None)
+def _scores_of(scorer: Scorer, examples: Examples) -> pd.DataFrame:
     return examples.rows[["enrolment_key", "date"]].astype(int).assign(score=scorer.scores(examples))
 
 
@@ -66,7 +65,8 @@ def nightly_scores(db: Database, now: Tonight, term: pd.DataFrame) -> pd.DataFra
         scorer = _scorer_on(db, replace(now, as_of=day_date(first)), known)
         nights, at_once = np.arange(first, int(intake["ends_on"].max()) + 1), 1 + ROWS_AT_ONCE // len(intake)
         stretches = [nights[start : start + at_once] for start in range(0, len(nights), at_once)]
-        found += in_parallel(partial(_scores_on, Builder(now, scorer.kinds), scorer, intake), stretches, "Replaying")
+        examples = Builder(now, scorer.kinds, for_scores_only=True).of_nights(intake, stretches)
+        found += as_they_come(partial(_scores_of, scorer), track(examples, "Replaying", len(stretches)))
     if not any(map(len, found)):
         first_day = now.settings.first_day
         raise BadInput(f"Nobody in {term['term'].iloc[0]} stayed until course day {first_day}, when scoring starts.")

@@ -6,6 +6,7 @@ which any course had activity are open too. A learner's windows begin no earlier
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +20,24 @@ from threshold_core.features.logs.roster import Roster
 
 LONG_GAP = 7  # closed days in a row. They are a holiday or a gap in the export, and nobody's silence
 TINY_RUN = 5  # enrolments
+NEVER = -(2**30)  # before every date
 DAYS_ACTIVE = "days active"  # an amount, like the activity table's `count`
+
+
+@dataclass(frozen=True)
+class SoFar:
+    """Each enrolment's activity before a date."""
+
+    date: float
+    amounts: dict[str, Floats]
+    by_kind: Floats  # the count, in a row for each slot of a kind
+    last_active: Floats  # -inf if never
+
+
+def _places_between(dates: Ints, since: float, until: float) -> slice:
+    # Edges of another type would have NumPy convert all the dates.
+    edges = np.array([max(since, NEVER), max(until, NEVER)], dates.dtype)
+    return slice(*dates.searchsorted(edges))
 
 
 class ActivityLog:
@@ -52,10 +70,46 @@ class ActivityLog:
         slot_of_kind = pd.Index(self.kinds).get_indexer(activity["kind"].cat.categories) + 1
         who_of_event = np.repeat(self.who, np.diff(firsts, append=len(activity)))
         self.event_cell = slot_of_kind[activity["kind"].cat.codes.to_numpy()] * len(roster) + who_of_event
-        self.event_date, self.event_count = activity["date"].to_numpy(), activity["count"].to_numpy()
+        self.event_date, self.event_count = activity["date"].to_numpy(), activity["count"].to_numpy(float)
+
+        self.starts_on = roster.starts_on[roster.run]
+        self._nothing_yet = SoFar(
+            -np.inf,
+            {name: np.zeros(len(roster)) for name in self.amounts},
+            np.zeros((1 + len(self.kinds), len(roster))),
+            np.full(len(roster), -np.inf),
+        )
+        self._latest = self._nothing_yet
 
     def visits(self, since: float, until: float) -> slice:
-        return slice(*np.searchsorted(self.date, np.clip([since, until], -(2**30), 2**30).astype(self.date.dtype)))
+        return _places_between(self.date, since, until)
+
+    def so_far(self, date: int) -> SoFar:
+        """Goes on from the date that was last asked for, so dates are quickest in their order.
+
+        Amounts are added one at a time, so the sums are the same to the last digit from wherever it goes on.
+        """
+        earlier = self._latest if self._latest.date <= date else self._nothing_yet
+        visits, events = self.visits(earlier.date, date), _places_between(self.event_date, earlier.date, date)
+        amounts = {name: totals.copy() for name, totals in earlier.amounts.items()}
+        by_kind, last_active = earlier.by_kind.copy(), earlier.last_active.copy()
+        for name, totals in amounts.items():
+            np.add.at(totals, self.who[visits], self.amounts[name][visits])
+        np.add.at(by_kind.reshape(-1), self.event_cell[events], self.event_count[events])
+        np.maximum.at(last_active, self.who[visits], self.date[visits].astype(float))
+        self._latest = SoFar(date, amounts, by_kind, last_active)
+        return self._latest
+
+    @cached_property
+    def before_the_start(self) -> dict[str, Floats]:
+        """Each amount's total."""
+        visits = self.visits(-np.inf, self.starts_on.max())
+        who = self.who[visits]
+        early = self.date[visits] < self.starts_on[who]
+        return {
+            name: np.bincount(who, amounts[visits] * early, len(self.roster)).astype(float)
+            for name, amounts in self.amounts.items()
+        }
 
 
 def _running_count(days: Bools) -> Ints:
@@ -66,7 +120,8 @@ def _running_count(days: Bools) -> Ints:
 
 
 def _in_long_gaps(closed: Bools) -> Bools:
-    closed_before = _running_count(np.pad(closed, ((0, 0), (LONG_GAP - 1, LONG_GAP - 1))))
+    margin = np.zeros((len(closed), LONG_GAP - 1), bool)
+    closed_before = _running_count(np.concatenate([margin, closed, margin], axis=1))
     ends_a_gap = closed_before[:, LONG_GAP:] - closed_before[:, :-LONG_GAP] == LONG_GAP
     ends_before = _running_count(ends_a_gap)
     return np.asarray(ends_before[:, LONG_GAP:] > ends_before[:, :-LONG_GAP])
@@ -78,64 +133,77 @@ class Activity:
     def __init__(self, log: ActivityLog, date: int) -> None:
         roster = log.roster
         self._log, self._roster, self._date = log, roster, date
-        self._starts_on = roster.starts_on[roster.run]
+        self._so_far = log.so_far(date)
         self._in_term = (log.calendar >= roster.starts_on[:, None]) & (log.calendar < date)
         joined = np.bincount(roster.run, roster.joined_on < date)
         open_elsewhere = (joined <= TINY_RUN)[:, None] & self._in_term & log.active_elsewhere
         self._is_open = ((log.opened_on < date) & (log.calendar < date)) | open_elsewhere
         self._open_before = _running_count(self._is_open)
+        self._open_days_by_window: dict[float, Floats] = {}
 
-    def _between(self, counts: Ints, since: Floats | float, until: Floats | float) -> Ints:
-        first, last = self._log.calendar[0], counts.shape[1] - 1
-        begin, end = (np.clip(np.subtract(edge, first), 0, last).astype(int) for edge in (since, until))
-        return np.asarray(counts[self._roster.run, end] - counts[self._roster.run, begin])
+    def _before(self, counts: Ints, day: Floats | float) -> Ints:
+        """Each enrolment's entry in a running count."""
+        place = np.clip(day - self._log.calendar[0], 0, counts.shape[1] - 1).astype(int)
+        return np.asarray(counts.take(self._roster.run * counts.shape[1] + place))
 
-    def _open_days(self, since: float, until: Floats | float) -> Ints:
-        return self._between(self._open_before, np.maximum(since, self._log.began_on), until)
+    @cached_property
+    def _open_before_beginning(self) -> Ints:
+        return self._before(self._open_before, self._log.began_on)
+
+    def _open_before_day(self, day: float) -> Ints:
+        """Read once for each run, as the day is the same for all."""
+        place = min(max(day - self._log.calendar[0], 0), len(self._log.calendar))
+        return self._open_before[:, int(place)].take(self._roster.run)
+
+    def _open_days(self, days: float) -> Floats:
+        """Of the last so many. NaN where there are none, to divide by."""
+        if days not in self._open_days_by_window:
+            before_window = np.maximum(self._open_before_day(self._date - days), self._open_before_beginning)
+            open_days = self._open_before_day(self._date) - before_window
+            self._open_days_by_window[days] = np.where(open_days > 0, open_days, np.nan)
+        return self._open_days_by_window[days]
 
     def total(self, amount: str, days: float = np.inf) -> Floats:
         """In the last so many days, or so far."""
+        if days == np.inf:
+            return self._so_far.amounts[amount].copy()
         visits = self._log.visits(self._date - days, self._date)
         return np.bincount(self._log.who[visits], self._log.amounts[amount][visits], len(self._roster)).astype(float)
 
     def per_open_day(self, amount: str, days: float = np.inf) -> Floats:
-        return ratio(self.total(amount, days), self._open_days(self._date - days, self._date))
+        return self.total(amount, days) / self._open_days(days)
+
+    @cached_property
+    def _open_days_before_the_start(self) -> Ints:
+        return self._before(self._open_before, self._log.starts_on) - self._open_before_beginning
 
     def before_the_start(self, amount: str) -> Floats:
         """Per open day."""
-        log = self._log
-        visits = log.visits(-np.inf, self._starts_on.max())
-        early = log.date[visits] < self._starts_on[log.who[visits]]
-        total = np.bincount(log.who[visits], log.amounts[amount][visits] * early, len(self._roster))
-        return ratio(total, self._open_days(-np.inf, self._starts_on))
-
-    @cached_property
-    def _by_kind(self) -> Floats:
-        log = self._log
-        so_far = slice(np.searchsorted(log.event_date, np.int32(self._date)))
-        totals = np.bincount(log.event_cell[so_far], log.event_count[so_far], (1 + len(log.kinds)) * len(self._roster))
-        return totals.reshape(-1, len(self._roster)).astype(float)
+        return ratio(self._log.before_the_start[amount], self._open_days_before_the_start)
 
     def of_kind(self, kind: str) -> Floats:
         """So far, per open day."""
-        return ratio(self._by_kind[1 + self._log.kinds.index(kind)], self._open_days(-np.inf, self._date))
+        return np.asarray(self._so_far.by_kind[1 + self._log.kinds.index(kind)] / self._open_days(np.inf))
+
+    @cached_property
+    def _shares_by_kind(self) -> Floats:
+        return ratio(self._so_far.by_kind, self._so_far.by_kind.sum(axis=0))
 
     def share_of_kind(self, kind: str) -> Floats:
         """Of all activity so far."""
-        return ratio(self._by_kind[1 + self._log.kinds.index(kind)], self._by_kind.sum(axis=0))
+        return np.asarray(self._shares_by_kind[1 + self._log.kinds.index(kind)])
 
     def days_silent(self, *, known_within: int) -> Floats:
         """Unknown where none of the last so many days was open."""
-        log, visits = self._log, self._log.visits(-np.inf, self._date)
-        last_active = np.full(len(self._roster), np.iinfo(log.date.dtype).min, log.date.dtype)
-        np.maximum.at(last_active, log.who[visits], log.date[visits])
+        log, last_active = self._log, self._so_far.last_active
         first_open = log.calendar[self._is_open.argmax(axis=1)][self._roster.run]
-        could_from = np.maximum(np.maximum(first_open - 1, self._roster.joined_on), self._starts_on)
+        could_from = np.maximum(np.maximum(first_open - 1, self._roster.joined_on), log.starts_on)
         since = np.where(last_active < log.calendar[0], could_from, last_active)
-        gap_days = self._between(_running_count(_in_long_gaps(self._in_term & ~self._is_open)), since, self._date)
-        known = self._open_days(self._date - known_within, self._date) > 0
-        return np.where(known, self._date - since - gap_days, np.nan)
+        in_gaps = _running_count(_in_long_gaps(self._in_term & ~self._is_open))
+        gap_days = self._before(in_gaps, self._date) - self._before(in_gaps, since)
+        return np.where(self._open_days(known_within) > 0, self._date - since - gap_days, np.nan)
 
     def days_since_joining_late(self) -> Floats:
         """Infinite for those who were there from the start."""
-        return np.where(self._log.began_on > self._starts_on, self._date - self._log.began_on, np.inf)
+        log = self._log
+        return np.where(log.began_on > log.starts_on, self._date - log.began_on, np.inf)

@@ -6,14 +6,30 @@ is not due yet, neither the date nor the weight is used, as both can still chang
 joined is not theirs to do.
 """
 
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from threshold_core.domain.arrays import Bools, Floats, Ints, matching_pairs, places_in, ratio
 from threshold_core.features.logs.roster import Roster
 from threshold_core.features.peers import percentiles
+
+Number = TypeVar("Number", bound=np.number)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """An entry for each task that has a mark."""
+
+    task: Ints
+    row: Ints  # of the submissions
+    assessment: Ints
+    score: Floats
+    level: Floats  # ranks as the score does, in float32 and without losing a digit
 
 
 class WorkLog:
@@ -24,103 +40,138 @@ class WorkLog:
     ) -> None:
         self.roster = roster
         assessments = assessments.assign(run=places_in(assessments["run_key"], roster.run_keys))
-        self.assessments = assessments.sort_values(["run", "assessment_id"], ignore_index=True)
-        self.who, self.assessment = matching_pairs(roster.run, self.assessments["run"].to_numpy())
+        assessments = assessments.sort_values(["run", "assessment_id"], ignore_index=True)
+        # Tasks stand in the order of assessments, since sums by enrolment are quicker where neighbours differ in it.
+        by_run = np.argsort(roster.run, kind="stable")
+        self.assessment, place_by_run = matching_pairs(assessments["run"].to_numpy(), roster.run[by_run])
+        self.who = by_run[place_by_run]
+        self.joined_on = roster.joined_on[self.who]
 
         who = places_in(submissions["enrolment_key"], roster.keys)
-        listed = self.assessments[["run", "assessment_id"]].reset_index(names="assessment")
-        self.submissions = submissions.assign(who=who, run=roster.run[who]).merge(listed, on=["run", "assessment_id"])
-        tasks = self.who * len(listed) + self.assessment
-        self.task_of = np.searchsorted(tasks, self.submissions["who"] * len(listed) + self.submissions["assessment"])
-        submitted_on = self.submissions["submitted_on"].to_numpy()
-        given = self.submissions["graded_is_given"]
-        self.graded_on = np.where(given, self.submissions["graded_on"], submitted_on + mark_delay_days)
+        listed = assessments[["run", "assessment_id"]].reset_index(names="assessment")
+        submissions = submissions.assign(who=who, run=roster.run[who]).merge(listed, on=["run", "assessment_id"])
+        tasks = self.assessment * len(roster) + self.who
+        self._task_of = np.searchsorted(tasks, submissions["assessment"] * len(roster) + submissions["who"])
+        submitted_on, score = submissions["submitted_on"].to_numpy(), submissions["score"].to_numpy()
+        graded_on = np.where(submissions["graded_is_given"], submissions["graded_on"], submitted_on + mark_delay_days)
+        self._marked_on = np.where(np.isnan(score), np.inf, np.maximum(submitted_on, graded_on))
         self.handed_on = np.full(len(tasks), np.inf)
-        np.minimum.at(self.handed_on, self.task_of, submitted_on)
+        np.minimum.at(self.handed_on, self._task_of, submitted_on)
+        self.covered_on = np.full(len(assessments), np.inf)
+        np.fmin.at(self.covered_on, self.assessment, np.maximum(self.handed_on, self.joined_on))
+
+        self.of_assessments = cache(lambda column: assessments[column].to_numpy(float))
+        # Each ends in NaN, for the row -1.
+        self.of_submissions = cache(lambda column: np.append(submissions[column].to_numpy(float), np.nan))
+        self._score_levels = np.unique(score, return_inverse=True)[1].astype(np.float32)
+
+    def marks_before(self, date: int) -> Marks:
+        """Of each task, that of the last submission whose mark was known before the date."""
+        known = np.flatnonzero(self._marked_on < date)
+        last_row = np.full(len(self.who), -1)
+        np.maximum.at(last_row, self._task_of[known], known)
+        tasks = np.flatnonzero((last_row >= 0) & (self.joined_on < date))
+        rows = last_row[tasks]
+        return Marks(tasks, rows, self.assessment[tasks], self.of_submissions("score")[rows], self._score_levels[rows])
+
+    def class_means(self, assessment: Ints, values: Floats | Bools) -> Floats:
+        """For each assessment."""
+        assessments = len(self.covered_on)
+        return ratio(np.bincount(assessment, values, assessments), np.bincount(assessment, minlength=assessments))
+
+
+def _filled(values: Floats | Bools, filler: float) -> Floats:
+    """With the filler in place of NaN."""
+    missing = np.isnan(values)
+    return np.where(missing, filler, values) if missing.any() else values.astype(float, copy=False)
 
 
 class Work:
-    """Its arrays have an entry for each task. `total`, `mean`, `least` and `latest` give one for each enrolment."""
+    """Its arrays have an entry for each task of those who are present, though marks are compared with everybody's.
+
+    `total`, `mean`, `least` and `latest` give one value for each enrolment.
+    """
 
     def __init__(self, log: WorkLog, date: int, present: Bools) -> None:
-        self._log, self._date = log, date
-        joined_on = log.roster.joined_on[log.who]
-        handed = (log.handed_on < date) & (joined_on < date)
-        is_covered = np.bincount(log.assessment, handed, len(log.assessments)) > 0
-        self._tasks = np.flatnonzero(is_covered[log.assessment])
+        self._log, self._enrolments = log, len(log.roster)
+        self._tasks = np.flatnonzero((log.covered_on < date)[log.assessment] & present[log.who])
         self._who, self._assessment = log.who[self._tasks], log.assessment[self._tasks]
-        self._joined = joined_on[self._tasks] < date
 
-        self.handed, self.handed_on = handed[self._tasks], log.handed_on[self._tasks]
+        self.handed_on = log.handed_on[self._tasks]
+        self.handed = self.handed_on < date
         self.due_on = self.of_assessment("due_on")
-        self.excused = (self.due_on < joined_on[self._tasks]) & ~self.handed
+        self.excused = (self.due_on < log.joined_on[self._tasks]) & ~self.handed
         self.due = (self.due_on < date) & ~self.excused
         self.missed = self.due & ~self.handed
-        self.weight = self.due * np.nan_to_num(self.of_assessment("weight"), nan=1)
-        owing = present[self._who] & ~self.excused
-        self.share_handed = np.nan_to_num(ratio(self._in_class(self.handed & owing), self._in_class(owing)))
-        self._has_work = np.bincount(self._who, ~self.excused, len(log.roster)) > 0
+        self.weight = self.due * _filled(self.of_assessment("weight"), 1)
+        owing = ~self.excused
+        shares_handed = log.class_means(self._assessment[owing], self.handed[owing])
+        self.share_handed = _filled(shares_handed, 0)[self._assessment]
+        self._has_work = np.bincount(self._who, owing, self._enrolments) > 0
 
+        self._all_marks = log.marks_before(date)
+        self._marked_row = self._by_task(self._all_marks.row, unmarked=-1)
         self.mark = self.of_marked_submission("score")
-        self.marked = ~np.isnan(self.mark)
+        self.marked = self._marked_row >= 0
+
+    def _by_task(self, of_marks: NDArray[Number], *, unmarked: float) -> NDArray[Number]:
+        every_task = np.full(len(self._log.who), unmarked, of_marks.dtype)
+        every_task[self._all_marks.task] = of_marks
+        return every_task[self._tasks]
 
     def of_assessment(self, column: str) -> Floats:
-        return np.asarray(self._log.assessments[column].to_numpy(float)[self._assessment])
+        return np.asarray(self._log.of_assessments(column)[self._assessment])
 
     def of_marked_submission(self, column: str) -> Floats:
         """From the last submission whose mark was known before the date."""
-        submissions = self._log.submissions
-        known = (submissions["submitted_on"].to_numpy() < self._date) & (self._log.graded_on < self._date)
-        rows = np.flatnonzero(known & ~np.isnan(submissions["score"].to_numpy()))
-        last_row = np.full(len(self._log.who), -1)
-        np.maximum.at(last_row, self._log.task_of[rows], rows)
-        values = np.append(submissions[column].to_numpy(float), np.nan)
-        return np.where(self._joined, values[last_row[self._tasks]], np.nan)
+        return np.asarray(self._log.of_submissions(column)[self._marked_row])
 
-    def _in_class(self, values: Floats | Bools) -> Floats:
-        """The sum over all tasks of the same assessment."""
-        return np.bincount(self._assessment, np.nan_to_num(values))[self._assessment].astype(float)
+    @cached_property
+    def _averages(self) -> Floats:
+        return self._log.class_means(self._all_marks.assessment, self._all_marks.score)
 
     @cached_property
     def class_average(self) -> Floats:
-        return ratio(self._in_class(self.mark), self._in_class(self.marked))
+        return self._averages[self._assessment]
 
     @cached_property
     def standing(self) -> Floats:
         """Of the mark, from 0 to 1."""
-        return percentiles(self.mark, self._assessment)
+        return self._by_task(percentiles(self._all_marks.level, self._all_marks.assessment), unmarked=np.nan)
 
     @cached_property
     def z_score(self) -> Floats:
-        gap = self.mark - self.class_average
-        spread = np.sqrt(ratio(self._in_class(gap**2), self._in_class(self.marked)))
-        return np.clip(gap / (spread + 1e-9), -4, 4)
+        marks = self._all_marks
+        gaps = marks.score - self._averages[marks.assessment]
+        spreads = np.sqrt(self._log.class_means(marks.assessment, gaps**2)) + 1e-9
+        return np.asarray(np.clip((self.mark - self.class_average) / spreads[self._assessment], -4, 4))
 
     @cached_property
     def share_of_best(self) -> Floats:
-        best = np.full(len(self._log.assessments), -np.inf)
-        np.maximum.at(best, self._assessment[self.marked], self.mark[self.marked])
+        best = np.full(len(self._log.covered_on), -np.inf)
+        np.maximum.at(best, self._all_marks.assessment, self._all_marks.score)
         return ratio(self.mark, best[self._assessment])
 
     def total(self, values: Floats | Bools) -> Floats:
         """NaN adds nothing. Like the rest, it is unknown for an enrolment that has had no work to do."""
-        totals = np.bincount(self._who, np.where(np.isnan(values), 0, values), len(self._has_work))
+        totals = np.bincount(self._who, _filled(values, 0), self._enrolments)
         return np.where(self._has_work, totals, np.nan)
 
     def mean(self, values: Floats | Bools, weights: Floats | Bools) -> Floats:
         return ratio(self.total(values * weights), self.total(weights))
 
     def least(self, values: Floats) -> Floats:
-        found = np.full(len(self._has_work), np.nan)
-        np.fmin.at(found, self._who, values)
+        found = np.full(self._enrolments, np.nan)
+        known = np.flatnonzero(~np.isnan(values))
+        np.fmin.at(found, self._who[known], values[known])
         return found
 
     def latest(self, values: Floats | Bools, *, by: Floats, among: Bools) -> Floats:
         """Of two tasks with one date, that of the later assessment id."""
         tasks: Ints = np.flatnonzero(among)
-        last_date = np.full(len(self._has_work), -np.inf)
-        np.maximum.at(last_date, self._who[tasks], by[tasks])
-        tasks = tasks[by[tasks] == last_date[self._who[tasks]]]
-        last_task = np.full(len(self._has_work), -1)
-        np.maximum.at(last_task, self._who[tasks], tasks)
+        who, dates = self._who[tasks], by[tasks]
+        last_date = np.full(self._enrolments, -np.inf)
+        np.maximum.at(last_date, who, dates)
+        last_task = np.full(self._enrolments, -1)
+        np.maximum.at(last_task, who, np.where(dates == last_date[who], tasks, -1))
         return np.asarray(np.append(values, np.nan)[last_task])

@@ -15,13 +15,13 @@ from threshold_core.domain.arrays import Bools, Floats, Ints
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
 from threshold_core.progress import one_thread_for_blas
-from threshold_core.scorers.model.encoding import encode
+from threshold_core.scorers.model.encoding import can_be_negative, encode
 
 Array: TypeAlias = Any  # torch's or NumPy's
 
 MEMBERS = 5
 HIDDEN = 32
-CHUNK = 256  # rows at a time, to stay in the processor's cache
+CHUNK = 2048  # rows at a time. More would outgrow the processor's cache, and fewer keep other threads waiting
 STEPS = (0.25, 0.75)  # along the path of integrated gradients
 
 
@@ -42,8 +42,8 @@ def _layers(weights: dict[str, Array], inputs: Array, above: Array) -> tuple[Arr
 
 
 def member_logits(weights: dict[str, Array], inputs: Array) -> Array:
-    """One column per network. Each input is fed twice: whole, and its part above the middle."""
-    above = inputs.clip(min=0)
+    """One column per network. Each input that has weights for it is fed twice: whole, and its part above the middle."""
+    above = inputs[:, : len(weights["first_above"])].clip(min=0)
     _, second = _layers(weights, inputs, above)
     direct = inputs @ weights["direct"] + above @ weights["direct_above"]
     return (second @ weights["last"])[..., 0].T + weights["last_bias"] + direct
@@ -68,6 +68,22 @@ def _weights(model: Parameters, precision: type[np.floating]) -> dict[str, Float
     return {name: array.astype(precision) for name, array in safetensors.numpy.load(model.weights).items()}
 
 
+def _simplified(weights: dict[str, Floats], signed: Bools) -> dict[str, Floats]:
+    """Weights that give the same log-odds in fewer steps, from inputs in which the `signed` ones come first.
+
+    An input that is never negative is its own part above the middle, so it needs feeding only once.
+    """
+    simpler = dict(weights)
+    for name in ("direct", "direct_above"):  # only the members' mean is used
+        simpler[name] = weights[name].mean(axis=1, keepdims=True)
+    for name in ("first", "direct"):
+        whole, above = simpler[name], simpler[f"{name}_above"]
+        simpler[name] = np.concatenate([whole[signed], (whole + above)[~signed]])
+        simpler[f"{name}_above"] = above[signed]
+    simpler["line"] = np.concatenate([weights["line"][signed], weights["line"][~signed]])
+    return simpler
+
+
 def _by_chunk(work: Callable[[Array], Floats], inputs: Floats | Ints) -> Floats:
     with one_thread_for_blas():
         return np.concatenate([work(chunk) for chunk in np.split(inputs, range(CHUNK, len(inputs), CHUNK))])
@@ -78,10 +94,10 @@ def score(model: Parameters, examples: Examples) -> Floats:
 
     The last digits of a matrix product depend on a row's place in it. They are dropped, so that equal rows stay tied.
     """
-    weights = _weights(model, np.float64)
-    odds = _by_chunk(
-        lambda chunk: log_odds(weights, chunk.astype(np.float64)), encode(examples.features, model.encoding)
-    )
+    signed = can_be_negative(model.encoding)
+    weights, signed_first = _simplified(_weights(model, np.float64), signed), np.argsort(~signed, kind="stable")
+    inputs = encode(examples.features, model.encoding)
+    odds = _by_chunk(lambda chunk: log_odds(weights, chunk[:, signed_first].astype(np.float64)), inputs)
     return np.asarray(np.exp(-np.logaddexp(0, -odds.round(6))))
 
 

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats
+from threshold_core.domain.arrays import Bools, Cells, Floats, Ints
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import CategoryInput, Input, NumberInput
 from threshold_core.features.catalogue import SUBJECT
@@ -67,16 +67,42 @@ def learn_encoding(examples: Examples) -> list[Input]:
     return [found for found in map(input_for, sorted(sample.columns)) if found]
 
 
+def interpolated(values: Floats, knots: Floats, scores: Floats) -> Floats:
+    """As `np.interp`, which takes three times as long to search a few knots as this does to compare with them all."""
+    has_passed = values >= knots[1:, None].astype(values.dtype)
+    knot_below = has_passed.view(np.uint8).sum(axis=0, dtype=np.uint8).astype(np.intp)
+    slopes = np.append(np.diff(scores) / np.diff(knots), 0)
+    found = values.astype(np.float64).clip(knots[0], knots[-1])
+    found -= knots.take(knot_below)
+    found *= slopes.take(knot_below)
+    found += scores.take(knot_below)
+    return np.asarray(found)
+
+
+def _places_among(categories: list[str | None], cells: Cells) -> Ints:
+    """Or -1."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return np.asarray(pd.Index(categories, dtype="str").get_indexer(pd.Index(distinct, dtype="str"))[codes])
+
+
+def can_be_negative(encoding: list[Input]) -> Bools:
+    """For each column that `encode` gives. The others are 0 or 1."""
+    return np.array(
+        [isinstance(given, NumberInput) and not column for given in encoding for column in range(given.width)]
+    )
+
+
 def encode(features: pd.DataFrame, encoding: list[Input]) -> Floats:
     ends = np.cumsum([given.width for given in encoding])
-    inputs = np.zeros((ends[-1], len(features)), np.float32)
+    inputs = np.empty((ends[-1], len(features)), np.float32)
     for given, own in zip(encoding, np.split(inputs, ends[:-1]), strict=True):
         cells = features[given.feature] if given.feature in features else pd.Series(np.nan, index=features.index)
         if isinstance(given, CategoryInput):
-            codes = pd.Index(given.categories, dtype="str").get_indexer(pd.Index(cells, dtype="str"))
-            own[:] = codes == np.arange(given.width)[:, None]
+            own[:] = _places_among(given.categories, cells) == np.arange(given.width)[:, None]
         else:
-            values = cells.to_numpy(np.float64)
-            own[0] = np.where(np.isnan(values), 0, np.interp(values, given.knots, given.scores))
-            own[1:] = np.isnan(values)
+            values = cells.to_numpy(np.float32 if cells.dtype == np.float32 else np.float64)
+            missing = np.isnan(values)
+            own[0] = interpolated(values, np.array(given.knots), np.array(given.scores))
+            np.copyto(own[0], 0, where=missing)
+            own[1:] = missing
     return inputs.T
