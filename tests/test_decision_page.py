@@ -73,6 +73,7 @@ def test_a_lead_goes_from_a_pace_to_a_decision_and_its_report(college, visit):
 
     page.get_by_label("How many learners can your team follow up each week?").fill("9")
     expect(page.locator("#suggested")).to_have_text(str(suggested))
+    expect(page.locator("#suggestion")).to_contain_text(f"troubles {100 * term['others_flagged']:.0f} of 100")
     choose(page, 0.01)
     page.get_by_role("button", name="Use it").click()
     expect(page.get_by_text(f"At threshold {suggested:.2f}, at most 9 learners a week")).to_be_visible()
@@ -137,6 +138,7 @@ def test_the_form_starts_from_the_record_and_limits_that_tonight_breaks_are_refu
     record = {"chosen_threshold": 0.455, "per_week": 900, "min_recall": 0.2, "max_flagged": 50}
     flagged.approve(**record, must_not_be_used_for=["fees", "visas"], review_by="2999-01-01")
     before, page = flagged.json("status")["decision"], visit(flagged)
+    page.get_by_label("How many learners").fill("9e2")
     press(page, "Approve as dana")
     after = flagged.json("status")["decision"]
     assert {key for key in before if before[key] != after[key]} == {"decision_id", "approved_by", "approved_at"}

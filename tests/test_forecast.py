@@ -9,12 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import TODAY, export_on, later, learners_table
 
+from threshold_core.domain.college import College
+from threshold_core.domain.dates import day_date
+from threshold_core.domain.settings import Settings
 from threshold_core.domain.term import Outlook, ScorePaths
 from threshold_core.evaluation import reach
 from threshold_core.evaluation.backtest import ScoredTerm, backtest_row
 from threshold_core.evaluation.forecast import forecaster_of
 from threshold_core.evaluation.paths import scores_on
 from threshold_core.questions.days import path_dates
+from threshold_core.questions.outlook import outlook
+from threshold_core.questions.tonight import Tonight
 from threshold_core.store import paths, sweeps
 
 NAN = np.nan
@@ -74,6 +79,10 @@ def wandering_term(rng, term, learners, days=140):
     return enrolments, pd.DataFrame({"who": who, "enrolment_key": keys[who], "date": date, "score": score})
 
 
+def ahead_of(learners, **changes):
+    return replace(Outlook("tonight", learners, 0, days=[0], delays=[0], nights=140, mean_nights=140), **changes)
+
+
 def sampled(terms):
     enrolments, scores = (pd.concat(frames, ignore_index=True) for frames in zip(*terms, strict=True))
     return ScorePaths(enrolments, scores[scores["date"].isin(path_dates(enrolments, 0))])
@@ -82,7 +91,7 @@ def sampled(terms):
 @pytest.mark.parametrize("per_week", [None, 30])
 def test_twenty_scored_nights_forecast_what_all_of_them_give(per_week):
     term = wandering_term(np.random.default_rng(0), 1, 3000)
-    forecaster = forecaster_of(sampled([term]), Outlook(3000, [0], 140, 140))
+    forecaster = forecaster_of(sampled([term]), ahead_of(3000))
     for threshold in (0.5, 0.7, 0.9):
         ahead, real = forecaster.forecast(threshold, per_week), backtest_row(ScoredTerm.of(*term), threshold, per_week)
         for name in SHARES:
@@ -93,7 +102,7 @@ def test_twenty_scored_nights_forecast_what_all_of_them_give(per_week):
 def test_a_small_holdouts_ranges_hold_the_next_term_and_its_pace_is_scaled():
     rng, held, widths, workloads = np.random.default_rng(0), [], [], []
     for _ in range(10):
-        forecaster = forecaster_of(sampled([wandering_term(rng, t, 100) for t in (1, 2)]), Outlook(500, [0], 140, 140))
+        forecaster = forecaster_of(sampled([wandering_term(rng, t, 100) for t in (1, 2)]), ahead_of(500))
         following = ScoredTerm.of(*wandering_term(rng, 3, 500))
         for per_week in (None, 4):
             ahead, real = forecaster.forecast(0.6, per_week), backtest_row(following, 0.6, per_week).over_term
@@ -107,21 +116,49 @@ def test_a_small_holdouts_ranges_hold_the_next_term_and_its_pace_is_scaled():
     assert 0.7 < min(workloads) < max(workloads) < 1.3
 
 
-def test_a_shorter_term_has_fewer_places_and_a_late_start_is_never_in_time():
-    stored, outlook = sampled([wandering_term(np.random.default_rng(0), 1, 2000)]), Outlook(2000, [0], 140, 140)
-    whole, short, late = (
-        forecaster_of(stored, replace(outlook, days=[day], nights=nights, mean_nights=nights)).forecast(0.5, 10)
-        for day, nights in ((0, 140), (0, 70), (70, 70))
-    )
+def test_the_forecast_follows_the_calendar_of_the_term_ahead():
+    stored = sampled([wandering_term(np.random.default_rng(0), 1, 2000)])
+
+    def forecast(per_week=10, **calendar):
+        return forecaster_of(stored, ahead_of(2000, **calendar)).forecast(0.5, per_week)
+
+    whole, short = forecast(), forecast(nights=70, mean_nights=70)
     assert (len(whole.by_week), len(short.by_week)) == (20, 10)
-    assert short.recall < 0.7 * whole.recall
-    assert late.in_time == 0 < short.in_time < short.recall
+    assert 0 < short.in_time < short.recall < 0.7 * whole.recall
+    past_halfway = forecast(days=[70], nights=70, mean_nights=70)
+    assert (past_halfway.in_time, past_halfway.in_time_range) == (0, (0, 0))
+    longer_than_any_before = forecast(days=[150], nights=250, mean_nights=250)
+    assert longer_than_any_before.in_time > 0
+
+    together, in_two_intakes = forecast(None), forecast(None, delays=[0, 70], nights=210)
+    assert sum(in_two_intakes.by_week) == sum(together.by_week)
+    assert in_two_intakes.in_time == together.in_time
+    assert in_two_intakes.busiest_week < 0.7 * together.busiest_week
+
+
+@pytest.mark.parametrize(
+    ("today", "expected"),
+    [
+        (110, Outlook("last term", 6, 0, [7], [0] * 20, 94, 94)),
+        (190, Outlook("next term", 4, 0, [7], [0] * 10 + [28] * 10, 72, 44)),
+        (206, Outlook("next term", 4, 0, [7], [0] * 10 + [28] * 10, 72, 44)),
+        (210, Outlook("tonight", 2, 2, [10] * 20, [0], 41, 41)),
+    ],
+)
+def test_whom_a_night_forecasts_for(today, expected):
+    runs = [("T1", 0, 100, 6, "Pass"), ("T2", 200, 250, 2, None), ("T2", 228, 278, 2, None)]
+    runs = pd.DataFrame(runs, columns=["term", "starts_on", "ends_on", "size", "outcome"]).reset_index(names="run_key")
+    enrolments = runs.loc[runs.index.repeat(runs["size"])].reset_index(drop=True).reset_index(names="learner_key")
+    blank = dict.fromkeys(["enrolled_on", "withdrawn_on", "posted_on"], NAN)
+    enrolments = enrolments.assign(learner_hash=0.5, at_risk=enrolments["outcome"].map({"Pass": 0.0}), **blank)
+    tonight = Tonight(College([], runs, enrolments, None), None, day_date(today), Settings().for_a_night())
+    assert outlook(tonight) == expected
 
 
 def test_a_pace_shows_in_the_group_that_it_leaves_waiting():
     enrolments, scores = wandering_term(np.random.default_rng(0), 1, 1000)
     lower = scores.assign(score=scores["score"].where(scores["who"] % 2 == 0, scores["score"].clip(upper=0.7)))
-    forecaster = forecaster_of(sampled([(enrolments, lower)]), Outlook(1000, [0], 140, 140))
+    forecaster = forecaster_of(sampled([(enrolments, lower)]), ahead_of(1000))
     cells = pd.Series(np.where(enrolments.index < 5, "few", np.where(enrolments.index % 2, "capped", "free")))
     assert reach.breakdown(forecaster, "kind", cells, 0.5, None).hidden == 2  # the totals would give "few" away
     cells = cells.where(cells != "few", "free")
@@ -136,7 +173,7 @@ def test_a_pace_shows_in_the_group_that_it_leaves_waiting():
 
 def test_the_sweep_leads_with_the_term_and_the_record_keeps_both(college):
     text = college("sweep", "--as-of", TODAY, "--at", 0.5, "--recall", 0.7, "--cost-ratio", 2).out
-    assert text.index("Over the term: a forecast for") < text.index("Tonight alone")
+    assert text.index("Over the term, with no weekly limit") < text.index("Tonight alone")
     assert text.count("judged on tonight alone") == text.count("Over the term it gives") == 2
 
     swept = college.json("sweep", "--as-of", TODAY, "--per-week", 5)
@@ -163,7 +200,7 @@ def test_one_table_has_no_term_to_forecast(threshold):
     threshold.load_table(learners_table())
     swept = threshold.json("sweep", "--per-week", 5)
     assert {row["over_term"] for row in swept["rows"]} == {None}
-    assert swept["suggestions"][0]["answer"] == "there is no term to forecast"
+    assert swept["suggestions"][0]["answer"].startswith("a forecast needs dated tables")
 
 
 def test_the_holdout_is_scored_once_for_a_model_and_an_erasure_reaches_it(college, simulated):

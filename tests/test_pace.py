@@ -69,7 +69,7 @@ def test_the_policy_keeps_its_promises(seed, paces, sometimes_none):
         score = np.where(rng.random(size) < 0.03, np.nan, (level + rng.normal(0, 0.05, size)).clip(0, 1).round(2))
         since = night - max((date for date in arrivals if date < night), default=night - 1)
         pace = per_week and Pace(per_week, [arrivals[date] for date in range(night - 6, night + 1)], since)
-        verdict = decide(Scored(score, learner, np.zeros(size, bool)), threshold, earlier, Clocks(night, 0), pace)
+        verdict = decide(Scored(score, learner, *np.zeros((2, size), bool)), threshold, earlier, Clocks(night, 0), pace)
         arrivals[night] += verdict.arrivals
         is_open, states = verdict.opens | verdict.stays, ["open", "waiting", "reviewed"]
         before = np.select([earlier.is_open, earlier.waiting_since >= 0, earlier.returns_at > 0], states, "none")
@@ -144,7 +144,10 @@ def test_a_pace_fills_the_queue_where_a_limit_would_write_nothing(paced):
     flagged = int((paced.scores() >= 0.3).sum())
     assert (paced.first_night["opened"], paced.first_night["waiting"]) == (2, flagged - 2)
     assert paced.export("flags")["score"].tolist() == paced.scores().nlargest(2).tolist()
-    assert f"2 learners reached the queue in the last seven days; {flagged - 2} wait for a place" in paced("status").out
+    assert (
+        f"2 learners reached the queue in the last seven days; {flagged - 2} more wait for a place"
+        in paced("status").out
+    )
     assert paced.json("run", "--as-of", later(7))["opened"] == 14  # a college that runs it once a week gets its week's
     assert paced.export("flags")["opened_on"].value_counts().to_dict() == {str(later(7)): 14, str(TODAY): 2}
 
@@ -163,13 +166,24 @@ def test_nothing_frees_a_place_but_time(paced):
     assert paced.json("run", "--as-of", later(1))["opened"] == 2
 
 
-def test_a_waiting_flag_takes_no_review_but_its_learner_can_opt_out(paced):
+def test_a_waiting_flag_takes_no_review_and_a_learner_who_opts_out_gives_up_their_turn(paced):
     flag = paced.waiting[0]
     for action in ("confirm", "dismiss", "snooze"):
         assert "waiting for a place" in paced("review", flag["flag_id"], action, "--by", "Ravi", code=2).err
     opted_out = paced.json("review", flag["flag_id"], "do-not-contact", "--by", "Ravi")
     assert (opted_out["status"], opted_out["do_not_contact"]) == ("waiting", True)
     assert f"waiting for a place from {TODAY}, never before a reviewer" in paced("audit", flag["learner_id"]).out
+    paced("run", "--as-of", later(1))
+    assert paced.export("flags")["flag_id"].tolist()[2:] == [next_up["flag_id"] for next_up in paced.waiting[1:3]]
+
+
+def test_catching_up_never_trips_the_brake_but_an_ordinary_night_does(paced):
+    paced.approve(chosen_threshold=0.3, per_week=14, max_flagged=5)
+    assert [paced.json("run", "--as-of", later(day))["opened"] for day in (2, 5, 6)] == [4, 2, 2]
+    assert (
+        "2 new flags, which is over max_flagged" in paced.approve(chosen_threshold=0.3, per_week=14, max_flagged=1).err
+    )
+    paced("run", "--as-of", later(7), code=3)
 
 
 def test_postgresql_keeps_a_waiting_flag_from_skipping_the_gate_or_the_review(paced):

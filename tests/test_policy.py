@@ -47,7 +47,7 @@ def reviewed(days_ago, score):
 )
 def test_what_happens_to_one_enrolment(score, earlier, held, expected):
     flags = EarlierFlags(**vars(EarlierFlags.none(1)) | {name: np.array([value]) for name, value in earlier.items()})
-    scored = Scored(np.array([score]), np.array([0]), np.array([held]))
+    scored = Scored(np.array([score]), np.array([0]), np.array([held]), opted_out=np.array([False]))
     verdict = decide(scored, 0.5, flags, Clocks(NIGHT, CALENDAR), None)
     happens = [name for name in ("opens", "waits", "stays", "closes") if getattr(verdict, name)[0]]
     assert happens == ([expected] if expected else [])

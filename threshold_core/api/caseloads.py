@@ -102,7 +102,7 @@ def learner_story(session: Session, caseload: Caseload, learner_key: int) -> Lea
     with db.snapshot():
         flags, night = learners.flags(db, learner_key, caseload.routes), status.latest_night(db)
         if not flags or not night:
-            raise NotFound("There is no such learner in your caseload.")
+            raise NotFound("No such learner has reached your queue.")
         by_enrolment: dict[int, list[tuple[Flag, FlagRecord]]] = {}
         for each, record in flags:
             by_enrolment.setdefault(each.enrolment_key, []).append((each, record))

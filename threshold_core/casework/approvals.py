@@ -5,7 +5,6 @@ from datetime import date, timedelta
 from threshold_core.domain.decision import Decision, Record, SeenDecision
 from threshold_core.domain.display import count, pace, percent, threshold
 from threshold_core.domain.errors import BadInput, Stale
-from threshold_core.domain.night import QueuePreview
 from threshold_core.domain.sweep import SweepRow
 from threshold_core.policy import gate
 
@@ -45,12 +44,13 @@ def refuse_if_stale(latest: Decision | None, seen: SeenDecision | None) -> None:
     raise Stale(f"Nothing was saved. Since this page was opened, {news}")
 
 
-def broken_limits(record: Record, figures: SweepRow, queue: QueuePreview | None) -> list[str]:
+def broken_limits(record: Record, figures: SweepRow, new_flags: int) -> list[str]:
     """Those that would stop tonight's night."""
     found = []
     if gate.short_of_recall(record.min_recall, figures.recall):
         found.append(f"Tonight's recall is {percent(figures.recall)}, which is under min_recall, so nights would stop.")
-    if queue and gate.too_many_flags(record.max_flagged, queue.new_flags):
-        new_flags = count(queue.new_flags, "new flag")
-        found.append(f"Tonight has {new_flags}, which is over max_flagged, so the night would stop and write none.")
+    if gate.too_many_flags(record.max_flagged, new_flags):
+        found.append(
+            f"The night has {count(new_flags, 'new flag')}, which is over max_flagged, so it would write none."
+        )
     return found

@@ -50,7 +50,8 @@ def review(
             return
         flag = reviewing.review(session, int(flag_ids[0]), request)
     ending = f" until {flag.snoozed_until}" if flag.snoozed_until else ""
-    text = f"Flag {flag.flag_id} is marked {flag.status}{ending}."
+    state = "still waiting for a place" if flag.status == "waiting" else f"marked {flag.status}{ending}"
+    text = f"Flag {flag.flag_id} is {state}."
     if flag.do_not_contact or action == "may-contact":
         text += f" {may[flag.do_not_contact]}"
     show({key: getattr(flag, key) for key in ("flag_id", "status", "snoozed_until", "do_not_contact")}, text, as_json)

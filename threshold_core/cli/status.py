@@ -63,7 +63,7 @@ def _text(now: "Status") -> str:
     if flags.waiting_for_a_place or (decision and decision.per_week):
         arrived = count(flags.arrived_this_week, "learner")
         lines["Pace"] = (
-            f"{arrived} reached the queue in the last seven days; {flags.waiting_for_a_place:,} wait for a place"
+            f"{arrived} reached the queue in the last seven days; {flags.waiting_for_a_place:,} more wait for a place"
         )
     if now.awaiting_results:
         lines["No results"] = listing(now.awaiting_results) + " (ended, and give no labels until results are posted)"

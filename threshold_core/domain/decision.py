@@ -9,9 +9,23 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.settings import problems
 from threshold_core.domain.sweep import SweepRow
+from threshold_core.domain.threshold import MOST_A_WEEK
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")]
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The part of a record that settles who reaches the queue."""
+
+    threshold: float
+    per_week: int | None = None
+    max_flagged: int | None = None
+
+    @staticmethod
+    def of(record: "Record | Decision") -> "Choice":
+        return Choice(record.chosen_threshold, record.per_week, record.max_flagged)
 
 
 class Record(BaseModel):
@@ -24,7 +38,7 @@ class Record(BaseModel):
     review_by: date | None = None
     min_recall: Share | None = None
     max_flagged: Annotated[int, Field(ge=0, lt=2**31, strict=True)] | None = None
-    per_week: Annotated[int, Field(ge=1, lt=2**31, strict=True)] | None = None
+    per_week: Annotated[int, Field(ge=1, le=MOST_A_WEEK, strict=True)] | None = None
 
 
 def parse_record(fields: object) -> Record:

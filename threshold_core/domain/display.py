@@ -97,6 +97,6 @@ def night_summary(result: NightResult) -> str:
     outcome = (
         f"Published {night.as_of}: {scored}. At threshold {result.threshold} (decision {night.decision_id}): "
         f"{count(night.opened, 'new flag')}, {night.kept:,} still open, {night.closed:,} closed"
-        + (f", {night.waiting:,} waiting for a place." if night.waiting else ".")
+        + (f", {count(night.waiting, 'flag')} left waiting for a place." if night.waiting else ".")
     )
     return "\n".join([*night.drift, outcome + (f" Held: {held}." if held else "")])

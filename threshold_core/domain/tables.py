@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from threshold_core.domain.dates import WEEK
 from threshold_core.domain.display import count, pace, percent, ranged, table, threshold
 from threshold_core.domain.sweep import SweepReport, SweepRow
-from threshold_core.domain.term import Forecast, OverTerm
+from threshold_core.domain.term import Forecast, Outlook, OverTerm
 
 if TYPE_CHECKING:
     from threshold_core.domain.evidence import Backtest
@@ -59,13 +59,22 @@ def _one_night(rows: list[SweepRow]) -> str:
     return table(header[:columns], cells)
 
 
+def whom_it_is_for(ahead: Outlook) -> str:
+    learners, weeks = count(ahead.learners, "learner"), count(math.ceil(ahead.nights / WEEK), "week")
+    whom = {
+        "tonight": f"the {learners} being scored, and the next {weeks}",
+        "next term": f"the {learners} enrolled for the coming term, and its {weeks}",
+        "last term": f"a term like the last, with {learners} and {weeks}",
+    }
+    later = f" It leaves out {ahead.starting_later:,} who start later, and will add to the work or share the pace."
+    return f"The forecast is for {whom[ahead.of]}." + (later if ahead.starting_later else "")
+
+
 def sweep_tables(found: SweepReport) -> str:
     parts = []
     if ahead := found.outlook:
         rows = [[threshold(row.threshold), *term_cells(row.over_term)] for row in found.rows if row.over_term]
-        whom = count(ahead.learners, "learner") + ("" if found.about and found.about.population else ", as last term,")
-        weeks = count(math.ceil(ahead.nights / WEEK), "week")
-        title = f"Over the term: a forecast for {whom} and {weeks}, {pace(found.per_week)}."
+        title = f"Over the term, {pace(found.per_week)}. {whom_it_is_for(ahead)}"
         parts += [title, table(["threshold", *TERM_HEADER], rows), TERM_KEY]
     days = found.about.days if found.about else []
     holdout = count(found.holdout, "enrolment") + (f", on course day {', '.join(map(str, days))}" if days else "")

@@ -1,7 +1,7 @@
 """What a threshold and a pace come to over a term. It is all counted in learners."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,12 +34,16 @@ class Forecast(OverTerm):
 
 @dataclass(frozen=True)
 class Outlook:
-    """Whom a night's forecast is for: its population or, if it has none, a term like the last."""
+    """Whom a night's forecast is for."""
 
+    of: Literal["tonight", "next term", "last term"]  # a term stands in when the night has nobody to score
     learners: int
-    days: list[int]  # the course days on which they stand, each repeated in proportion to its enrolments
+    starting_later: int  # further learners of tonight's terms, who are not scored yet and so not counted
+    # In these two, each value is repeated in proportion to the enrolments that have it.
+    days: list[int]  # the course day from which an enrolment is followed
+    delays: list[int]  # the nights that pass before then
     nights: int  # until the last of their runs has ended
-    mean_nights: float  # that an enrolment has left
+    mean_nights: float  # on which an enrolment is followed
 
 
 @dataclass(frozen=True)

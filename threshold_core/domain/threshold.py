@@ -8,6 +8,8 @@ from threshold_core.domain.errors import BadInput
 if TYPE_CHECKING:
     from threshold_core.domain.arrays import Bools, Floats
 
+MOST_A_WEEK = 10**9
+
 
 @overload
 def reaches(score: float, threshold: float) -> bool: ...
@@ -19,8 +21,8 @@ def reaches(score: "float | Floats", threshold: float) -> "bool | Bools":
 
 
 def checked_pace(per_week: int | None) -> int | None:
-    if per_week is not None and not 0 < per_week < 2**31:
-        raise BadInput(f"A pace is a number of learners a week, at least 1, and {per_week} is not.")
+    if per_week is not None and not 0 < per_week <= MOST_A_WEEK:
+        raise BadInput(f"A pace is a number of learners a week, from 1 to {MOST_A_WEEK:,}, and {per_week} is not.")
     return per_week
 
 

@@ -50,10 +50,11 @@ class Forecaster:
                 found.part, found.whole, self._groups, weight=self.weight, with_prevalence=with_prevalence
             )
 
+        is_too_late = shares.in_time.whole.any() and not (self.cohort.late_from > 0).any()
         return Forecast(
             **vars(term.over_term(shares, _within(by_week, per_week))),
             recall_range=range_of(shares.recall),
-            in_time_range=range_of(shares.in_time),
+            in_time_range=(0.0, 0.0) if is_too_late else range_of(shares.in_time),
             precision_range=range_of(shares.precision, with_prevalence=True),
             others_flagged_range=range_of(shares.others_flagged),
         )
@@ -70,25 +71,48 @@ def _within(by_week: Floats, per_week: int | None) -> Floats:
     return np.array(kept)
 
 
-def forecaster_of(paths: ScorePaths, outlook: Outlook) -> Forecaster | None:
-    """Each enrolment starts on one of tonight's course days, and its term is stretched to the length of tonight's.
+def _timetable(enrolments: pd.DataFrame, outlook: Outlook) -> pd.DataFrame:
+    """Sets each past enrolment into the term ahead, on one of its course days.
 
-    Nothing if nobody in the holdout was scored on those days.
+    It joins the replay on the night `delay`, at its own date `begins_on`, and goes on by `stride` days a night, so that
+    its term ends when the one ahead will. `late_from` is a night.
     """
-    everyone = paths.enrolments
-    if everyone.empty:
-        return None
-    begins_on = one_date_each(everyone, outlook.days)
-    days_left = (everyone["ends_on"] - begins_on + 1).groupby(everyone["term"]).transform("mean").to_numpy()
-    days_a_night = days_left / outlook.mean_nights
-    scores = scores_on(paths, begins_on + (np.arange(outlook.nights)[:, None] * days_a_night).astype(int))
-    late_from = (term.late_from(everyone) - begins_on) / days_a_night
 
-    is_scored = np.flatnonzero(~np.isnan(scores).all(axis=0))
-    enrolments, scores = everyone.take(is_scored).reset_index(drop=True), np.ascontiguousarray(scores[:, is_scored])
-    learner = enrolments.groupby(["term", "learner_hash"], sort=False).ngroup().to_numpy()
-    at_the_start = len(np.unique(learner[~np.isnan(scores[0])]))
-    if not at_the_start:
+    def term_mean(values: "pd.Series[float]") -> "pd.Series[float]":
+        return values.groupby(enrolments["term"]).transform("mean")
+
+    drawn = (enrolments["learner_hash"].to_numpy() * 2**30).astype(int) % len(outlook.delays)
+    delay, begins_on = np.array(outlook.delays)[drawn], one_date_each(enrolments, outlook.days)
+    stride = term_mean(enrolments["ends_on"] - begins_on + 1) / outlook.mean_nights
+
+    day = np.maximum(begins_on - enrolments["starts_on"], min(outlook.days))  # a run too short for it begins at its end
+    own_days = enrolments["ends_on"] - enrolments["starts_on"] + 1
+    days_ahead = own_days / term_mean(own_days) * (np.mean(outlook.days) + outlook.mean_nights)
+    as_nights = {
+        "starts_on": delay - day,
+        "ends_on": delay - day + days_ahead - 1,
+        "withdrawn_on": delay + (enrolments["withdrawn_on"] - begins_on) / stride,
+    }
+    late_from = term.late_from(pd.DataFrame(as_nights))
+    return pd.DataFrame({"delay": delay, "begins_on": begins_on, "stride": stride, "late_from": late_from})
+
+
+def forecaster_of(paths: ScorePaths, outlook: Outlook) -> Forecaster | None:
+    """Nothing if nobody in the holdout was scored on the course days that the forecast starts from."""
+    if paths.enrolments.empty:
         return None
-    cohort = term.Cohort(learner, enrolments["label"].to_numpy(), late_from[is_scored])
-    return Forecaster(outlook, enrolments, cohort, scores, weight=outlook.learners / at_the_start)
+    timetable = _timetable(paths.enrolments, outlook)
+    nights_in = np.arange(outlook.nights)[:, None] - timetable["delay"].to_numpy()
+    dates = timetable["begins_on"].to_numpy() + np.floor(nights_in * timetable["stride"].to_numpy()).astype(int)
+    scores = scores_on(paths, dates)
+
+    has_score = ~np.isnan(scores)
+    kept = np.flatnonzero(has_score.any(axis=0))
+    enrolments = paths.enrolments.take(kept).reset_index(drop=True)
+    learner = enrolments.groupby(["term", "learner_hash"], sort=False).ngroup().to_numpy()
+    from_the_start = (has_score & (nights_in == 0)).any(axis=0)[kept]  # as those whom the outlook counts are
+    if not from_the_start.any():
+        return None
+    cohort = term.Cohort(learner, enrolments["label"].to_numpy(), timetable["late_from"].to_numpy()[kept])
+    weight = outlook.learners / len(np.unique(learner[from_the_start]))
+    return Forecaster(outlook, enrolments, cohort, scores.take(kept, axis=1), weight)

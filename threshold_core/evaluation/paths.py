@@ -15,14 +15,20 @@ SUREST = 1e-9  # a score's least distance from 0 and 1
 
 
 def _filled(at: Ints, log_odds: Floats, first: Ints, last: Ints) -> Floats:
-    """All enrolments' nights lie end to end on one line. Each has those from its `first` to its `last`."""
+    """All enrolments' nights lie end to end on one line, each having those from its `first` to its `last`.
+
+    From the `log_odds` that are known `at` some places on that line, it gives those at every place.
+    """
     first_scored, last_scored = np.searchsorted(at, first), np.searchsorted(at, last, side="right") - 1
     spread = np.abs(np.diff(log_odds, append=0)) / np.sqrt(np.diff(at, append=last[-1] + 1))
     # After an enrolment's last score it goes on as it did before that.
     spread[last_scored] = np.where(last_scored > first_scored, spread[last_scored - 1], 0)
 
+    # An enrolment's ends take its nearest score, so that nothing is carried from one enrolment into the next.
     knots, source = np.unique(np.concatenate([at, first, last]), return_index=True)
     nearest = np.concatenate([np.arange(len(at)), first_scored, last_scored])[source]
+
+    # A free walk, and then the straight lines that pull it back onto each known score.
     spread_of_steps = np.repeat(spread[nearest[:-1]], np.diff(knots))
     steps = WANDER * spread_of_steps * np.random.default_rng(0).standard_normal(len(spread_of_steps))
     walk = np.cumulative_sum(steps, include_initial=True)
@@ -33,7 +39,7 @@ def scores_on(paths: ScorePaths, dates: Ints) -> Floats:
     """`dates` has a column for each enrolment. The score is NaN on a date on which a night would have given none."""
     first_on, last_on = (paths.enrolments[name].to_numpy(int) for name in ("first_on", "last_on"))
     last = np.cumsum(last_on - first_on + 1) - 1
-    shift = last - last_on
+    shift = last - last_on  # from an enrolment's dates to its places on the line
     who = places_in(paths.scores["enrolment_key"], paths.enrolments["enrolment_key"])
     at = paths.scores["date"].to_numpy(int) + shift[who]
     order = np.argsort(at)

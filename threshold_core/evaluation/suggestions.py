@@ -18,6 +18,7 @@ from threshold_core.evaluation.counts import counts, flagged
 from threshold_core.evaluation.ranges import ranges
 
 CANDIDATES = 2_000
+NO_FORECAST = "a forecast needs dated tables, and finished course runs with learners in the holdout"
 ONE_OUTCOME = "the holdout needs learners of both outcomes"
 
 
@@ -82,9 +83,11 @@ def for_pace(rows: Sequence[SweepRow], per_week: int) -> Suggestion:
     question = f"Most reached in time at {per_week:,} a week"
     forecasts = {row.threshold: row.over_term for row in rows if row.over_term and row.over_term.recall}
     if not forecasts:
-        why = "there is no term to forecast" if not rows[0].over_term else "the forecast reaches nobody who is at risk"
+        why = "the forecast reaches nobody who is at risk" if rows[0].over_term else NO_FORECAST
         return Suggestion(question, None, why, "term")
     best = max(forecasts, key=lambda cut: (forecasts[cut].in_time, forecasts[cut].recall, cut))
+    if not forecasts[best].in_time:
+        question = f"Nobody can be reached in time. Most reached at {per_week:,} a week"
     return Suggestion(question, best, f"gives, over the term, {term_in_brief(forecasts[best])}", "term")
 
 

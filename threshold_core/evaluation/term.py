@@ -62,7 +62,7 @@ def replay(scores: Floats, learner: Ints, threshold: float, paces: Sequence[int]
     arrivals: list[int] = []
     for night, tonight in enumerate(scores):
         pace = Pace(paces[night], [*arrivals[1 - WEEK :], 0]) if paces else None
-        scored, clocks = flagging.Scored(tonight, learner, held=nobody), flagging.Clocks(night, night)
+        scored, clocks = flagging.Scored(tonight, learner, held=nobody, opted_out=nobody), flagging.Clocks(night, night)
         verdict = flagging.decide(scored, threshold, earlier, clocks, pace)
         flagging.review_at_once(earlier, verdict, tonight, night)
         opens = np.flatnonzero(verdict.opens)
@@ -122,7 +122,8 @@ def as_it_happened(enrolments: pd.DataFrame, arrivals: Sequence[int]) -> OverTer
 
 
 def over_term(shares: Shares, by_week: Floats | Ints) -> OverTerm:
-    whole_learners = np.rint(by_week).astype(int)
+    so_far = np.floor(by_week.cumsum() + 0.5).astype(int)  # rounded so that fractions of a learner add up
+    whole_learners = np.diff(so_far, prepend=0)
     return OverTerm(
         recall=shares.recall.value,
         in_time=shares.in_time.value,

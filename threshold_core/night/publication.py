@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain import dates
-from threshold_core.domain.decision import Decision
+from threshold_core.domain.decision import Choice, Decision
 from threshold_core.domain.errors import Refused, Superseded, ThresholdError
 from threshold_core.domain.night import Publication
 from threshold_core.domain.sweep import Sweep
@@ -95,7 +95,7 @@ def publish(
             return replace(earlier, replay=replay), False
         changes = None
         if explained and not replay:
-            ruling = queueing.rule(db, swept.about, scores, threshold, decision.per_week)
+            ruling = queueing.rule(db, swept.about, scores, Choice.of(decision))
             changes = _changes(running.tonight, ruling, explained)
         if problem := gate.too_many_flags(decision.max_flagged, changes.opened if changes else 0):
             raise Refused(f"Tonight {problem}. No flags were written. {gate.HOW_TO_DECIDE}")

@@ -1,16 +1,17 @@
 """Puts a night's scores to the policy, beside the flags as they stand. It writes nothing, so it can also preview."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
 from threshold_core.domain.dates import WEEK, day_number
+from threshold_core.domain.decision import Choice
 from threshold_core.domain.night import QueuePreview
 from threshold_core.domain.sweep import SweepSummary
 from threshold_core.domain.threshold import reaches
-from threshold_core.policy import flagging
+from threshold_core.policy import flagging, gate
 from threshold_core.policy.pace import Pace
 from threshold_core.store import arrivals, clock, publishing
 from threshold_core.store.database import Database
@@ -45,15 +46,15 @@ def _pace(db: Database, as_of: date, per_week: int) -> Pace:
     return Pace(per_week, this_week, (as_of - last_night).days if last_night else 1)
 
 
-def rule(
-    db: Database, night: SweepSummary, scores: "pd.Series[float]", threshold: float, per_week: int | None
-) -> Ruling:
+def rule(db: Database, night: SweepSummary, scores: "pd.Series[float]", choice: Choice) -> Ruling:
+    threshold = choice.threshold
     flagged = scores[reaches(scores.to_numpy(), threshold)]
     everyone = publishing.earlier_flags(db, night.as_of, flagged.index)
     scored = flagging.Scored(
         score=flagged.reindex(everyone.index).to_numpy(),
         learner=np.unique(everyone["learner_key"], return_inverse=True)[1],
         held=np.isin(everyone["run_key"], [run.run_key for run in night.held]),
+        opted_out=(everyone["opted_out"] > 0).to_numpy(),
     )
     earlier = flagging.EarlierFlags(
         is_open=(everyone["is_open"] > 0).to_numpy(),
@@ -63,5 +64,9 @@ def rule(
         returns_at=flagging.returns_at(everyone["reviewed_score"].to_numpy()),
     )
     clocks = flagging.Clocks(night=day_number(night.as_of), calendar=day_number(clock.today(db)))
-    pace = _pace(db, night.as_of, per_week) if per_week else None
-    return Ruling(everyone.index, scored, earlier, clocks, flagging.decide(scored, threshold, earlier, clocks, pace))
+    pace = _pace(db, night.as_of, choice.per_week) if choice.per_week else None
+    verdict = flagging.decide(scored, threshold, earlier, clocks, pace)
+    # A refused night is a missed one. If catching up could trip the brake, every night after it would trip it too.
+    if pace and gate.too_many_flags(choice.max_flagged, int(verdict.opens.sum())):
+        verdict = flagging.decide(scored, threshold, earlier, clocks, replace(pace, catches_up=False))
+    return Ruling(everyone.index, scored, earlier, clocks, verdict)

@@ -24,7 +24,7 @@ from threshold_core.night import forecasting, models, publication, scoring
 from threshold_core.night.refresh import refresh
 from threshold_core.night.running import RunningNight, inspection, latest_load
 from threshold_core.policy import gate
-from threshold_core.questions.days import outlook
+from threshold_core.questions.outlook import outlook
 from threshold_core.store import clock, decisions, nights, retention, scores, status
 from threshold_core.store.database import Database
 

@@ -21,6 +21,7 @@ class Scored:
     score: Floats  # NaN where it is not scored tonight
     learner: Ints  # numbered from 0, and below the number of enrolments
     held: Bools  # nothing happens to an enrolment whose course is held
+    opted_out: Bools  # the learner cannot be contacted, and so gets a place only after everybody else
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Cloc
     arriving = scored.learner[asking]
     if pace:
         first_waited_on = np.fmin.reduce(earlier.waiting_since[asking], initial=clocks.night)
-        arriving = highest(arriving, scored.score[asking], places(pace, clocks.night - int(first_waited_on)))
+        urgency = np.where(scored.opted_out[asking], 0, scored.score[asking])
+        arriving = highest(arriving, urgency, places(pace, clocks.night - int(first_waited_on)))
     has_a_place[arriving] = True
 
     opens = np.zeros(len(due), bool)

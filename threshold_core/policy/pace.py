@@ -15,6 +15,7 @@ class Pace:
     per_week: int
     arrivals: Sequence[int]  # learners who reached the queue on each of the last seven dates, tonight's last
     days_since_last_night: int = 1
+    catches_up: bool = True
 
 
 def places(pace: Pace, longest_wait: int) -> int:
@@ -22,7 +23,7 @@ def places(pace: Pace, longest_wait: int) -> int:
 
     A day's places are kept while no night runs and while somebody waits, so after a week every free place is used.
     """
-    days = min(WEEK, max(pace.days_since_last_night, longest_wait + 1))
+    days = min(WEEK, max(pace.days_since_last_night, longest_wait + 1)) if pace.catches_up else 1
     left_of_these_days = math.ceil(pace.per_week * days / WEEK) - sum(pace.arrivals[-days:])
     left_of_the_week = pace.per_week - sum(pace.arrivals)
     return max(0, min(left_of_these_days, left_of_the_week))

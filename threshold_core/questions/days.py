@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Ints
+from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.domain.identity import hash_ids
-from threshold_core.domain.term import Outlook
 from threshold_core.questions.tonight import Tonight
 
 TRAINING_DAYS = 10
 STANDARD_DAYS = (14, 28, 56, 112)
 SWEEP_DAYS = 20
 PATH_DAYS = 20
-LONGEST_FORECAST = 366  # nights
 
 
 def training_dates(intake: pd.DataFrame, first_day: int) -> Ints:
@@ -33,32 +31,20 @@ def path_dates(intake: pd.DataFrame, first_day: int) -> Ints:
     return np.unique(first + np.rint(spread * (last - first)).astype(int))
 
 
-def outlook(tonight: Tonight) -> Outlook | None:
-    """With nobody to score, the last finished term from its first night stands for the next."""
-    if not tonight.college.dated:
-        return None
-    ahead, first_day = tonight.college.enrolments[tonight.in_population], tonight.settings.first_day
-    if len(ahead):
-        days, nights_left = sweep_days(tonight), ahead["ends_on"] - tonight.today + 1
-    else:
-        past = tonight.past[tonight.question.is_scored(tonight.past, one_date_each(tonight.past, [first_day]))]
-        if past.empty:
-            return None
-        ahead = past[past["term"] == past["term"].iloc[past["ends_on"].argmax()]]
-        days, nights_left = [first_day], ahead["ends_on"] - ahead["starts_on"] - first_day + 1
-    nights_left = nights_left.clip(upper=LONGEST_FORECAST)
-    return Outlook(ahead["learner_key"].nunique(), days, int(nights_left.max()), float(nights_left.mean()))
+def in_proportion(values: Floats) -> list[int]:
+    """A few of the values, each repeated about in proportion to how common it is."""
+    places = (np.arange(SWEEP_DAYS) + 0.5) / SWEEP_DAYS * len(values)
+    return [int(value) for value in np.sort(values)[places.astype(int)]]
 
 
 def sweep_days(tonight: Tonight) -> list[int]:
     """The course days of tonight's population, each repeated in proportion to the enrolments that stand on it."""
     if not tonight.college.dated:
         return []
-    days = np.sort(tonight.today - tonight.college.enrolments["starts_on"].to_numpy()[tonight.in_population])
+    days = tonight.today - tonight.college.enrolments["starts_on"].to_numpy()[tonight.in_population]
     if not len(days):
         return [max(day, tonight.settings.first_day) for day in STANDARD_DAYS]
-    places = (np.arange(SWEEP_DAYS) + 0.5) / SWEEP_DAYS * len(days)
-    return [int(day) for day in days[places.astype(int)]]
+    return in_proportion(days)
 
 
 def one_date_each(enrolments: pd.DataFrame, days: Sequence[int]) -> Ints:

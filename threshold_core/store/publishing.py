@@ -26,7 +26,8 @@ with earlier as (
         or run_key in (select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s)
     group by enrolment_key
 )
-select enrolment_key, learner_key, run_key, is_open, waiting_since, snoozed_until, reviewed_on, reviewed_score
+select enrolment_key, learner_key, run_key, is_open, waiting_since, snoozed_until, reviewed_on, reviewed_score,
+    (learner_key in (select learner_key from standing_opt_outs))::integer as opted_out
 from earlier full join unnest(%(flagged)s::bigint[]) enrolment_key using (enrolment_key)
 join enrolments using (enrolment_key)
 """
@@ -81,7 +82,7 @@ class FlagChanges:
 
 
 def earlier_flags(db: Database, as_of: date, flagged: Iterable[int]) -> pd.DataFrame:
-    """By enrolment, the `flagged` included: its `learner_key` and `run_key`, and the policy's EarlierFlags."""
+    """By enrolment, the `flagged` included: `learner_key`, `run_key`, `opted_out`, and the policy's EarlierFlags."""
     rows = copy_out(db, _EARLIER, as_of=as_of, flagged=array(flagged))
     return rows.astype(float).astype({"enrolment_key": int}).set_index("enrolment_key")
 

@@ -9,6 +9,7 @@ from threshold_core.api import caseloads, deciding, evidence
 from threshold_core.domain.decision import Decision, Draft, parse_record
 from threshold_core.domain.errors import BadInput, Refused, stated
 from threshold_core.domain.sweep import GRID
+from threshold_core.domain.threshold import MOST_A_WEEK
 from threshold_core.web.viewer import CurrentViewer, Viewer, html
 from threshold_core.web.wording import LABELS, for_a_page
 
@@ -16,11 +17,11 @@ NUMBERS = ("chosen_threshold", "per_week", "min_recall", "max_flagged")
 router = APIRouter()
 
 
-class Choice(BaseModel):
-    """What the figures on show are for."""
+class OnShow(BaseModel):
+    """What the figures are asked for."""
 
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
-    per_week: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    per_week: Annotated[int, Field(ge=1, le=MOST_A_WEEK)] | None = None
 
 
 class RecordForm(BaseModel):
@@ -47,9 +48,10 @@ def _starting_from(record: Decision | Draft, *, keeps_its_date: bool) -> RecordF
 def _number(text: str) -> object:
     """Anything but a number is passed on as it is, for the record to refuse by name."""
     try:
-        return int(text) if text.strip().isdecimal() else float(text)
+        number = float(text)
     except ValueError:
         return text or None
+    return int(number) if number.is_integer() else number
 
 
 def _page(viewer: Viewer, typed: RecordForm | None = None, problem: str | None = None) -> Response:
@@ -64,7 +66,7 @@ def decision(viewer: CurrentViewer) -> Response:
 
 
 @router.get("/decision/answer")
-def answer(viewer: CurrentViewer, choice: Annotated[Choice, Query()]) -> Response:
+def answer(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
     """A part of the page, fetched whenever the pace or the threshold changes."""
     threshold = evidence.ILLUSTRATION if choice.threshold is None else choice.threshold
     trial = deciding.try_out(viewer.session, viewer.caseload, threshold, choice.per_week)
@@ -72,13 +74,13 @@ def answer(viewer: CurrentViewer, choice: Annotated[Choice, Query()]) -> Respons
 
 
 @router.get("/decision/thresholds")
-def thresholds(viewer: CurrentViewer, choice: Annotated[Choice, Query()]) -> Response:
+def thresholds(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
     """A part of the page, fetched whenever the pace changes."""
     return html(viewer.site, "thresholds.html", swept=deciding.sweep_on_show(viewer.session, GRID, choice.per_week))
 
 
 @router.get("/report")
-def report(viewer: CurrentViewer, choice: Annotated[Choice, Query()]) -> Response:
+def report(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
     return html(viewer.site, "report.html", **vars(evidence.errors(viewer.session, choice.threshold, choice.per_week)))
 
 

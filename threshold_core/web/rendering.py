@@ -28,6 +28,7 @@ templates.filters |= {
     "pace": display.pace,
     "for_a_page": for_a_page,
     "missed_most": display.missed_most,
+    "whom_it_is_for": tables.whom_it_is_for,
     "term_cells": tables.term_cells,
     "round_up": _round_up,
     "cut": display.threshold,

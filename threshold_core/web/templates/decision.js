@@ -44,7 +44,8 @@ function keptCurrent(part, afterwards) {
 
 const refreshAnswer = keptCurrent("answer");
 const refreshThresholds = keptCurrent("thresholds", () => {
-  const suggested = byId("thresholds").querySelector("[data-suggested]")?.dataset.suggested;
+  const found = byId("thresholds").querySelector("[data-suggested]"), suggested = found?.dataset.suggested;
+  byId("because").textContent = found?.textContent ?? "";
   byId("suggestion").hidden = !suggested;
   byId("suggested").textContent = suggested ?? "";
   if (suggested && !hasChosen) choose(suggested);
@@ -56,14 +57,14 @@ function offerSuggestion() {
 }
 
 function show() {
-  if (!pace.validity.valid) complain("Learners a week must be a whole number, 1 or more. Leave it empty for no limit.");
+  if (!pace.validity.valid) complain("Learners a week must be a whole number from 1 to a billion. Leave it empty for no limit.");
   else if (!chosen.validity.valid) complain("The threshold must be a number from 0 to 1. Type one, or move the slider.");
   else complain("");
   if (chosen.validity.valid) slider.value = chosen.value;
   offerSuggestion();
   byId("report").search = query();
-  const limit = pace.value ? `at most ${pace.value} learners a week` : "with no weekly limit";
-  if (byId("approving")) byId("approving").textContent = trouble.hidden ? `Threshold ${chosen.value}, ${limit}.` : "";
+  const limit = pace.value ? `at most ${Number(pace.value)} learners a week` : "with no weekly limit";
+  if (byId("approving")) byId("approving").textContent = trouble.hidden ? `Threshold ${Number(chosen.value)}, ${limit}.` : "";
   refreshAnswer();
 }
 
