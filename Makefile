@@ -18,7 +18,7 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 drills: install
-	$(BIN)/pytest tests/drills
+	THRESHOLD_DAMAGE_SEEDS=100 $(BIN)/pytest tests/drills tests/test_damage.py
 
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -72,14 +72,14 @@ def test_the_policy_keeps_its_promises(seed, paces, sometimes_none):
         verdict = decide(Scored(score, learner, *np.zeros((2, size), bool)), threshold, earlier, Clocks(night, 0), pace)
         arrivals[night] += verdict.arrivals
         is_open, states = verdict.opens | verdict.stays, ["open", "waiting", "reviewed"]
-        before = np.select([earlier.is_open, earlier.waiting_since >= 0, earlier.returns_at > 0], states, "none")
+        before = np.select([earlier.is_open, earlier.waiting_since >= 0, earlier.reviewed_on >= 0], states, "none")
         after = np.select([is_open, verdict.waits], states[:2], "none")
         enrolments = pd.DataFrame({"learner": learner, "score": score, "before": before, "after": after})
         referee.check(night, threshold, per_week, enrolments)
         assert arrivals[night] == referee.arrivals[night]
 
         reviewed = is_open & (rng.random(size) < 0.5)
-        earlier.is_open[:], earlier.returns_at[reviewed] = is_open & ~reviewed, 2
+        earlier.is_open[:], earlier.reviewed_on[reviewed] = is_open & ~reviewed, np.inf
         earlier.waiting_since[:] = np.where(verdict.waits, np.fmin(earlier.waiting_since, night), np.nan)
 
 
@@ -121,6 +121,14 @@ def test_a_backlog_is_spread_evenly_over_the_nights(per_week):
     arrivals = replay(np.full((21, 400), 0.9), np.arange(400), 0.5, [per_week] * 21).arrivals
     assert arrivals.max() - arrivals.min() <= 1
     assert set(np.convolve(arrivals, np.ones(7, int), "valid")) == {per_week}
+
+
+@pytest.mark.parametrize(("others", "later_score", "returns"), [(0, 0.97, True), (30, 0.97, False), (30, 0.99, True)])
+def test_while_others_wait_a_reviewed_learner_needs_a_far_higher_score_to_return(others, later_score, returns):
+    scores = np.full((40, 1 + others), 0.6)
+    scores[:, 0] = np.where(np.arange(40) < 10, 0.9, later_score)
+    opened = replay(scores, np.arange(1 + others), 0.5, [2] * 40).opened
+    assert [night for night, who in enumerate(opened) if 0 in who] == [0, 28][: 1 + returns]
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from([0, 0.5, 0.6, 1]))), st.integers(0, 12))

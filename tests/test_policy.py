@@ -13,14 +13,14 @@ from threshold_core.domain.settings import Settings
 from threshold_core.evaluation.backtest import ScoredTerm
 from threshold_core.night import backtest
 from threshold_core.night.running import as_of_date
-from threshold_core.policy.flagging import Clocks, EarlierFlags, Scored, decide, returns_at
+from threshold_core.policy.flagging import Clocks, EarlierFlags, Scored, decide
 
 NAN = np.nan
 NIGHT, CALENDAR = 100, 500
 
 
 def reviewed(days_ago, score):
-    return {"reviewed_on": NIGHT - days_ago, "returns_at": returns_at(score)}
+    return {"reviewed_on": NIGHT - days_ago, "reviewed_score": score}
 
 
 @pytest.mark.parametrize(
@@ -35,11 +35,9 @@ def reviewed(days_ago, score):
         (0.9, {"snoozed_until": CALENDAR + 1}, False, None),
         (0.9, {"snoozed_until": CALENDAR}, False, "opens"),
         (0.9, reviewed(27, 0.5), False, None),
-        (0.6, reviewed(28, 0.5), False, "opens"),
+        (0.61, reviewed(28, 0.5), False, "opens"),
         (0.59, reviewed(28, 0.5), False, None),
-        (0.99, reviewed(28, 0.95), False, "opens"),
-        (0.98, reviewed(28, 0.95), False, None),
-        (0.999, reviewed(28, 0.99), False, "opens"),
+        (0.995, reviewed(28, 0.99), False, "opens"),
         (0.55, reviewed(40, 0.5) | {"waiting_since": NIGHT - 1}, False, "opens"),
         (0.4, {"waiting_since": NIGHT - 1}, False, "closes"),
         (NAN, {"waiting_since": NIGHT - 1}, True, None),

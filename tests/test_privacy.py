@@ -31,7 +31,7 @@ def test_a_group_of_few_people_is_hidden_however_many_enrolments_they_have(thres
     assert shown["Most"]["learners"] < shown["Most"]["size"]
     threshold("report", "--output", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert [words for words in (">Few<", ">Some<", "test learners", "100 learners") if words in page] == []
+    assert [words for words in (">Few<", ">Some<", "test learners", "100 learners flagged") if words in page] == []
 
 
 def test_sensitive_columns_audit_and_do_not_feed(threshold):

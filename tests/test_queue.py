@@ -75,7 +75,7 @@ def test_a_reviewed_enrolment_returns_only_after_28_days_and_a_material_rise(des
     desk("run", "--as-of", later(28))
     flags = desk.export("flags")
     now = desk.scores().reindex(reviewed.index)
-    risen = (now >= reviewed + 0.1) | (now / (1 - now) >= 5 * reviewed / (1 - reviewed))
+    risen = now / (1 - now) >= 1.5 * reviewed / (1 - reviewed)
     assert 0 < risen.sum() < len(risen)
     assert risen[reviewed > 0.9].any()
     assert set(flags[flags["is_repeat"]].set_index(reviewed.index.names).index) == set(reviewed.index[risen])

@@ -5,6 +5,8 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pytest
+from airflow_support import free_port, trigger
+from support import Threshold
 
 from threshold_core.checks.feeds import active_learners, days_stopped
 from threshold_core.domain.college import by_partition
@@ -140,3 +142,46 @@ def test_2014j_as_weekly_exports_is_never_stopped_or_held(threshold, oulad, file
     assert [night["warnings"] for night in nights if night["held"]] == []
     assert [night["population"] for night in nights][4::36] == [9_214, 0]
     assert threshold.json("train", "--as-of", export(280))["terms"] == ["2013B", "2013J", "2014B", "2014J"]
+
+
+def test_six_real_weeks_at_100_a_week_are_those_of_the_backtest(threshold, oulad):
+    threshold("load", oulad)
+    threshold.decide(J_2014 + timedelta(7), chosen_threshold=0.7, per_week=100)
+    learners, flags = [], []
+    for day in range(7, 49):
+        threshold("run", "--as-of", J_2014 + timedelta(day))
+        queue = threshold.export("flags")
+        learners.append(queue["learner_id"].nunique())
+        flags.append(len(queue))
+        threshold.sql(
+            "insert into reviews (flag_id, action, reviewer) select flag_id, 'dismiss', 'R' from review_queue"
+        )
+    assert set(np.convolve(learners, np.ones(7, int), "valid")) == {100}
+    [row] = threshold.json("backtest", "--at", 0.7, "--per-week", 100)["rows"]
+    assert row["new_flags_by_week"][:6] == np.reshape(flags, (6, 7)).sum(axis=1).tolist()
+    assert row["over_term"]["busiest_week"] == 100
+
+
+def test_the_scheduler_fails_without_a_record_and_then_flags_as_the_command_does(fresh, oulad, tmp_path):
+    night = fresh()
+    night("load", oulad)
+    night.scores_on(DAY_28)
+    threshold = Threshold(tmp_path / "home", None)
+    threshold.configure(f"port = {free_port()}\nschedule = '0 0 29 2 *'")
+    try:
+        threshold("load", oulad)
+        threshold("up")
+        state, tasks, logs = trigger(threshold, as_of=str(DAY_28))
+        assert (state, tasks.pop("apply_threshold")) == ("failed", ("failed", 1))
+        assert tasks == dict.fromkeys(
+            ["refresh_sources", "check_data", "retrain", "sweep_thresholds", "score"], ("success", 1)
+        )
+        assert "threshold approve --record FILE --by NAME" in logs["apply_threshold"]
+        assert "false alarms" in logs["sweep_thresholds"]
+        assert threshold.sql("select * from flags") == []
+
+        threshold.approve()
+        assert trigger(threshold, as_of=str(DAY_28))[0] == "success"
+        pd.testing.assert_frame_equal(threshold.export("flags"), night.export("flags"), check_exact=True)
+    finally:
+        threshold("down")

@@ -127,8 +127,6 @@ def approve(
             raise BadInput(" ".join(["Nothing was approved.", *broken]))
         decisions.insert(db, record, by, settings.time_zone, swept.about, figures)
         clock.set_time_zone(db, settings.time_zone)
-        if not broken:
-            status.clear_refusals(db)
         decision = gate.require(decisions.latest(db))
     if figures.recall is None:
         log.warning("The holdout has no learner who was at risk, so nothing shows what this threshold will do.")

@@ -15,16 +15,18 @@ from threshold_core.runtime import databases
 from threshold_core.store import arrivals, decisions, status
 
 
-def standing(session: Session) -> Standing:
+def standing(session: Session, *, with_answered_failure: bool = False) -> Standing:
+    """A refused night that an approval has answered is still news to an operator, but no warning on a page."""
     db = session.db
     decision, health, night = decisions.latest(db), status.health(db), status.latest_night(db)
-    warnings = [f"The night failed at {health.failed_at:%F %R %Z}: {health.failure}"] if health.failure else []
+    failure = health.failure if with_answered_failure or not health.failure_is_answered else None
+    warnings = [f"The night failed at {health.failed_at:%F %R %Z}: {failure}"] if failure else []
     warnings += [*holds_in_brief(health.held), *[IDLE] * health.idle, *health.warnings]
     if decision and decision.in_force:
         applied = night if night and night.decision_id == decision.decision_id else None
         changed = applied is not None and decisions.inputs_have_changed(db, decision, applied.night_id)
         warnings += gate.warnings(decision, inputs_have_changed=changed)
-    elif str(gate.lapse(decision)) not in (health.failure or ""):
+    elif str(gate.lapse(decision)) not in (failure or ""):
         warnings.append(f"{gate.lapse(decision)}, so no flags are written or shown. {gate.HOW_TO_DECIDE}")
     return Standing(decision, night, health.last_good_night_at, health.held, health.drift, warnings)
 
@@ -51,7 +53,7 @@ def current_status(session: Session) -> Status:
             awaiting_results=status.awaiting_results(db, today),
             flags=status.queue(db),
             outcomes=[_hindsight(session, known) for known in status.known_outcomes(db, today)],
-            standing=standing(session),
+            standing=standing(session, with_answered_failure=True),
         )
 
 

@@ -15,6 +15,7 @@ class Health:
 
     failure: str | None
     failed_at: datetime | None
+    failure_is_answered: bool  # it was for want of a decision, and one has been approved since
     last_good_night_at: datetime | None
     held: list[Hold]
     warnings: list[str]

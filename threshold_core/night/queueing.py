@@ -61,7 +61,7 @@ def rule(db: Database, night: SweepSummary, scores: "pd.Series[float]", choice: 
         waiting_since=everyone["waiting_since"].to_numpy(),
         snoozed_until=everyone["snoozed_until"].to_numpy(),
         reviewed_on=everyone["reviewed_on"].to_numpy(),
-        returns_at=flagging.returns_at(everyone["reviewed_score"].to_numpy()),
+        reviewed_score=everyone["reviewed_score"].to_numpy(),
     )
     clocks = flagging.Clocks(night=day_number(night.as_of), calendar=day_number(clock.today(db)))
     pace = _pace(db, night.as_of, choice.per_week) if choice.per_week else None

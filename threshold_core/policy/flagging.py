@@ -9,9 +9,8 @@ from threshold_core.domain.threshold import reaches
 from threshold_core.policy.pace import Pace, highest, places
 
 REST_DAYS = 28
-# A reviewed enrolment returns with either rise: from 0.5 to 0.6, or from 0.95 to 0.99. The odds have no ceiling.
-# With a smaller one, the same few learners would take most of a pace's places again and again.
-RISE_IN_SCORE, RISE_IN_ODDS = 0.1, 5
+RISE_IN_ODDS = 1.5  # from 0.5 to 0.6, or from 0.9 to 0.93. Unlike the score, the odds have no ceiling
+RISE_WHILE_OTHERS_WAIT = 10  # or else the same few high scores would take most of a pace's places, again and again
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class EarlierFlags:
     waiting_since: Floats  # NaN unless it has a flag that waits for a place
     snoozed_until: Floats  # the latest date, even of a flag that has closed since. NaN if there is none
     reviewed_on: Floats  # the night's date on its latest reviewed flag. NaN if there is none
-    returns_at: Floats  # the score that it needs after a review: see `returns_at`. NaN if there has been none
+    reviewed_score: Floats  # the highest score of a reviewed flag
 
     @staticmethod
     def none(enrolments: int) -> "EarlierFlags":
@@ -54,22 +53,19 @@ class Verdict:
     arrivals: int  # learners who were not in the queue, and now are
 
 
-def returns_at(reviewed_score: Floats) -> Floats:
-    by_odds = RISE_IN_ODDS * reviewed_score / (1 + (RISE_IN_ODDS - 1) * reviewed_score)
-    return np.asarray(np.minimum(reviewed_score + RISE_IN_SCORE, by_odds))
-
-
-def _is_resting(scores: Floats, earlier: EarlierFlags, clocks: Clocks) -> Bools:
+def _is_resting(scores: Floats, earlier: EarlierFlags, clocks: Clocks, rise: float) -> Bools:
     snoozed = earlier.snoozed_until > clocks.calendar
     too_soon = earlier.reviewed_on > clocks.night - REST_DAYS
-    has_not_risen: Bools = scores < earlier.returns_at
+    before = earlier.reviewed_score
+    has_not_risen: Bools = scores * (1 - before) < rise * before * (1 - scores)
     return snoozed | too_soon | has_not_risen
 
 
 def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Clocks, pace: Pace | None) -> Verdict:
     flagged = reaches(scored.score, threshold) & ~scored.held
     was_waiting = ~np.isnan(earlier.waiting_since)
-    due = flagged & ~earlier.is_open & (was_waiting | ~_is_resting(scored.score, earlier, clocks))
+    rise = RISE_WHILE_OTHERS_WAIT if pace and (was_waiting & flagged).any() else RISE_IN_ODDS
+    due = flagged & ~earlier.is_open & (was_waiting | ~_is_resting(scored.score, earlier, clocks, rise))
 
     has_a_place = np.zeros(len(due), bool)  # by learner
     has_a_place[scored.learner[earlier.is_open]] = True
@@ -97,6 +93,6 @@ def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Cloc
 def review_at_once(earlier: EarlierFlags, verdict: Verdict, scores: Floats, night: int) -> None:
     """Brings the flags to how they would stand if each that opened tonight were reviewed before the next night."""
     opens = np.flatnonzero(verdict.opens)
-    earlier.reviewed_on[opens], earlier.returns_at[opens] = night, returns_at(scores[opens])
+    earlier.reviewed_on[opens], earlier.reviewed_score[opens] = night, scores[opens]
     earlier.waiting_since[verdict.opens | verdict.closes] = np.nan
     earlier.waiting_since[verdict.waits & np.isnan(earlier.waiting_since)] = night

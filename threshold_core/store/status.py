@@ -46,7 +46,10 @@ def latest_night(db: Database) -> Publication | None:
 def health(db: Database) -> Health:
     return db.one(
         Health,
-        """select failure.message as failure, failure.failed_at, coalesce(last.held, '[]') as held,
+        """select failure.message as failure, failure.failed_at,
+            coalesce(failure.wants_a_decision and failure.failed_at < (select max(approved_at) from decisions), false)
+                as failure_is_answered,
+            coalesce(last.held, '[]') as held,
             coalesce(last.warnings, '{}') as warnings, coalesce(last.drift, '{}') as drift,
             coalesce(last.idle, false) as idle,
             (select published_at from publications join nights using (night_id)
@@ -69,10 +72,6 @@ def record_failure(db: Database, message: str, *, wants_a_decision: bool) -> Non
 
 def clear_failures(db: Database) -> None:
     db.run("delete from failures")
-
-
-def clear_refusals(db: Database) -> None:
-    db.run("delete from failures where wants_a_decision")
 
 
 def queue(db: Database) -> QueueCounts:
