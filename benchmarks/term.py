@@ -75,9 +75,12 @@ def forecast_on_oulad(bench: Bench) -> Iterator[Figure]:
         f"{lowest['threshold']}: {alone['recall']:.1%} reached, {alone['in_time']:.1%} in time",
     )
 
+    product = bench.product()
+    february = {name: rows[rows["term"].isin(["2013B", "2014B"])] for name, rows in oulad.as_dated(bench.oulad).items()}
+    product("load", oulad.write_folder(february, bench.path("folder")), *oulad.LOAD_OPTIONS)
     held, width, off = _compared(_forecasts(product.url, date(2014, 2, 8), 65), _backtests(product.url, "2014B", 65))
     yield Figure(
-        "OULAD 2014B, forecast on day 7 from one finished term",
+        "OULAD 2014B, forecast on day 7 from 2013B alone",
         f"{sum(held)} of {len(held)} held, mean width {width:.3f}; `per_week` at most {max(off):.0%} off",
     )
 

@@ -153,6 +153,16 @@ def test_the_form_starts_from_the_record_and_limits_that_tonight_breaks_are_refu
     assert flagged.json("status")["decision"] == after
 
 
+def test_a_brake_that_the_pace_would_trip_tomorrow_is_refused_though_tonight_has_used_its_places(threshold, visit):
+    threshold.load_table(learners_table())
+    threshold.decide(chosen_threshold=0.3, per_week=35)
+    threshold("run")
+    page = visit(threshold)
+    page.get_by_label("Most new flags").fill("3")
+    press(page, "Approve as dana")
+    assert_speaks_of_buttons(page, "has 5 new flags")
+
+
 def test_every_error_says_what_to_press_or_whom_to_tell(college, visit, simulated):
     page = visit(college)
     page.get_by_label("How many learners").fill("0")

@@ -237,4 +237,5 @@ def test_between_terms_the_forecast_is_for_a_whole_term_and_status_says_how_the_
     assert outcome["over_term"]["recall"] == pytest.approx(bad.isin(flags["learner_id"]).mean())
     assert outcome["over_term"]["by_week"][0] == flags.query("opened_on == @TODAY")["learner_id"].nunique()
     assert len(outcome["over_term"]["by_week"]) == len(outcome["promised"]["over_term"]["by_week"])
+    assert outcome["nights_missed"] == 78 - 2
     assert "as it went" in college("status").out

@@ -39,8 +39,9 @@ def _hindsight(session: Session, known: KnownOutcomes) -> Hindsight:
 
     enrolments = outcomes.over_the_term(session.db, known, session.settings.today())
     last_night = known.as_of + timedelta(enrolments["ends_on"].max())
-    over_term = term.as_it_happened(enrolments, arrivals.between(session.db, known.as_of, last_night))
-    return replace(hindsight(known), over_term=over_term)
+    nightly = arrivals.between(session.db, known.as_of, last_night)
+    missed = len(nightly) - arrivals.nights_between(session.db, known.as_of, last_night)
+    return replace(hindsight(known), over_term=term.as_it_happened(enrolments, nightly), nights_missed=missed)
 
 
 def current_status(session: Session) -> Status:

@@ -1,5 +1,7 @@
 """The `threshold` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -56,6 +58,9 @@ def _fail(message: str, code: int) -> None:
 
 
 def main() -> None:
+    # Looking for cycles among pandas' objects, while importing it and again on the way out, is a sixth of a command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("threshold_core")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)

@@ -20,10 +20,10 @@ def _term_text(real: "Hindsight") -> str:
     if not forecast or not real.over_term:
         return ""
     rows = [["forecast", *term_cells(forecast)], ["as it went", *term_cells(real.over_term)]]
-    return (
-        textwrap.indent(table(["over the term", *TERM_HEADER], rows, text_columns=1), "  ")
-        + "\n  On that night alone:\n"
-    )
+    lines = [table(["over the term", *TERM_HEADER], rows, text_columns=1)]
+    if real.nights_missed:
+        lines.append(f"The forecast is for a night on every date, and {real.nights_missed:,} had none.")
+    return textwrap.indent("\n".join([*lines, "On the first night alone:\n"]), "  ")
 
 
 def _outcome_text(real: "Hindsight") -> str:

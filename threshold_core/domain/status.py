@@ -85,6 +85,7 @@ class Hindsight:
     contacted: int
     contacted_and_ended_well: int
     over_term: OverTerm | None = None  # beside `promised.over_term`
+    nights_missed: int = 0  # of that term, on which nothing was published
 
 
 @dataclass(frozen=True)

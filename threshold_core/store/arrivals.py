@@ -12,6 +12,12 @@ def between(db: Database, first: date, last: date) -> list[int]:
     return [learners.get(first + timedelta(days), 0) for days in range((last - first).days + 1)]
 
 
+def nights_between(db: Database, first: date, last: date) -> int:
+    return int(
+        db.value("select count(*) from arrivals where as_of between %(first)s and %(last)s", first=first, last=last)
+    )
+
+
 def last_night_before(db: Database, as_of: date) -> date | None:
     found: date | None = db.value("select max(as_of) from arrivals where as_of < %(as_of)s", as_of=as_of)
     return found
