@@ -62,7 +62,7 @@ def _one_night(rows: list[SweepRow]) -> str:
 def whom_it_is_for(ahead: Outlook) -> str:
     learners, weeks = count(ahead.learners, "learner"), count(math.ceil(ahead.nights / WEEK), "week")
     whom = {
-        "tonight": f"the {learners} being scored, and the next {weeks}",
+        "tonight": f"the {learners} in running courses, and the next {weeks}",
         "next term": f"the {learners} enrolled for the coming term, and its {weeks}",
         "last term": f"a term like the last, with {learners} and {weeks}",
     }
