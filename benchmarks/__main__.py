@@ -11,7 +11,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(accuracy.on_oulad, accuracy.on_uci, accuracy.against_chance, accuracy.ranges),
-        *(term.forecast_on_oulad, term.filled_nights, term.forecast_on_simulated_colleges),
+        *(term.forecast_on_oulad, term.decision_page, term.filled_nights, term.forecast_on_simulated_colleges),
         *(speed.beside_triage, speed.ten_times_oulad, speed.a_long_term, speed.a_million_rows, speed.commands),
         *(classes.small_classes, classes.many_classes),
         pages.pages,

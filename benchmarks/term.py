@@ -6,6 +6,7 @@ from datetime import date
 from unittest import mock
 
 import numpy as np
+from fastapi.testclient import TestClient
 
 from benchmarks import oulad
 from benchmarks.bench import Bench, Figure
@@ -17,6 +18,8 @@ from threshold_core.domain.sweep import Targets
 from threshold_core.domain.term import Forecast, OverTerm
 from threshold_core.evaluation import paths
 from threshold_core.questions import days
+from threshold_core.store import caseloads
+from threshold_core.web.app import create_app
 
 SHARES = ("recall", "in_time", "precision", "others_flagged")
 THRESHOLDS = (0.5, 0.7, 0.9)
@@ -83,6 +86,27 @@ def forecast_on_oulad(bench: Bench) -> Iterator[Figure]:
         "OULAD 2014B, forecast on day 7 from 2013B alone",
         f"{sum(held)} of {len(held)} held, mean width {width:.3f}; `per_week` at most {max(off):.0%} off",
     )
+
+
+def decision_page(bench: Bench) -> Iterator[Figure]:
+    """Without Airflow's login around it."""
+    product = bench.product()
+    product("load", bench.oulad)
+    product.to_flags("--as-of", oulad.day_of_2014j(7))
+    with connect(product.url) as session:
+        caseloads.save_member(session.db, "dana", is_approver=True, courses=["*"], reviewers=[])
+
+    async def logged_in(_request: object) -> str:
+        return "dana"
+
+    pages = TestClient(create_app(logged_in, lambda: product.url, secret="A benchmark"))
+    for measure, part in (
+        ("a move of the slider", "answer"),
+        ("the table and suggestion for a new pace", "thresholds"),
+    ):
+        answers = [pages.get(f"/decision/{part}?threshold=0.7&per_week=100").raise_for_status() for _ in range(5)]
+        seconds = np.median([answer.elapsed.total_seconds() for answer in answers])
+        yield Figure(f"The Decision page on OULAD: {measure}", f"{1000 * seconds:.0f} ms")
 
 
 def filled_nights(bench: Bench) -> Iterator[Figure]:
