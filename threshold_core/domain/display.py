@@ -78,11 +78,13 @@ def holds_in_brief(held: Sequence[Hold]) -> list[str]:
 def missed_most(group: "MissedMost") -> str:
     low, high = group.recall_range
     doubt = " The difference may be chance." if high >= group.recall_of_all else ""
-    which = "The group" if group.is_small else "Of those with ten or more at risk, the group"
+    kind = "courses" if group.by == "course" else "protected groups"
+    among = kind if group.is_small else f"{kind} with ten or more at risk"
     verb = "reached over the term" if group.over_term else "flagged"
     return (
-        f"{which} that is missed most is {group.by} “{group.name}”: {percent(group.recall)} of its at-risk learners "
-        f"are {verb} (likely {low:.0%} to {high:.0%}), against {percent(group.recall_of_all)} of all.{doubt}"
+        f"Of the {among}, the one that is missed most is {group.by} “{group.name}”: {percent(group.recall)} of its "
+        f"at-risk learners are {verb} (likely {low:.0%} to {high:.0%}), "
+        f"against {percent(group.recall_of_all)} of all.{doubt}"
     )
 
 

@@ -55,7 +55,7 @@ class TermBreakdown:
 
 @dataclass(frozen=True)
 class MissedMost:
-    """The group with the lowest recall: over the term or, for one undated table, tonight."""
+    """The protected group, or failing that the course, with the lowest recall. One undated table has only tonight's."""
 
     by: str
     name: str
