@@ -6,7 +6,6 @@ from datetime import date
 from unittest import mock
 
 import numpy as np
-from fastapi.testclient import TestClient
 
 from benchmarks import oulad
 from benchmarks.bench import Bench, Figure
@@ -90,6 +89,8 @@ def forecast_on_oulad(bench: Bench) -> Iterator[Figure]:
 
 def decision_page(bench: Bench) -> Iterator[Figure]:
     """Without Airflow's login around it."""
+    from fastapi.testclient import TestClient
+
     product = bench.product()
     product("load", bench.oulad)
     product.to_flags("--as-of", oulad.day_of_2014j(7))
