@@ -11,7 +11,7 @@ from pathlib import Path
 from threshold_core.api.session import Session
 from threshold_core.casework import approvals, routes
 from threshold_core.domain.caseload import Caseload
-from threshold_core.domain.decision import Choice, Decision, Record, SeenDecision, parse_record
+from threshold_core.domain.decision import Decision, QueueRules, Record, SeenDecision, parse_record
 from threshold_core.domain.errors import BadInput, Refused, Stale, stated
 from threshold_core.domain.night import QueuePreview
 from threshold_core.domain.sweep import Sweep, SweepReport, Targets
@@ -71,18 +71,18 @@ def sweep_on_show(session: Session, at: Sequence[float], per_week: int | None) -
     return grounds(session.db, evidence_on_show(session)).report(at, per_week, Targets(most_in_time=True))
 
 
-def _preview(db: Database, shown: Grounds, choice: Choice, *, days_on: int = 0) -> QueuePreview | None:
+def _preview(db: Database, shown: Grounds, rules: QueueRules, *, days_on: int = 0) -> QueuePreview | None:
     if shown.about is None or shown.tonight is None:
         return None
     night = replace(shown.about, as_of=shown.about.as_of + timedelta(days_on))
-    return queueing.rule(db, night, shown.tonight, choice).preview()
+    return queueing.rule(db, night, shown.tonight, rules).preview()
 
 
-def _most_new_flags(db: Database, shown: Grounds, choice: Choice) -> int:
+def _most_new_flags(db: Database, shown: Grounds, rules: QueueRules) -> int:
     """Tonight's or, since a published night has used its places, those of the next on the same scores."""
     latest = status.latest_night(db)
     is_published = latest is not None and shown.about is not None and latest.as_of == shown.about.as_of
-    previews = [_preview(db, shown, choice, days_on=days) for days in ((0, 1) if is_published else (0,))]
+    previews = [_preview(db, shown, rules, days_on=days) for days in ((0, 1) if is_published else (0,))]
     return max((queue.new_flags for queue in previews if queue), default=0)
 
 
@@ -100,7 +100,7 @@ def try_out(session: Session, caseload: Caseload, threshold: float, per_week: in
     db = session.db
     with db.snapshot():
         shown = grounds(db, evidence_on_show(session))
-        queue, shares = _preview(db, shown, Choice(threshold, per_week)), _shares_of_work(db, shown, threshold)
+        queue, shares = _preview(db, shown, QueueRules(threshold, per_week)), _shares_of_work(db, shown, threshold)
     theirs = {name: share for name, share in shares.items() if caseload.is_approver or name == caseload.username}
     return Trial(shown.report([threshold], per_week, Targets()), queue, theirs)
 
@@ -121,7 +121,7 @@ def approve(
             raise Stale("Nothing was saved. The figures have changed since this page was opened.")
         shown = grounds(db, swept)
         [figures] = shown.rows([record.chosen_threshold], record.per_week)
-        new_flags = 0 if record.max_flagged is None else _most_new_flags(db, shown, Choice.of(record))
+        new_flags = 0 if record.max_flagged is None else _most_new_flags(db, shown, QueueRules.of(record))
         broken = approvals.broken_limits(record, figures, new_flags)
         if seen and broken:
             raise BadInput(" ".join(["Nothing was approved.", *broken]))

@@ -40,10 +40,10 @@ def sweep_file(path: Path, spelling: Spelling, at: Sequence[float] | None, targe
 
 def errors(session: Session, at: float | None, per_week: int | None, as_of: date | None = None) -> Evidence:
     """By default for the sweep on show. With no threshold given, at the decision's, and by default at its pace."""
-    db, decision = session.db, decisions.latest(session.db)
+    db, decision, per_week = session.db, decisions.latest(session.db), checked_pace(per_week)
     if at is None and decision and decision.in_force:
-        at, per_week = decision.chosen_threshold, checked_pace(per_week) or decision.per_week
-    [threshold], per_week = checked_thresholds([ILLUSTRATION if at is None else at]), checked_pace(per_week)
+        at, per_week = decision.chosen_threshold, per_week or decision.per_week
+    [threshold] = checked_thresholds([ILLUSTRATION if at is None else at])
     if as_of and not sweeps.on_show(db, as_of):
         evidence.sweep_by_a_stored_model(db, session.settings, as_of)
     return evidence.gather(db, deciding.evidence_on_show(session, as_of), decision, threshold, per_week)

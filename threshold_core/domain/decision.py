@@ -16,7 +16,7 @@ Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
 
 
 @dataclass(frozen=True)
-class Choice:
+class QueueRules:
     """The part of a record that settles who reaches the queue."""
 
     threshold: float
@@ -24,8 +24,8 @@ class Choice:
     max_flagged: int | None = None
 
     @staticmethod
-    def of(record: "Record | Decision") -> "Choice":
-        return Choice(record.chosen_threshold, record.per_week, record.max_flagged)
+    def of(record: "Record | Decision") -> "QueueRules":
+        return QueueRules(record.chosen_threshold, record.per_week, record.max_flagged)
 
 
 class Record(BaseModel):

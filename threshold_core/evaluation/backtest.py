@@ -8,7 +8,6 @@ import pandas as pd
 from threshold_core.domain.arrays import Bools, Floats
 from threshold_core.domain.evidence import BacktestRow
 from threshold_core.evaluation import term
-from threshold_core.evaluation.hindsight import share
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def backtest_row(scored: ScoredTerm, threshold: float, per_week: int | None) -> 
     warning = (left_on - replayed.first_opened)[withdrew & ever]
 
     def share_flagged(group: Bools) -> float | None:
-        return share(int((ever & group).sum()), int(group.sum()))
+        return term.Share(ever & group, group).value
 
     return BacktestRow(
         threshold=threshold,

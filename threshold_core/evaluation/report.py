@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from threshold_core.domain.arrays import Floats
 from threshold_core.domain.sweep import Suggestion, SweepReport, SweepRow, SweepSummary, Targets
 from threshold_core.evaluation import suggestions
 from threshold_core.evaluation.forecast import Forecaster
@@ -21,8 +22,12 @@ class Grounds:
     tonight: "pd.Series[float] | None" = None  # scores by enrolment key, once all are stored
     forecaster: Forecaster | None = None
 
+    @property
+    def _scores(self) -> Floats | None:
+        return None if self.tonight is None else self.tonight.to_numpy()
+
     def rows(self, at: Sequence[float], per_week: int | None) -> list[SweepRow]:
-        rows = sweep(self.holdout, at, None if self.tonight is None else self.tonight.to_numpy())
+        rows = sweep(self.holdout, at, self._scores)
         if not self.forecaster:
             return rows
         return [replace(row, over_term=self.forecaster.forecast(row.threshold, per_week)) for row in rows]
@@ -35,9 +40,7 @@ class Grounds:
 
     def report(self, at: Sequence[float], per_week: int | None, targets: Targets) -> SweepReport:
         rows = self.rows(at, per_week)
-        for_tonight = suggestions.suggest(
-            self.holdout, None if self.tonight is None else self.tonight.to_numpy(), targets
-        )
+        for_tonight = suggestions.suggest(self.holdout, self._scores, targets)
         for_the_term = [suggestions.for_pace(rows, per_week)] if per_week and targets.most_in_time else []
         return SweepReport(
             rows=rows,

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-import numpy as np
 import pandas as pd
 
 from threshold_core.domain import dates
-from threshold_core.domain.decision import Choice, Decision
+from threshold_core.domain.decision import Decision, QueueRules
 from threshold_core.domain.errors import Refused, Superseded, ThresholdError
 from threshold_core.domain.night import Publication
 from threshold_core.domain.sweep import Sweep
@@ -57,7 +56,7 @@ def _changes(tonight: Tonight, ruling: queueing.Ruling, explained: _Explained) -
     verdict, earlier = ruling.verdict, ruling.earlier
     columns = {
         "score": ruling.scored.score,
-        "is_new": ~earlier.is_open & np.isnan(earlier.waiting_since),
+        "is_new": ~earlier.is_open & ~earlier.is_waiting,
         "opens": verdict.opens,
         "waits": verdict.waits,
     }
@@ -95,7 +94,7 @@ def publish(
             return replace(earlier, replay=replay), False
         changes = None
         if explained and not replay:
-            ruling = queueing.rule(db, swept.about, scores, Choice.of(decision))
+            ruling = queueing.rule(db, swept.about, scores, QueueRules.of(decision))
             changes = _changes(running.tonight, ruling, explained)
         if problem := gate.too_many_flags(decision.max_flagged, changes.opened if changes else 0):
             raise Refused(f"Tonight {problem}. No flags were written. {gate.HOW_TO_DECIDE}")

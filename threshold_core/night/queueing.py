@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.dates import WEEK, day_number
-from threshold_core.domain.decision import Choice
+from threshold_core.domain.decision import QueueRules
 from threshold_core.domain.night import QueuePreview
 from threshold_core.domain.sweep import SweepSummary
 from threshold_core.domain.threshold import reaches
@@ -29,9 +29,8 @@ class Ruling:
 
     def preview(self) -> QueuePreview:
         verdict, earlier, learner = self.verdict, self.earlier, self.scored.learner
-        is_snoozed = earlier.snoozed_until > self.clocks.calendar
-        in_queue = verdict.opens | (earlier.is_open & ~verdict.closes & ~is_snoozed)
-        waiting = verdict.waits | (~np.isnan(earlier.waiting_since) & self.scored.held)
+        in_queue = verdict.opens | (earlier.is_open & ~verdict.closes & ~earlier.is_snoozed(self.clocks))
+        waiting = verdict.waits | (earlier.is_waiting & self.scored.held)
         return QueuePreview(
             new_flags=int(verdict.opens.sum()),
             flags=int(in_queue.sum()),
@@ -46,8 +45,8 @@ def _pace(db: Database, as_of: date, per_week: int) -> Pace:
     return Pace(per_week, this_week, (as_of - last_night).days if last_night else 1)
 
 
-def rule(db: Database, night: SweepSummary, scores: "pd.Series[float]", choice: Choice) -> Ruling:
-    threshold = choice.threshold
+def rule(db: Database, night: SweepSummary, scores: "pd.Series[float]", rules: QueueRules) -> Ruling:
+    threshold = rules.threshold
     flagged = scores[reaches(scores.to_numpy(), threshold)]
     everyone = publishing.earlier_flags(db, night.as_of, flagged.index)
     scored = flagging.Scored(
@@ -64,9 +63,9 @@ def rule(db: Database, night: SweepSummary, scores: "pd.Series[float]", choice: 
         reviewed_score=everyone["reviewed_score"].to_numpy(),
     )
     clocks = flagging.Clocks(night=day_number(night.as_of), calendar=day_number(clock.today(db)))
-    pace = _pace(db, night.as_of, choice.per_week) if choice.per_week else None
+    pace = _pace(db, night.as_of, rules.per_week) if rules.per_week else None
     verdict = flagging.decide(scored, threshold, earlier, clocks, pace)
     # A refused night is a missed one. If catching up could trip the brake, every night after it would trip it too.
-    if pace and gate.too_many_flags(choice.max_flagged, int(verdict.opens.sum())):
+    if pace and gate.too_many_flags(rules.max_flagged, int(verdict.opens.sum())):
         verdict = flagging.decide(scored, threshold, earlier, clocks, replace(pace, catches_up=False))
     return Ruling(everyone.index, scored, earlier, clocks, verdict)

@@ -24,6 +24,14 @@ class Scored:
 
 
 @dataclass(frozen=True)
+class Clocks:
+    """As day numbers. See domain/dates.py."""
+
+    night: int
+    calendar: int
+
+
+@dataclass(frozen=True)
 class EarlierFlags:
     is_open: Bools  # it has a flag that is open or snoozed
     waiting_since: Floats  # NaN unless it has a flag that waits for a place
@@ -31,17 +39,16 @@ class EarlierFlags:
     reviewed_on: Floats  # the night's date on its latest reviewed flag. NaN if there is none
     reviewed_score: Floats  # the highest score of a reviewed flag
 
+    @property
+    def is_waiting(self) -> Bools:
+        return ~np.isnan(self.waiting_since)
+
+    def is_snoozed(self, clocks: Clocks) -> Bools:
+        return self.snoozed_until > clocks.calendar
+
     @staticmethod
     def none(enrolments: int) -> "EarlierFlags":
         return EarlierFlags(np.zeros(enrolments, bool), *np.full((4, enrolments), np.nan))
-
-
-@dataclass(frozen=True)
-class Clocks:
-    """As day numbers. See domain/dates.py."""
-
-    night: int
-    calendar: int
 
 
 @dataclass(frozen=True)
@@ -54,16 +61,15 @@ class Verdict:
 
 
 def _is_resting(scores: Floats, earlier: EarlierFlags, clocks: Clocks, rise: float) -> Bools:
-    snoozed = earlier.snoozed_until > clocks.calendar
     too_soon = earlier.reviewed_on > clocks.night - REST_DAYS
     before = earlier.reviewed_score
     has_not_risen: Bools = scores * (1 - before) < rise * before * (1 - scores)
-    return snoozed | too_soon | has_not_risen
+    return earlier.is_snoozed(clocks) | too_soon | has_not_risen
 
 
 def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Clocks, pace: Pace | None) -> Verdict:
     flagged = reaches(scored.score, threshold) & ~scored.held
-    was_waiting = ~np.isnan(earlier.waiting_since)
+    was_waiting = earlier.is_waiting
     rise = RISE_WHILE_OTHERS_WAIT if pace and (was_waiting & flagged).any() else RISE_IN_ODDS
     due = flagged & ~earlier.is_open & (was_waiting | ~_is_resting(scored.score, earlier, clocks, rise))
 
@@ -95,4 +101,4 @@ def review_at_once(earlier: EarlierFlags, verdict: Verdict, scores: Floats, nigh
     opens = np.flatnonzero(verdict.opens)
     earlier.reviewed_on[opens], earlier.reviewed_score[opens] = night, scores[opens]
     earlier.waiting_since[verdict.opens | verdict.closes] = np.nan
-    earlier.waiting_since[verdict.waits & np.isnan(earlier.waiting_since)] = night
+    earlier.waiting_since[verdict.waits & ~earlier.is_waiting] = night
