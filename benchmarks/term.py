@@ -13,12 +13,14 @@ from threshold_core.api import data, evidence
 from threshold_core.api.session import connect
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.domain.source import Source
+from threshold_core.domain.staff import Role
 from threshold_core.domain.sweep import Targets
 from threshold_core.domain.term import Forecast, OverTerm
 from threshold_core.evaluation import paths
 from threshold_core.questions import days
-from threshold_core.store import caseloads
+from threshold_core.store import staff
 from threshold_core.web.app import create_app
+from threshold_core.web.login import Airflow
 
 SHARES = ("recall", "in_time", "precision", "others_flagged")
 THRESHOLDS = (0.5, 0.7, 0.9)
@@ -95,12 +97,12 @@ def decision_page(bench: Bench) -> Iterator[Figure]:
     product("load", bench.oulad)
     product.to_flags("--as-of", oulad.day_of_2014j(7))
     with connect(product.url) as session:
-        caseloads.save_member(session.db, "dana", is_approver=True, courses=["*"], reviewers=[])
+        staff.save(session.db, "dana", [Role.approver], courses=["*"])
 
-    async def logged_in(_request: object) -> str:
-        return "dana"
+    async def logged_in(_request: object) -> Login:
+        return Login("dana")
 
-    pages = TestClient(create_app(logged_in, lambda: product.url, secret="A benchmark"))
+    pages = TestClient(create_app(Airflow(logged_in), lambda: product.url, secret="A benchmark"))
     for measure, part in (
         ("a move of the slider", "answer"),
         ("the table and suggestion for a new pace", "thresholds"),

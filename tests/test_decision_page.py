@@ -12,8 +12,10 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 from support import TODAY, export_on, later, learners_table, without_rows
 
-from threshold_core.store import caseloads
+from threshold_core.domain.staff import Login, Role
+from threshold_core.store import staff
 from threshold_core.web.app import create_app
+from threshold_core.web.login import Airflow
 
 SHELL_ADVICE = re.compile(r"`|--[a-z]|threshold (sweep|approve|load|user|run)|[a-z]_[a-z]")
 
@@ -25,12 +27,14 @@ def visit(browser):
 
     def open_page(threshold, name="dana"):
         async def logged_in(_request):
-            return name
+            return Login(name)
 
         with threshold.connected() as db:
-            caseloads.save_member(db, "dana", is_approver=True, courses=["*"], reviewers=["Tutor of MAT120"])
-            caseloads.save_member(db, "ravi", is_approver=False, courses=[], reviewers=["Tutor of BIO101"])
-        app = Starlette(routes=[Mount("/threshold", create_app(logged_in, lambda: threshold.url, secret="test"))])
+            staff.save(db, "dana", [Role.approver], courses=["*"], reviewers=["Tutor of MAT120"])
+            staff.save(db, "ravi", [Role.reviewer], reviewers=["Tutor of BIO101"])
+        app = Starlette(
+            routes=[Mount("/threshold", create_app(Airflow(logged_in), lambda: threshold.url, secret="test"))]
+        )
         servers.append(uvicorn.Server(uvicorn.Config(app, port=free_port(), log_config=None)))
         threading.Thread(target=servers[-1].run, daemon=True).start()
         until(lambda: servers[-1].started)

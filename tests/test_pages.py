@@ -9,8 +9,10 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 from support import TODAY, later
 
-from threshold_core.store import caseloads
+from threshold_core.domain.staff import Login, Role
+from threshold_core.store import staff
 from threshold_core.web.app import create_app
+from threshold_core.web.login import Airflow
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -42,17 +44,19 @@ def desk(threshold, simulated):
     threshold.decide(TODAY, chosen_threshold=0.15)
     threshold("run", "--as-of", TODAY)
     with threshold.connected() as db:
-        caseloads.save_member(db, "ravi", is_approver=False, courses=["bio101", "HIS110"], reviewers=[])
-        caseloads.save_member(db, "mei", is_approver=False, courses=[], reviewers=["tutor 7"])
-        caseloads.save_member(db, "dana", is_approver=True, courses=[], reviewers=[])
+        staff.save(db, "ravi", [Role.reviewer], courses=["bio101", "HIS110"])
+        staff.save(db, "mei", [Role.reviewer], reviewers=["tutor 7"])
+        staff.save(db, "dana", [Role.approver])
 
     def as_user(name):
 
         async def logged_in(_request):
-            return name
+            return Login(name)
 
         return Browser(
-            Starlette(routes=[Mount("/threshold", create_app(logged_in, lambda: threshold.url, secret="test"))])
+            Starlette(
+                routes=[Mount("/threshold", create_app(Airflow(logged_in), lambda: threshold.url, secret="test"))]
+            )
         )
 
     threshold.as_user = as_user

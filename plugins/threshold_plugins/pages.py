@@ -10,12 +10,13 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.staff import Login
 from threshold_plugins.connection import database_url
 
 ROOT = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
 
 
-async def logged_in(request: Request) -> str | None:
+async def logged_in(request: Request) -> Login | None:
     from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
     from fastapi import HTTPException
 
@@ -29,14 +30,15 @@ async def logged_in(request: Request) -> str | None:
         user = await get_user(request, None, await bearer_scheme(request))
     except HTTPException:
         return None
-    return None if getattr(user, "is_anonymous", False) else str(user.get_name())
+    return None if getattr(user, "is_anonymous", False) else Login(str(user.get_name()))
 
 
 @cache
 def _app() -> ASGIApp:
     from threshold_core.web.app import create_app
+    from threshold_core.web.login import Airflow
 
-    return create_app(logged_in, database_url, secret=str(conf.get("api", "secret_key")), airflow_root=ROOT)
+    return create_app(Airflow(logged_in, ROOT), database_url, secret=str(conf.get("api", "secret_key")))
 
 
 class _WhenAsked:

@@ -19,22 +19,17 @@ from threshold_core.domain.dates import day_number
 from threshold_core.domain.decision import SeenDecision
 from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Unusable
 from threshold_core.domain.flag import Flag, FlagRecord, ReviewRequest
-from threshold_core.store import caseloads, decisions, learners, opt_outs, partitions, reviews, status
+from threshold_core.domain.staff import StaffMember
+from threshold_core.store import caseloads, decisions, learners, opt_outs, partitions, reviews, staff, status
 from threshold_core.store.database import Database
 
 NO_SUCH_FLAG = "There is no such flag in your caseload."
 
 
-def caseload_of(session: Session, username: str) -> Caseload:
-    member = caseloads.member(session.db, username)
-    if not member:
-        raise Forbidden(
-            f"{username} is neither a reviewer nor an approver, and so sees no learner. "
-            "The person who operates Threshold can give you one of those roles."
-        )
+def caseload_of(session: Session, member: StaffMember) -> Caseload:
     if not routes.sees_further(member):
         return routes.caseload(member, [], [])
-    return routes.caseload(member, caseloads.routes_in_use(session.db), caseloads.staff(session.db))
+    return routes.caseload(member, caseloads.routes_in_use(session.db), staff.reviewers(session.db))
 
 
 def require_approver(caseload: Caseload) -> None:
@@ -65,7 +60,7 @@ def review(session: Session, caseload: Caseload, flag_id: int, request: ReviewRe
 def assign(session: Session, caseload: Caseload, flag_id: int, to: str) -> None:
     """A flag that reaches nobody."""
     require_approver(caseload)
-    member = caseloads.member(session.db, to)
+    member = staff.member(session.db, to)
     if not member:
         raise Unusable(f"{to} is not a reviewer.")
     route = caseloads.assign(session.db, flag_id, member.username, caseload.unclaimed)

@@ -21,7 +21,7 @@ from threshold_core.evaluation.report import Grounds
 from threshold_core.night import queueing
 from threshold_core.night.forecasting import grounds
 from threshold_core.policy import gate
-from threshold_core.store import caseloads, clock, decisions, status, sweeps
+from threshold_core.store import caseloads, clock, decisions, staff, status, sweeps
 from threshold_core.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -87,12 +87,12 @@ def _most_new_flags(db: Database, shown: Grounds, rules: QueueRules) -> int:
 
 
 def _shares_of_work(db: Database, shown: Grounds, threshold: float) -> dict[str | None, float]:
-    staff = caseloads.staff(db)
+    reviewers = staff.reviewers(db)
     if shown.tonight is None or shown.tonight.empty:
-        return {member.username: 1 / len(staff) for member in staff}
+        return {member.username: 1 / len(reviewers) for member in reviewers}
     flagged = shown.tonight[reaches(shown.tonight.to_numpy(), threshold)]
     by_route = caseloads.enrolments_by_route(db, (flagged if len(flagged) else shown.tonight).index)
-    return routes.shares_of_work(by_route, staff)
+    return routes.shares_of_work(by_route, reviewers)
 
 
 def try_out(session: Session, caseload: Caseload, threshold: float, per_week: int | None) -> Trial:

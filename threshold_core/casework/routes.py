@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from threshold_core.domain.caseload import Caseload, StaffMember
+from threshold_core.domain.caseload import Caseload
+from threshold_core.domain.staff import StaffMember
 
 EVERY_COURSE = "course:*"
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from threshold_core.cli.shared import AsJson, connect, show
-from threshold_core.domain.caseload import Role
 from threshold_core.domain.display import table
+from threshold_core.domain.staff import Role
 
 app = typer.Typer(help="Add, list and remove the people who use the pages.", no_args_is_help=True)
 
@@ -18,6 +18,7 @@ def add(
     role: Annotated[list[Role], typer.Option(help="Operators run DAGs and see no learner. Repeatable.")],
     course: Annotated[list[str] | None, typer.Option(help="A course of theirs, or * for all. Repeatable.")] = None,
     reviewer: Annotated[list[str] | None, typer.Option(help="A reviewer value that means them. Repeatable.")] = None,
+    email: Annotated[str | None, typer.Option(metavar="ADDRESS", help="For the morning email.")] = None,
     password_stdin: Annotated[bool, typer.Option("--password-stdin", help="Else a new login's is generated.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -26,7 +27,9 @@ def add(
 
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
     with connect() as session:
-        kept = staff.add(session, name, role, courses=course or (), reviewers=reviewer or (), password=password)
+        kept = staff.add(
+            session, name, role, courses=course or (), reviewers=reviewer or (), email=email, password=password
+        )
     text = f"{name} can log in, as {' and '.join(role)}."
     text += f" The password is in {kept}." if kept else ""
     show({"name": name, "role": role, "password_file": kept}, text, as_json)
@@ -39,7 +42,7 @@ def list_users(as_json: AsJson = False) -> None:
 
     with connect() as session:
         members = staff.members(session)
-    rows = [[one.username, "approver" if one.is_approver else "reviewer", ", ".join(one.routes)] for one in members]
+    rows = [[one.username, ", ".join(one.roles), ", ".join(one.routes)] for one in members]
     show({"rows": members}, table(["name", "role", "receives"], rows, text_columns=3), as_json)
 
 

@@ -14,11 +14,12 @@ from threshold_core.api import caseloads, data, deciding, operating, staff
 from threshold_core.api.session import Session, connect
 from threshold_core.demo.simulate import known_before, simulate, write_folder
 from threshold_core.domain import display, tables
-from threshold_core.domain.caseload import QueueView, Role
+from threshold_core.domain.caseload import QueueView
 from threshold_core.domain.decision import Draft, parse_record
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.source import Source
+from threshold_core.domain.staff import Login, Role
 
 SAMPLE = Draft(0.5, per_week=40, why="A sample, for simulated learners: the team can follow up 40 a week.")
 REFUSAL = "No decision has been recorded"
@@ -45,7 +46,9 @@ def _run_dag(settings: Settings, *, refused: bool) -> str:
 
 def _results(session: Session) -> str:
     swept = deciding.sweep_on_show(session, [tenths / 10 for tenths in range(2, 9)], SAMPLE.per_week)
-    flags = caseloads.queue(session, caseloads.caseload_of(session, "demo"), QueueView(), size=5)
+    flags = caseloads.queue(
+        session, caseloads.caseload_of(session, staff.admit(session, Login("demo"))), QueueView(), size=5
+    )
     first = [
         [str(flag.flag_id), flag.learner_id, flag.course, display.score_beside(flag.score, flag.threshold), reason]
         for flag in flags.flags[:5]

@@ -3,26 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from enum import StrEnum, auto
 from typing import Literal, NamedTuple
 
 from threshold_core.domain.flag import Entry, Flag, FlagRecord
 
 Tab = Literal["waiting", "silent", "snoozed"]
 Whose = Literal["", "mine", "nobodys"]
-
-
-class Role(StrEnum):
-    reviewer = auto()
-    approver = auto()
-    operator = auto()
-
-
-@dataclass(frozen=True)
-class StaffMember:
-    username: str
-    is_approver: bool
-    routes: list[str]
 
 
 @dataclass(frozen=True)

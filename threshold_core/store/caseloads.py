@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import get_args
 
-from threshold_core.domain.caseload import Contact, Listing, QueuePage, QueueView, StaffMember, Tab
+from threshold_core.domain.caseload import Contact, Listing, QueuePage, QueueView, Tab
 from threshold_core.domain.flag import Flag
 from threshold_core.store.database import Database, array
 from threshold_core.store.reviews import listing
@@ -64,34 +64,6 @@ _CONTACTS = """
 from contact_list c join flags f using (flag_id)
 where f.route = any(%(routes)s) and f.status = 'confirmed' order by confirmed_at, flag_id
 """
-
-
-def staff(db: Database) -> list[StaffMember]:
-    return db.all(StaffMember, "select * from staff order by username")
-
-
-def member(db: Database, username: str) -> StaffMember | None:
-    return db.first(StaffMember, "select * from staff where lower(username) = lower(%(it)s)", it=username)
-
-
-def save_member(db: Database, username: str, *, is_approver: bool, courses: list[str], reviewers: list[str]) -> None:
-    with db.transaction():
-        remove_member(db, username)
-        db.run(
-            """insert into staff values (%(username)s, %(is_approver)s, array(
-                select 'user:' || %(username)s
-                union select 'reviewer:' || lower(it) from unnest(%(reviewers)s::text[] || %(username)s::text) it
-                union select 'course:' || lower(it) from unnest(%(courses)s::text[]) it order by 1
-            ))""",
-            username=username,
-            is_approver=is_approver,
-            courses=courses,
-            reviewers=reviewers,
-        )
-
-
-def remove_member(db: Database, username: str) -> bool:
-    return bool(db.run("delete from staff where lower(username) = lower(%(username)s)", username=username))
 
 
 def routes_in_use(db: Database) -> list[str]:

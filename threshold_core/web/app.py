@@ -1,6 +1,6 @@
 """The pages as one application, which the Airflow plugin mounts."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from threshold_core.api.session import Sessions
 from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, ThresholdError, Unusable
 from threshold_core.web import deciding, desk, learner
+from threshold_core.web.login import Airflow
 from threshold_core.web.viewer import Site, html, viewer
 from threshold_core.web.wording import for_a_page
 
@@ -19,15 +20,14 @@ STATUS_CODES = {Forbidden: 403, NotFound: 404, Unusable: 422, BadInput: 409, Ref
 
 
 def create_app(
-    logged_in: Callable[[Request], Awaitable[str | None]],
+    airflow: Airflow,
     database_url: Callable[[], str | None],
     *,
     secret: str,
-    airflow_root: str = "",
 ) -> FastAPI:
     app = FastAPI(openapi_url=None, dependencies=[Depends(viewer, scope="function")])
     signer = URLSafeTimedSerializer(secret, salt="threshold forms and what they saw")
-    app.state.site = site = Site(logged_in, Sessions(database_url), signer, airflow_root)
+    app.state.site = site = Site(airflow, Sessions(database_url), signer)
 
     async def problem(_request: Request, error: Exception) -> HTMLResponse:
         if isinstance(error, HTTPException):

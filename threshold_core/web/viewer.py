@@ -1,7 +1,7 @@
 """Who is asking. Every route depends on `viewer`, so none can forget the login, the role or the CSRF token."""
 
 import secrets
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,11 +11,13 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from itsdangerous import BadData, URLSafeTimedSerializer
 
-from threshold_core.api import caseloads
+from threshold_core.api import caseloads, staff
 from threshold_core.api.session import Session, Sessions
 from threshold_core.api.status import standing
 from threshold_core.domain.caseload import Caseload, HistoryMark
 from threshold_core.domain.decision import SeenDecision
+from threshold_core.domain.staff import Login
+from threshold_core.web.login import Airflow
 from threshold_core.web.rendering import render
 
 FORM_LIFETIME = 24 * 3600  # seconds
@@ -23,14 +25,13 @@ FORM_LIFETIME = 24 * 3600  # seconds
 
 @dataclass(frozen=True)
 class Site:
-    logged_in: Callable[[Request], Awaitable[str | None]]
+    airflow: Airflow
     sessions: Sessions
     signer: URLSafeTimedSerializer
-    airflow_root: str
 
     @property
     def root(self) -> str:
-        return f"{self.airflow_root}/threshold"
+        return f"{self.airflow.root}/threshold"
 
 
 def html(site: Site, template: str, /, status_code: int = 200, **values: object) -> HTMLResponse:
@@ -40,7 +41,7 @@ def html(site: Site, template: str, /, status_code: int = 200, **values: object)
         f"default-src 'none'; style-src {own}; script-src {own}; img-src data:; connect-src 'self'; "
         "form-action 'self'; frame-ancestors 'self'"
     )
-    page = render(template, root=site.root, airflow_root=site.airflow_root, nonce=nonce, **values)
+    page = render(template, root=site.root, airflow=site.airflow, nonce=nonce, **values)
     return HTMLResponse(page, status_code, {"Content-Security-Policy": policy, "Cache-Control": "no-store"})
 
 
@@ -70,35 +71,35 @@ class Viewer:
         return RedirectResponse(f"{self.site.root}{path}" + (f"?{urlencode(query)}" if query else ""), 303)
 
 
-async def _username(request: Request) -> str:
+async def _login(request: Request) -> Login:
     site: Site = request.app.state.site
-    if not (name := await site.logged_in(request)):
+    if not (login := await site.airflow.logged_in(request)):
         if request.method != "GET":
             raise HTTPException(401, "You are no longer logged in, so nothing was saved. Log in and try again.")
-        login = f"{site.airflow_root}/auth/login/?{urlencode({'next': site.root + '/'})}"
-        raise HTTPException(303, "Log in first.", {"Location": login})
-    return name
+        here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+        raise HTTPException(303, "Log in first.", {"Location": site.airflow.login_url(here)})
+    return login
 
 
-async def _sent_token(request: Request, name: Annotated[str, Depends(_username)]) -> HistoryMark | None:
+async def _sent_token(request: Request, login: Annotated[Login, Depends(_login)]) -> HistoryMark | None:
     if request.method == "GET":
         return None
     site: Site = request.app.state.site
     with suppress(BadData):
         owner, *mark = site.signer.loads(str((await request.form()).get("token")), max_age=FORM_LIFETIME)
-        if owner == name.lower():
+        if owner == login.name.lower():
             return HistoryMark(*mark)
     raise HTTPException(403, "This form is too old or is not yours, so nothing was saved. Reload the page.")
 
 
 def viewer(
     request: Request,
-    name: Annotated[str, Depends(_username)],
+    login: Annotated[Login, Depends(_login)],
     sent: Annotated[HistoryMark | None, Depends(_sent_token)],
 ) -> Iterator[Viewer]:
     site: Site = request.app.state.site
     with site.sessions.connect() as session:
-        caseload, now = caseloads.caseload_of(session, name), caseloads.history_mark(session)
+        caseload, now = caseloads.caseload_of(session, staff.admit(session, login)), caseloads.history_mark(session)
         yield Viewer(site, session, caseload, now, sent or now)
 
 
