@@ -13,7 +13,7 @@ from threshold_core.api import data, evidence
 from threshold_core.api.session import connect
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.domain.source import Source
-from threshold_core.domain.staff import Role
+from threshold_core.domain.staff import Login, Role
 from threshold_core.domain.sweep import Targets
 from threshold_core.domain.term import Forecast, OverTerm
 from threshold_core.evaluation import paths

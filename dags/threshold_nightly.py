@@ -10,6 +10,7 @@ review. Nothing is sent to any learner.
 - **`as_of`** runs the night for an earlier date. A date before the latest published night leaves the queue alone.
 - **Any task can be cleared and run again.** Only a database that cannot be reached is retried by itself.
 - **Alerts** go to `alert_emails` in `threshold.toml`, and to the HTTP Connection `threshold_webhook` if there is one.
+- **Reviewers who have new cases** get an email from `apply_threshold`, through the Connection `smtp_default`.
 - The database is the Airflow Connection `threshold`, else `THRESHOLD_DATABASE_URL`, else the private server that
   already exists in `THRESHOLD_HOME`.
 """
@@ -23,7 +24,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from airflow.sdk import CronTriggerTimetable, Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
-from threshold_plugins import alerts
+from threshold_plugins import alerts, morning
 from threshold_plugins.connection import database_url
 
 from threshold_core.api import nights
@@ -100,8 +101,11 @@ def score(night_id: int, shard: list[int]) -> None:
 
 @task
 def apply_threshold(night_id: int) -> None:
-    with connected() as session:
-        night = nights.apply_threshold(session, night_id)
+    try:
+        with connected() as session:
+            night = nights.apply_threshold(session, night_id)
+    finally:
+        morning.send_all(get_current_context())  # referrals need no decision, so a refused night may have news too
     if night.changed and night.warnings:
         alerts.send(get_current_context(), f"The night of {night.publication.as_of} needs attention", night.warnings)
     log.info("%s", display.night_summary(night))

@@ -82,13 +82,8 @@ def simulated():
 
 
 @pytest.fixture(scope="session")
-def healthy(fresh, new_database, simulated):
-    """Makes copies of a home that has loaded this morning's export and published the night of TODAY."""
-    first = fresh()
-    first.load_folder(export_on(simulated, TODAY))
-    first.scores_on(TODAY)
-
-    def copy():
+def copy_of(fresh, new_database, simulated):
+    def copy(first):
         threshold = fresh()
         url = new_database(parse_dsn(first.url)["dbname"])
         threshold.url = threshold.env["THRESHOLD_DATABASE_URL"] = url
@@ -99,9 +94,36 @@ def healthy(fresh, new_database, simulated):
     return copy
 
 
+@pytest.fixture(scope="session")
+def healthy(fresh, copy_of, simulated):
+    """Makes copies of a home that has loaded this morning's export and published the night of TODAY."""
+    first = fresh()
+    first.load_folder(export_on(simulated, TODAY))
+    first.scores_on(TODAY)
+    return lambda: copy_of(first)
+
+
 @pytest.fixture
 def college(healthy):
     return healthy()
+
+
+@pytest.fixture(scope="session")
+def staffed(healthy, copy_of):
+    """Likewise, with a threshold so low that many have several flags, and a team. MAT120 reaches nobody."""
+    first = healthy()
+    first.approve(chosen_threshold=0.2)
+    first("run", "--as-of", TODAY)
+    first.hire("ravi", "reviewer", reviewers=["Tutor of BIO101"])
+    first.hire("mei", "reviewer", reviewers=["Tutor of HIS110"])
+    first.hire("dana", "approver")
+    first.hire("tara", "tutor", courses=["BIO101"])
+    return lambda: copy_of(first)
+
+
+@pytest.fixture
+def desk(staffed):
+    return staffed()
 
 
 @pytest.fixture(scope="session")

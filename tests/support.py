@@ -17,7 +17,9 @@ import pytest
 
 from threshold_core.cli.main import main
 from threshold_core.demo.simulate import known_before, write_folder
+from threshold_core.domain.staff import Role
 from threshold_core.runtime.databases import connect
+from threshold_core.store import staff
 
 TODAY = date(2025, 3, 10)
 UCI_OPTIONS = ("--row-ids", "--outcome", "Target", "--at-risk", "Dropout", "--unknown", "Enrolled")
@@ -47,7 +49,7 @@ def changed_everywhere(tables, column, change):
     }
 
 
-def with_cells(tables, name, where, **cells):
+def with_cells(tables, name, where, /, **cells):
     """A copy with other cells in the rows of one table that a query picks."""
     table = tables[name].reset_index(drop=True)
     rows = table.eval(where, engine="python") if isinstance(where, str) else table.index.isin(where)
@@ -142,6 +144,11 @@ class Threshold:
             name: sorted(row["it"] for row in self.sql(f"select t::text as it from {name} t"))
             for name in (table["tablename"] for table in tables)
         }
+
+    def hire(self, name, role, **whose):
+        """Staff with no login in Airflow."""
+        with self.connected() as db:
+            staff.save(db, name, [Role(role)], **whose)
 
     def configure(self, text):
         self.home.mkdir(exist_ok=True)

@@ -1,21 +1,13 @@
 """The Decision page in a real browser. `test_services.py` reaches it through Airflow's own login."""
 
 import re
-import threading
+from contextlib import ExitStack
 
 import pytest
-import uvicorn
-from airflow_support import free_port, until
-from browser_support import assert_usable
+from browser_support import assert_usable, press
+from page_support import opened, served
 from playwright.sync_api import expect
-from starlette.applications import Starlette
-from starlette.routing import Mount
 from support import TODAY, export_on, later, learners_table, without_rows
-
-from threshold_core.domain.staff import Login, Role
-from threshold_core.store import staff
-from threshold_core.web.app import create_app
-from threshold_core.web.login import Airflow
 
 SHELL_ADVICE = re.compile(r"`|--[a-z]|threshold (sweep|approve|load|user|run)|[a-z]_[a-z]")
 
@@ -23,40 +15,23 @@ SHELL_ADVICE = re.compile(r"`|--[a-z]|threshold (sweep|approve|load|user|run)|[a
 @pytest.fixture
 def visit(browser):
     """Serves a home's pages, and opens the Decision page as somebody."""
-    servers, context = [], browser.new_context(viewport={"width": 1100, "height": 800})
+    with ExitStack() as stack:
 
-    def open_page(threshold, name="dana"):
-        async def logged_in(_request):
-            return Login(name)
+        def open_page(threshold, name="dana"):
+            threshold.hire("dana", "approver", courses=["*"], reviewers=["Tutor of MAT120"])
+            threshold.hire("ravi", "reviewer", reviewers=["Tutor of BIO101"])
+            address = stack.enter_context(served(threshold))
+            page = opened(browser, address, name, "decision")
+            stack.callback(page.context.close)
+            page.root = address.rstrip("/")
+            return page
 
-        with threshold.connected() as db:
-            staff.save(db, "dana", [Role.approver], courses=["*"], reviewers=["Tutor of MAT120"])
-            staff.save(db, "ravi", [Role.reviewer], reviewers=["Tutor of BIO101"])
-        app = Starlette(
-            routes=[Mount("/threshold", create_app(Airflow(logged_in), lambda: threshold.url, secret="test"))]
-        )
-        servers.append(uvicorn.Server(uvicorn.Config(app, port=free_port(), log_config=None)))
-        threading.Thread(target=servers[-1].run, daemon=True).start()
-        until(lambda: servers[-1].started)
-        page = context.new_page()
-        page.root = f"http://127.0.0.1:{servers[-1].config.port}/threshold"
-        page.goto(f"{page.root}/decision")
-        return page
-
-    yield open_page
-    context.close()
-    for server in servers:
-        server.should_exit = True
+        yield open_page
 
 
 def choose(page, threshold):
     page.get_by_label("Threshold", exact=True).fill(str(threshold))
     expect(page.get_by_text(re.compile(rf"At threshold {threshold}0? the queue"))).to_be_visible()
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name).click()
 
 
 def assert_speaks_of_buttons(page, text):

@@ -39,7 +39,7 @@ def test_the_readmes_demo_is_refused_then_flags_and_leaves_nothing_running(tmp_p
     ran = subprocess.run(["threshold", "demo"], env=env, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert re.search(
-        r"simulated.*No decision has been recorded.*false alarms.*first of \d+ flags.*threshold up\n$",
+        r"simulated.*No decision has been recorded.*false alarms.*first of \d+ cases.*threshold up\n$",
         ran.stdout,
         re.DOTALL,
     )

@@ -66,7 +66,7 @@ def test_only_confirming_that_flag_corrects_a_do_not_contact(college):
     college("review", first, "do-not-contact", "--by", "Mei")
     college("review", first, "confirm", "--by", "Ravi", code=2)
     college("review", first, "confirm", "--by", "Ravi", "--correct")
-    assert set(college.export("contacts")["flag_id"]) == {first, second}
+    assert {row["flag_id"] for row in college.sql("select * from concerns_to_contact")} == {first, second}
     college("review", first, "do-not-contact", "--by", "Mei")
     college("review", first, "dismiss", "--by", "Mei")
     assert college.export("contacts").empty
@@ -141,7 +141,7 @@ def test_opt_outs_are_append_only_until_an_erasure(confirmed):
             with pytest.raises(ThresholdError, match="append-only"):
                 confirmed.sql(statement)
     confirmed("erase", confirmed.who, "--by", "Priya")
-    assert confirmed.sql("select from entries") == []
+    assert confirmed.sql("select from entry_rows") == []
 
 
 def test_an_entry_leaves_the_contact_list_when_its_course_run_ends(college, simulated):

@@ -26,7 +26,9 @@ class Referee:
 
     def check(self, night, threshold, per_week, enrolments):
         """`enrolments` has `learner`, `score`, and `before` and `after`: none, waiting, open or reviewed."""
-        rows = enrolments.query("before != 'reviewed'")
+        rests = enrolments["learner"].isin(enrolments.query("before == 'reviewed'")["learner"])
+        rows = enrolments[~rests | (enrolments["before"] != "none") | (enrolments["after"] != "none")]
+        rows = rows.query("before != 'reviewed'")
         flagged = rows["score"] >= threshold
         assert (flagged == rows["after"].isin(["open", "waiting"])).all(), "a flag is lost, or has not closed"
         assert rows.query("before == 'open' and after == 'waiting'").empty
@@ -72,14 +74,14 @@ def test_the_policy_keeps_its_promises(seed, paces, sometimes_none):
         verdict = decide(Scored(score, learner, *np.zeros((2, size), bool)), threshold, earlier, Clocks(night, 0), pace)
         arrivals[night] += verdict.arrivals
         is_open, states = verdict.opens | verdict.stays, ["open", "waiting", "reviewed"]
-        before = np.select([earlier.is_open, earlier.waiting_since >= 0, earlier.reviewed_on >= 0], states, "none")
+        before = np.select([earlier.is_open, earlier.waiting_since >= 0, earlier.reviewed_score >= 0], states, "none")
         after = np.select([is_open, verdict.waits], states[:2], "none")
         enrolments = pd.DataFrame({"learner": learner, "score": score, "before": before, "after": after})
         referee.check(night, threshold, per_week, enrolments)
         assert arrivals[night] == referee.arrivals[night]
 
         reviewed = is_open & (rng.random(size) < 0.5)
-        earlier.is_open[:], earlier.reviewed_on[reviewed] = is_open & ~reviewed, np.inf
+        earlier.is_open[:], earlier.reviewed_score[reviewed] = is_open & ~reviewed, 2  # which no score can rise above
         earlier.waiting_since[:] = np.where(verdict.waits, np.fmin(earlier.waiting_since, night), np.nan)
 
 

@@ -20,7 +20,7 @@ NIGHT, CALENDAR = 100, 500
 
 
 def reviewed(days_ago, score):
-    return {"reviewed_on": NIGHT - days_ago, "reviewed_score": score}
+    return {"case_reviewed_on": NIGHT - days_ago, "reviewed_score": score}
 
 
 @pytest.mark.parametrize(
@@ -32,13 +32,16 @@ def reviewed(days_ago, score):
         (0.4, {"is_open": True}, False, "closes"),
         (NAN, {"is_open": True}, False, "closes"),
         (NAN, {"is_open": True}, True, None),
-        (0.9, {"snoozed_until": CALENDAR + 1}, False, None),
-        (0.9, {"snoozed_until": CALENDAR}, False, "opens"),
+        (0.9, {"case_snoozed_until": CALENDAR + 1}, False, None),
+        (0.9, {"case_snoozed_until": CALENDAR}, False, "opens"),
         (0.9, reviewed(27, 0.5), False, None),
         (0.61, reviewed(28, 0.5), False, "opens"),
         (0.59, reviewed(28, 0.5), False, None),
         (0.995, reviewed(28, 0.99), False, "opens"),
         (0.55, reviewed(40, 0.5) | {"waiting_since": NIGHT - 1}, False, "opens"),
+        (0.9, {"case_reviewed_on": NIGHT - 27}, False, None),
+        (0.5, {"case_reviewed_on": NIGHT - 28}, False, "opens"),
+        (0.9, {"case_reviewed_on": NIGHT - 1, "waiting_since": NIGHT - 9}, False, "waits"),
         (0.4, {"waiting_since": NIGHT - 1}, False, "closes"),
         (NAN, {"waiting_since": NIGHT - 1}, True, None),
     ],

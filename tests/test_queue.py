@@ -12,8 +12,8 @@ from support import TODAY, later, learners_table
 
 from threshold_core.api import reviewing
 from threshold_core.api.session import connect
+from threshold_core.domain.case import Request
 from threshold_core.domain.errors import BadInput
-from threshold_core.domain.flag import ReviewRequest
 
 NOW = pd.Timestamp(TODAY)
 
@@ -135,7 +135,9 @@ def test_of_two_reviewers_at_once_one_wins_and_the_other_is_told(flagged):
             for flag_id in range(1, 11):
                 together.wait()
                 try:
-                    won.append(reviewing.review(session, flag_id, ReviewRequest(action, by)).flag_id)
+                    learner_key = reviewing.learner_of_flag(session, flag_id)
+                    reviewing.enter(session, learner_key, Request(action, by, flag_id=flag_id))
+                    won.append(flag_id)
                 except BadInput as error:
                     assert "already marked" in str(error)
         return won

@@ -74,7 +74,7 @@ def site(tmp_path_factory, inbox):
             ("dana", "--role", "approver", "--course", "BIO101"),
             ("mei", "--role", "reviewer", "--course", "HIS110"),
         ):
-            threshold("user", "add", name, *options, "--password-stdin", given=PASSWORD)
+            threshold("user", "add", name, *options, f"--email={name}@college.test", "--password-stdin", given=PASSWORD)
         threshold.scheduled = finished(threshold, "scheduled%")
         yield threshold
     finally:
@@ -109,7 +109,7 @@ def test_the_scheduled_night_is_refused_and_staff_are_told(site, inbox):
     assert "threshold approve --record" in body
 
 
-def test_approve_then_work_ten_flags_by_keyboard_then_find_the_confirmed_ones(site, browser):
+def test_approve_then_work_ten_cases_by_keyboard_then_find_the_confirmed_ones(site, browser, inbox):
     page = browser.new_page()
     page.goto(site.started["pages"])
     page.get_by_label("Username").fill("dana")
@@ -130,29 +130,36 @@ def test_approve_then_work_ten_flags_by_keyboard_then_find_the_confirmed_ones(si
     page.get_by_role("button", name="Approve as dana").click()
     expect(page.get_by_text("0.40 (decision 1, in force)")).to_be_visible()
     assert trigger(site, as_of=str(site.sql("select as_of from nights")[0]["as_of"]))[0] == "success"
-    assert len(site.export("flags")) == int(tonight)
+    flags = site.export("flags")
+    assert len(flags) == int(tonight)
+    mornings = {to: (subject, body) for [to], subject, body in inbox["mail"][1:]}
+    for name, theirs in (("dana", flags.query("course != 'HIS110'")), ("mei", flags.query("course == 'HIS110'"))):
+        subject, body = mornings.pop(f"{name}@college.test")
+        assert subject == f"Threshold: {theirs['learner_id'].nunique()} new cases"
+        assert f'href="{site.started["pages"]}"' in body
+    assert mornings == {}
 
     page.get_by_role("link", name="Queue").click()
     assert_usable(page)
     page.keyboard.press("j")
     confirmed = []
     for turn, key in enumerate("cdcscddcsc"):
-        flag_id = int(page.locator(".flag:focus").get_attribute("data-flag"))
+        learner_key = page.locator(".card:focus").get_attribute("data-learner")
         if turn == 0:
             page.keyboard.type("nchecked, decided")
             page.keyboard.press("Enter")
             page.keyboard.press("Escape")
         with page.expect_navigation():
             page.keyboard.press(key)
-        confirmed += [flag_id] * (key == "c")
-    reviews = site.sql("select reviewer::text, note from reviews order by review_id")
+        confirmed += [learner_key] * (key == "c")
+    reviews = site.sql("select reviewer::text, note from reviews where part_of is null order by review_id")
     assert reviews == [{"reviewer": "dana", "note": "checked, decided"}] + [{"reviewer": "dana", "note": None}] * 9
 
     page.get_by_role("link", name="Contact list").click()
-    assert [int(card.get_attribute("data-flag")) for card in page.locator("article").all()] == confirmed
+    assert [card.get_attribute("data-learner") for card in page.locator("article").all()] == confirmed
     assert_usable(page)
     page.locator("article a").first.click()
-    expect(page.get_by_role("img", name="Activity on each day").first).to_be_visible()
+    expect(page.get_by_role("img", name="Activity: on").first).to_be_visible()
     assert_usable(page)
     assert all(url.startswith(site.started["pages"]) for url in requests)
 
@@ -163,7 +170,7 @@ def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_course
         site("run")
     [flag, *_] = site.sql(
         """select * from flag_details where course = 'BIO101'
-        and learner_key not in (select learner_key from flag_details where course = 'HIS110')
+        and learner_key not in (select learner_key from enrolment_details where course = 'HIS110')
         order by status = 'confirmed' desc"""
     )
     admin = (site.home / "passwords" / "admin").read_text().strip()
@@ -175,6 +182,8 @@ def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_course
     form = {
         "token": token,
         "action": "do-not-contact",
+        "learner_key": flag["learner_key"],
+        "ticked": flag["learner_key"],
         "to": "mei",
         "why": "x",
         "chosen_threshold": "0.1",
@@ -182,12 +191,12 @@ def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_course
     }
     before = site.everything()
     routes = [
-        (method, "threshold" + route.path.format(**flag))
+        (method, "threshold" + route.path.format(**flag, assignment_id=1))
         for router in ROUTERS
         for route in router.routes
         for method in route.methods
     ]
-    assert len(routes) >= 9
+    assert len(routes) >= 18
     for method, path in routes:
         stranger, operator, other = (
             users[name].request(method, path, data=form if method == "POST" else None)
@@ -196,9 +205,12 @@ def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_course
         assert (stranger.status_code, operator.status_code) == (303 if method == "GET" else 401, 403)
         assert not LEARNER_DATA.search(stranger.text + operator.text)
         assert flag["learner_id"] not in other.text
-        assert other.status_code in ((200, 404) if method == "GET" else (403, 404))
+        assert other.status_code in ((200, 403, 404) if method == "GET" else (403, 404))
     assert site.everything() == before
     assert flag["learner_id"] in users["dana"].get(f"threshold/learners/{flag['learner_key']}").text
+    with_a_token = {"Authorization": f"Bearer {users['dana'].cookies['_token']}"}
+    assert users[None].get("threshold/api/v1/cases", headers=with_a_token).json()["cases"]
+    assert [users[name].get("threshold/api/v1/cases").status_code for name in (None, "admin")] == [401, 403]
     assert users[None].get("threshold/docs").status_code == 404
     run = {"logical_date": None}
     assert users["mei"].post("api/v2/dags/threshold_nightly/dagRuns", json=run).status_code == 403

@@ -1,5 +1,6 @@
 """What was stored by the code of an earlier release opens whole."""
 
+import csv
 import io
 import json
 import os
@@ -66,7 +67,7 @@ def old(released, simulated, tmp_path_factory):
     try:
         home.export_now = export_on(simulated, TODAY)
         released(home, "load", home.write_folder(home.export_now), *AT_RISK)
-        flags = to_flags(released, home, "--as-of", TODAY).drop_duplicates("learner_id").head(7)
+        flags = to_flags(released, home, "--as-of", TODAY).drop_duplicates("learner_id").head(8)
         ids, home.learners = flags["flag_id"].tolist(), flags["learner_id"].tolist()
         for flag_id in ids[:5]:
             released(home, "review", flag_id, "confirm", "--by", "Ravi", "--note", "Café at 3")
@@ -76,6 +77,9 @@ def old(released, simulated, tmp_path_factory):
             (3, "do-not-contact"),
             (3, "confirm"),
             (5, "snooze"),
+            (7, "confirm"),
+            (7, "contacted"),
+            (7, "dismiss"),
         ):
             released(home, "review", ids[place], action, "--by", "Ravi")
         released(home, "erase", home.learners[6], "--by", "Priya")
@@ -106,7 +110,14 @@ def restored(old, threshold):
 @pytest.mark.parametrize("which", ["old", "restored"])
 def test_a_home_and_a_backup_open_whole_and_go_on(old, fresh, simulated, request, which, tmp_path):
     home = request.getfixturevalue(which)
-    assert {what: home("export", what).out for what in old.exports} == old.exports
+    for what, text in old.exports.items():
+        before, now = (list(csv.reader(io.StringIO(each))) for each in (text, home("export", what).out))
+        assert [row[: len(before[0])] for row in now] == before
+    contacts = home.export("history").query("action == 'contacted'")
+    assert contacts[["learner_id", "result"]].values.tolist() == [
+        [old.learners[1], "reached"],
+        [old.learners[7], "undone"],
+    ]
     for who, flags in old.audits.items():
         assert home.json("audit", who)["flags"] == [flag | {"waiting_since": None} for flag in flags]
     for name, stored in old.rows.items():

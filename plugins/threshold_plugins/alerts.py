@@ -4,7 +4,7 @@ import html
 import logging
 from collections.abc import Sequence
 
-from airflow.sdk import Context
+from airflow.sdk import BaseNotifier, Context
 from airflow.sdk.exceptions import AirflowFailException
 
 from threshold_core.domain.errors import Unavailable
@@ -15,10 +15,19 @@ WEBHOOK = "threshold_webhook"
 log = logging.getLogger(__name__)
 
 
+def deliver(context: Context, notifier: BaseNotifier) -> bool:
+    """Says whether it could."""
+    try:
+        notifier.notify(context)  # calling the notifier itself would run course and column names as templates
+    except Exception as error:  # the message may hold the webhook's secret address
+        log.error("%s could not send its message: %s.", type(notifier).__name__, type(error).__name__)
+        return False
+    return True
+
+
 def send(context: Context, subject: str, lines: Sequence[str]) -> None:
     from airflow.providers.http.notifications.http import HttpNotifier
     from airflow.providers.smtp.notifications.smtp import SmtpNotifier
-    from airflow.sdk import BaseNotifier
 
     subject = f"Threshold: {subject}"
     notifiers: list[BaseNotifier] = []
@@ -32,10 +41,7 @@ def send(context: Context, subject: str, lines: Sequence[str]) -> None:
             )
         )
     for notifier in notifiers:
-        try:
-            notifier.notify(context)  # calling the notifier itself would run course and column names as templates
-        except Exception as error:  # the message may hold the webhook's secret address
-            log.error("%s could not send the alert: %s.", type(notifier).__name__, type(error).__name__)
+        deliver(context, notifier)
 
 
 def on_failure(context: Context) -> None:

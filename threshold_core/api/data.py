@@ -13,7 +13,7 @@ from threshold_core.domain.settings import Settings
 from threshold_core.domain.source import Source, is_url
 from threshold_core.night import loading
 from threshold_core.sources import reading
-from threshold_core.store import loads, scores
+from threshold_core.store import clock, loads, scores
 
 
 def source_at(path: str, format: Format | None, options: Mapping[str, object], settings: Settings) -> Source:
@@ -24,7 +24,9 @@ def source_at(path: str, format: Format | None, options: Mapping[str, object], s
 
 
 def load(session: Session, source: Source, *, replace: bool = False) -> LoadReport:
-    return loading.load(session.db, source, replace=replace)
+    report = loading.load(session.db, source, replace=replace)
+    clock.set_time_zone(session.db, session.settings.time_zone)
+    return report
 
 
 def _stored_form() -> Form | None:

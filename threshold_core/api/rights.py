@@ -1,12 +1,14 @@
-"""What a learner may ask: why was I contacted, and forget me."""
+"""What a learner may ask: what is stored about me, and forget me."""
 
 import logging
 
 from threshold_core.api.session import Session
-from threshold_core.domain.errors import BadInput, ThresholdError, stated
-from threshold_core.domain.flag import Audit, Learner
+from threshold_core.domain.errors import NO_SUCH_ID, BadInput, ThresholdError, stated
+from threshold_core.domain.flag import Learner
+from threshold_core.domain.record import Audit
 from threshold_core.runtime.databases import configured_url
-from threshold_core.store import learners, opt_outs, remains
+from threshold_core.store import learners, remains, stories
+from threshold_core.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -14,15 +16,36 @@ log = logging.getLogger(__name__)
 def find_learner(session: Session, learner_id: str) -> Learner:
     learner = learners.find(session.db, learner_id.strip())
     if not learner:
-        raise BadInput("No learner has that id. Ids are text: 007 is not 7.")
+        raise BadInput(NO_SUCH_ID)
     return learner
 
 
+def _audit(db: Database, learner: Learner, under_other_ids: list[Audit]) -> Audit:
+    from threshold_core.store import records
+
+    key = learner.learner_key
+    [story] = stories.of(db, [key])
+    return Audit(
+        learner_id=learner.learner_id,
+        name=learner.name,
+        email=learner.email,
+        phone=learner.phone,
+        do_not_contact=story.do_not_contact,
+        flags=learners.flags(db, key),
+        referrals=learners.referrals(db, key),
+        history=story.entries,
+        opt_outs=[entry for entry in story.entries if entry.action in ("do-not-contact", "may-contact")],
+        enrolments=records.of(db, learners.enrolments(db, key)),
+        under_other_ids=under_other_ids,
+    )
+
+
 def audit(session: Session, learner_id: str) -> Audit:
-    with session.db.snapshot():
-        key = find_learner(session, learner_id).learner_key
-        flags = [record for _, record in reversed(learners.flags(session.db, key))]
-        return Audit(learner_id, flags, opt_outs.history(session.db, key))
+    db = session.db
+    with db.snapshot():
+        learner = find_learner(session, learner_id)
+        others = [_audit(db, other, []) for other in learners.under_other_ids(db, learner.learner_key)]
+        return _audit(db, learner, others)
 
 
 def erase(session: Session, learner_id: str, *, by: str) -> None:

@@ -14,6 +14,7 @@ class Session:
 
     def __init__(self, db: Database, settings: Callable[[], Settings] = read_settings) -> None:
         self.db, self._settings = db, settings
+        db.show_times_in(lambda: self.settings.time_zone)
 
     @cached_property
     def settings(self) -> Settings:

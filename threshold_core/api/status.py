@@ -12,7 +12,7 @@ from threshold_core.domain.status import Hindsight, KnownOutcomes, Standing, Sta
 from threshold_core.evaluation.hindsight import hindsight
 from threshold_core.policy import gate
 from threshold_core.runtime import databases
-from threshold_core.store import arrivals, decisions, status
+from threshold_core.store import arrivals, caseloads, decisions, status, workloads
 
 
 def standing(session: Session, *, with_answered_failure: bool = False) -> Standing:
@@ -29,6 +29,12 @@ def standing(session: Session, *, with_answered_failure: bool = False) -> Standi
     elif str(gate.lapse(decision)) not in (failure or ""):
         warnings.append(f"{gate.lapse(decision)}, so no flags are written or shown. {gate.HOW_TO_DECIDE}")
     return Standing(decision, night, health.last_good_night_at, health.held, health.drift, warnings)
+
+
+def limits_of_use(session: Session) -> list[str]:
+    """What the latest decision says that the scores must not be used for."""
+    decision = decisions.latest(session.db)
+    return list(decision.must_not_be_used_for) if decision else []
 
 
 def _hindsight(session: Session, known: KnownOutcomes) -> Hindsight:
@@ -53,6 +59,7 @@ def current_status(session: Session) -> Status:
             data=status.data(db),
             awaiting_results=status.awaiting_results(db, today),
             flags=status.queue(db),
+            learners=workloads.of(db, [caseloads.routes_in_use(db)])[0],
             outcomes=[_hindsight(session, known) for known in status.known_outcomes(db, today)],
             standing=standing(session, with_answered_failure=True),
         )

@@ -9,8 +9,13 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 def _cell(value: object) -> object:
-    text = "; ".join(value) if isinstance(value, list) else value
+    text = "; ".join(map(str, value)) if isinstance(value, list) else value
     return f"'{text}" if isinstance(text, str) and text.lstrip().startswith(_STARTS_A_FORMULA) else text
+
+
+def as_it_was(text: str) -> str:
+    """Without the apostrophe that `write_csv` may have put before it."""
+    return text[1:] if text.startswith("'") and text[1:].startswith(_STARTS_A_FORMULA) else text
 
 
 @dataclass(frozen=True)

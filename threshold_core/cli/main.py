@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import typer
 
-from threshold_core.cli import data, decide, desk, evidence, night, operate, staff, status
+from threshold_core.cli import casework, data, decide, evidence, night, operate, rights, staff, status
 from threshold_core.cli.shared import output
 from threshold_core.domain.errors import BadInput, ThresholdError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (data, night, decide, evidence, desk, status, operate):
+for commands in (data, night, decide, evidence, casework, rights, status, operate):
     app.add_typer(commands.app)
 app.add_typer(staff.app, name="user")
 

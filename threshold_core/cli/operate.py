@@ -90,7 +90,7 @@ def restore(file: Path, as_json: AsJson = False) -> None:
 
 @app.command()
 def grant_reading(role: str, as_json: AsJson = False) -> None:
-    """Let a PostgreSQL role read the flags, the decisions and the two views, for BI tools."""
+    """Let a PostgreSQL role read the public tables and views, for BI tools."""
     from threshold_core.api import operating
 
     with connect() as session:

@@ -43,7 +43,7 @@ def _outcome_text(real: "Hindsight") -> str:
 
 
 def _text(now: "Status") -> str:
-    data, flags, standing = now.data, now.flags, now.standing
+    data, flags, people, standing = now.data, now.flags, now.learners, now.standing
     night, decision = standing.published_night, standing.decision
     since = f" (the oldest since {flags.oldest_opened_on})" if flags.waiting else ""
     lines = {
@@ -55,7 +55,11 @@ def _text(now: "Status") -> str:
         and f"{decision.decision_id}, {decision.state}: threshold {threshold(decision.chosen_threshold)}, "
         f"{pace(decision.per_week)}, by {decision.approved_by}, to be reviewed by {decision.review_by}",
         "Not for": decision and "; ".join(decision.must_not_be_used_for),
-        "Flags": f"{flags.waiting:,} to review{since}, {flags.to_contact:,} to contact",
+        "Flags": f"{flags.waiting:,} to review{since}",
+        "Learners": f"{people.cases:,} to review, {people.to_contact:,} to contact",
+        "Contacts": people.confirmed > 0
+        and f"of {people.confirmed:,} confirmed in running courses, {people.reached:,} reached, "
+        f"and {people.tried:,} tried without success",
         "Reviews": flags.confirm_rate is not None
         and f"{flags.confirmed:,} confirmed ({percent(flags.confirm_rate)}), "
         f"{flags.dismissed:,} dismissed ({percent(flags.dismiss_rate)})",

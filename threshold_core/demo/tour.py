@@ -46,19 +46,23 @@ def _run_dag(settings: Settings, *, refused: bool) -> str:
 
 def _results(session: Session) -> str:
     swept = deciding.sweep_on_show(session, [tenths / 10 for tenths in range(2, 9)], SAMPLE.per_week)
-    flags = caseloads.queue(
-        session, caseloads.caseload_of(session, staff.admit(session, Login("demo"))), QueueView(), size=5
-    )
+    caseload = caseloads.caseload_of(session, staff.admit(session, Login("demo")))
+    queue = caseloads.queue(session, caseload, QueueView(), size=5)
     first = [
-        [str(flag.flag_id), flag.learner_id, flag.course, display.score_beside(flag.score, flag.threshold), reason]
-        for flag in flags.flags[:5]
-        for reason in (flag.reasons or [])[:1]
+        [
+            story.learner.learner_id,
+            ", ".join(flag.course for flag in story.case),
+            display.score_beside(story.case[0].score or 0, story.case[0].threshold or 0),
+            *(story.case[0].reasons or [""])[:1],
+        ]
+        for story in queue.stories
     ]
+    cases, waiting = sum(queue.figures.counts.values()), queue.figures.waiting_for_a_place
     return (
         f"What each threshold would do, on simulated learners:\n\n{tables.sweep_tables(swept)}\n\n"
-        f"The first of {sum(flags.counts.values())} flags; {flags.waiting_for_a_place} more learners wait for a place. "
+        f"The first of {cases} cases; {waiting} more learners wait for a place. "
         "Nobody is contacted until a reviewer confirms:\n\n"
-        + display.table(["flag", "learner", "course", "score", "first reason"], first, text_columns=5)
+        + display.table(["learner", "courses", "score", "first reason"], first, text_columns=4)
     )
 
 

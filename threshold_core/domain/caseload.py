@@ -1,24 +1,34 @@
-"""Staff, and what each of them is shown."""
+"""What each member of staff is shown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal, NamedTuple
 
-from threshold_core.domain.flag import Entry, Flag, FlagRecord
+from threshold_core.domain.case import Story
+from threshold_core.domain.flag import Learner
+from threshold_core.domain.staff import StaffMember
 
 Tab = Literal["waiting", "silent", "snoozed"]
 Whose = Literal["", "mine", "nobodys"]
+Export = Literal["scores", "flags", "cases", "contacts", "history"]
 
 
 @dataclass(frozen=True)
 class Caseload:
-    """The flags that one member of staff may see, by their routes."""
+    """The flags and referrals that one member of staff may see, by their routes. A tutor has none."""
 
-    username: str
-    is_approver: bool
+    member: StaffMember
     own: list[str]
     unclaimed: list[str]  # for an approver, the routes that reach nobody
+
+    @property
+    def username(self) -> str:
+        return self.member.username
+
+    @property
+    def is_approver(self) -> bool:
+        return self.member.is_approver
 
     @property
     def routes(self) -> list[str]:
@@ -38,53 +48,65 @@ class QueueView:
     tab: Tab = "waiting"
     whose: Whose = ""
     course: str = ""
-    search: str = ""
     page: int = 1
 
 
 @dataclass(frozen=True)
-class QueuePage:
-    flags: list[Flag]  # a learner's stand together
-    has_more: bool
-    counts: dict[Tab, int]  # in the whole caseload
+class QueueFigures:
+    """Of a whole caseload, in learners."""
+
+    counts: dict[Tab, int]
+    oldest: dict[Tab, date | None]
     courses: list[str]
-    waiting_for_a_place: int  # learners
-    oldest: date | None
+    waiting_for_a_place: int
+
+
+@dataclass(frozen=True)
+class QueuePage:
+    stories: list[Story]
+    has_more: bool
+    figures: QueueFigures
 
 
 @dataclass(frozen=True)
 class Contact:
-    flag_id: int
+    """A row of the contact list."""
+
     learner_key: int
     learner_id: str
     name: str | None
     email: str | None
     phone: str | None
-    course: str
-    term: str
+    courses: list[str]
     reasons: list[str] | None
+    note: str | None
     confirmed_by: str
     confirmed_at: datetime
     last_contacted_at: datetime | None
-    total: int  # on the whole list
+    attempts: int
 
 
 @dataclass(frozen=True)
-class EnrolmentStory:
-    """Points are by course day or, for one table, by day since the first score."""
-
-    flags: list[tuple[Flag, FlagRecord]]  # newest first
-    dated: bool
-    days: int
-    scores: list[tuple[int, float]]
-    activity: list[tuple[int, float]] | None  # None: the course run has none
+class ContactPage:
+    contacts: list[tuple[Contact, Story]]
+    total: int
 
 
 @dataclass(frozen=True)
-class LearnerStory:
-    latest: Flag
-    enrolments: list[EnrolmentStory]
-    opt_outs: list[Entry]
+class Seat:
+    """An enrolment that is within somebody's reach."""
+
+    enrolment_key: int
+    learner_key: int
+    course: str
+
+
+@dataclass(frozen=True)
+class Pupil:
+    """A learner as their tutor sees them."""
+
+    learner: Learner
+    courses: list[str]
 
 
 @dataclass(frozen=True)

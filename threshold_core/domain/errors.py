@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each message says what is wrong and how to go on."""
 
+NO_SUCH_ID = "No learner has that id. Ids are text: 007 is not 7."
+
 
 class ThresholdError(Exception):
     """Running again will not help until a person has changed something."""
@@ -36,6 +38,10 @@ class Stale(BadInput):
 
 class Unusable(BadInput):
     """A value in a form names nothing that could be meant."""
+
+
+class BadDate(Unusable):
+    """A snooze cannot end then."""
 
 
 class Refused(ThresholdError):

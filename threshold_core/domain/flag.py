@@ -1,10 +1,9 @@
-"""Flags, and what people have entered about them and their learners."""
+"""Flags, and the learners whom they are about."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-Action = Literal["confirm", "dismiss", "snooze", "contacted", "do-not-contact", "may-contact"]
 Status = Literal["waiting", "open", "snoozed", "confirmed", "dismissed", "contacted", "do-not-contact", "closed"]
 
 
@@ -17,59 +16,21 @@ class Learner:
     email: str | None
     phone: str | None
 
-
-@dataclass(frozen=True)
-class Flag:
-    flag_id: int
-    learner_key: int
-    learner_id: str
-    name: str | None
-    do_not_contact: bool
-    enrolment_key: int
-    course: str
-    term: str
-    status: Status
-    opened_on: date | None  # when it reached the queue
-    as_of: date
-    score: float
-    threshold: float
-    reasons: list[str] | None
-    is_repeat: bool  # an earlier flag of the enrolment was reviewed
-    snoozed_until: date | None
-    closed_because: str | None
-    route: str  # it reaches the staff who have this among theirs
+    @property
+    def called(self) -> str:
+        return self.name or f"Learner {self.learner_id}"
 
 
 @dataclass(frozen=True)
 class Review:
     review_id: int
     flag_id: int
-    action: Action
+    action: str
     reviewer: str
     note: str | None
     snoozed_until: date | None
     corrects: bool  # knowingly overrides another reviewer
     reviewed_at: datetime
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A review, an opt-out or the lifting of one."""
-
-    action: Action
-    made_by: str | None  # None: the source said it
-    note: str | None
-    made_at: datetime
-
-
-@dataclass(frozen=True)
-class ReviewRequest:
-    action: Action
-    by: str
-    note: str | None = None
-    until: date | None = None  # for a snooze
-    corrects: bool = False  # overriding another's entry needs this, so that a race has one winner
-    seen_entry: int | None = None  # from a page: the last entry that existed when it was opened
 
 
 @dataclass(frozen=True)
@@ -95,10 +56,3 @@ class FlagRecord:
     why: str
     must_not_be_used_for: list[str]
     reviews: list[Review]
-
-
-@dataclass(frozen=True)
-class Audit:
-    learner_id: str
-    flags: list[FlagRecord]  # oldest first
-    opt_outs: list[Entry]

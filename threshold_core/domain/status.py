@@ -6,6 +6,7 @@ from datetime import date, datetime
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.night import Hold, Publication
 from threshold_core.domain.sweep import SweepRow
+from threshold_core.domain.team import Workload
 from threshold_core.domain.term import OverTerm
 
 
@@ -95,5 +96,6 @@ class Status:
     data: LoadedData | None
     awaiting_results: list[str]
     flags: QueueCounts
+    learners: Workload  # of the whole team
     outcomes: list[Hindsight]
     standing: Standing = field(metadata={"inline": True})

@@ -64,7 +64,7 @@ def replay(scores: Floats, learner: Ints, threshold: float, paces: Sequence[int]
         pace = Pace(paces[night], [*arrivals[1 - WEEK :], 0]) if paces else None
         scored, clocks = flagging.Scored(tonight, learner, held=nobody, opted_out=nobody), flagging.Clocks(night, night)
         verdict = flagging.decide(scored, threshold, earlier, clocks, pace)
-        flagging.review_at_once(earlier, verdict, tonight, night)
+        flagging.review_at_once(earlier, verdict, scored, night)
         opens = np.flatnonzero(verdict.opens)
         first_opened[opens] = np.fmin(first_opened[opens], night)
         waited |= verdict.waits

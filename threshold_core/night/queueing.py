@@ -49,9 +49,11 @@ def rule(db: Database, night: SweepSummary, scores: "pd.Series[float]", rules: Q
     threshold = rules.threshold
     flagged = scores[reaches(scores.to_numpy(), threshold)]
     everyone = publishing.earlier_flags(db, night.as_of, flagged.index)
+    learner = np.unique(everyone["learner_key"], return_inverse=True)[1]
+    by_learner = everyone.groupby(learner).first().reindex(range(len(everyone)))
     scored = flagging.Scored(
         score=flagged.reindex(everyone.index).to_numpy(),
-        learner=np.unique(everyone["learner_key"], return_inverse=True)[1],
+        learner=learner,
         held=np.isin(everyone["run_key"], [run.run_key for run in night.held]),
         opted_out=(everyone["opted_out"] > 0).to_numpy(),
     )
@@ -59,8 +61,10 @@ def rule(db: Database, night: SweepSummary, scores: "pd.Series[float]", rules: Q
         is_open=(everyone["is_open"] > 0).to_numpy(),
         waiting_since=everyone["waiting_since"].to_numpy(),
         snoozed_until=everyone["snoozed_until"].to_numpy(),
-        reviewed_on=everyone["reviewed_on"].to_numpy(),
         reviewed_score=everyone["reviewed_score"].to_numpy(),
+        case_reviewed_on=by_learner["case_reviewed_on"].to_numpy(),
+        case_snoozed_until=by_learner["case_snoozed_until"].to_numpy(),
+        is_referred=(by_learner["is_referred"] > 0).to_numpy(),
     )
     clocks = flagging.Clocks(night=day_number(night.as_of), calendar=day_number(clock.today(db)))
     pace = _pace(db, night.as_of, rules.per_week) if rules.per_week else None

@@ -36,8 +36,11 @@ class EarlierFlags:
     is_open: Bools  # it has a flag that is open or snoozed
     waiting_since: Floats  # NaN unless it has a flag that waits for a place
     snoozed_until: Floats  # the latest date, even of a flag that has closed since. NaN if there is none
-    reviewed_on: Floats  # the night's date on its latest reviewed flag. NaN if there is none
     reviewed_score: Floats  # the highest score of a reviewed flag
+    # These are by the learner's number.
+    case_reviewed_on: Floats  # the night's date at the latest review of a flag or referral of theirs. NaN if none
+    case_snoozed_until: Floats
+    is_referred: Bools  # they are in the queue for a referral
 
     @property
     def is_waiting(self) -> Bools:
@@ -48,7 +51,16 @@ class EarlierFlags:
 
     @staticmethod
     def none(enrolments: int) -> "EarlierFlags":
-        return EarlierFlags(np.zeros(enrolments, bool), *np.full((4, enrolments), np.nan))
+        nobody, never = np.zeros(enrolments, bool), np.full(enrolments, np.nan)
+        return EarlierFlags(
+            is_open=nobody.copy(),
+            waiting_since=never.copy(),
+            snoozed_until=never.copy(),
+            reviewed_score=never.copy(),
+            case_reviewed_on=never.copy(),
+            case_snoozed_until=never.copy(),
+            is_referred=nobody.copy(),
+        )
 
 
 @dataclass(frozen=True)
@@ -60,23 +72,30 @@ class Verdict:
     arrivals: int  # learners who were not in the queue, and now are
 
 
-def _is_resting(scores: Floats, earlier: EarlierFlags, clocks: Clocks, rise: float) -> Bools:
-    too_soon = earlier.reviewed_on > clocks.night - REST_DAYS
-    before = earlier.reviewed_score
-    has_not_risen: Bools = scores * (1 - before) < rise * before * (1 - scores)
-    return earlier.is_snoozed(clocks) | too_soon | has_not_risen
+def _has_risen(scores: Floats, before: Floats, rise: float) -> Bools:
+    """True where nothing was reviewed before."""
+    has_not: Bools = scores * (1 - before) < rise * before * (1 - scores)
+    return ~has_not
+
+
+def _is_resting(learner: Ints, earlier: EarlierFlags, clocks: Clocks) -> Bools:
+    is_too_soon = earlier.case_reviewed_on[learner] > clocks.night - REST_DAYS
+    return is_too_soon | (earlier.case_snoozed_until[learner] > clocks.calendar)
 
 
 def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Clocks, pace: Pace | None) -> Verdict:
     flagged = reaches(scored.score, threshold) & ~scored.held
     was_waiting = earlier.is_waiting
     rise = RISE_WHILE_OTHERS_WAIT if pace and (was_waiting & flagged).any() else RISE_IN_ODDS
-    due = flagged & ~earlier.is_open & (was_waiting | ~_is_resting(scored.score, earlier, clocks, rise))
+    wanted = was_waiting | _has_risen(scored.score, earlier.reviewed_score, rise)
+    candidates = np.flatnonzero(flagged & ~earlier.is_open & wanted)
+    candidates = candidates[~_is_resting(scored.learner[candidates], earlier, clocks)]
+    due = flagged & was_waiting  # a flag that waits is never dropped, though its learner rests after a referral
+    due[candidates] = True
 
-    has_a_place = np.zeros(len(due), bool)  # by learner
+    has_a_place = earlier.is_referred.copy()  # by learner
     has_a_place[scored.learner[earlier.is_open]] = True
     in_the_queue = np.count_nonzero(has_a_place)
-    candidates = np.flatnonzero(due)
     asking = candidates[~has_a_place[scored.learner[candidates]]]
     arriving = scored.learner[asking]
     if pace:
@@ -96,9 +115,10 @@ def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Cloc
     )
 
 
-def review_at_once(earlier: EarlierFlags, verdict: Verdict, scores: Floats, night: int) -> None:
+def review_at_once(earlier: EarlierFlags, verdict: Verdict, scored: Scored, night: int) -> None:
     """Brings the flags to how they would stand if each that opened tonight were reviewed before the next night."""
     opens = np.flatnonzero(verdict.opens)
-    earlier.reviewed_on[opens], earlier.reviewed_score[opens] = night, scores[opens]
+    earlier.reviewed_score[opens] = scored.score[opens]
+    earlier.case_reviewed_on[scored.learner[opens]] = night
     earlier.waiting_since[verdict.opens | verdict.closes] = np.nan
     earlier.waiting_since[verdict.waits & ~earlier.is_waiting] = night

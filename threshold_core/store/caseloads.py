@@ -1,69 +1,72 @@
-"""Staff, and the flags that reach each of them."""
+"""The cases and the contacts that have some routes."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import get_args
 
-from threshold_core.domain.caseload import Contact, Listing, QueuePage, QueueView, Tab
-from threshold_core.domain.flag import Flag
+from threshold_core.domain.caseload import Contact, Listing, QueueFigures, QueueView, Tab
 from threshold_core.store.database import Database, array
-from threshold_core.store.reviews import listing
+from threshold_core.store.exports import listing
 
 SILENT_DAYS = 28
+TABS: tuple[Tab, ...] = get_args(Tab)
 
-# The distinct routes, by stepping through the index: there are few routes and many flags.
+# The distinct routes, by stepping through the indexes: there are few routes and many flags.
 _ALL_ROUTES = """
 with recursive routes (route) as (
-    select min(route) from flags
-    union all select (select min(route) from flags where route > r.route) from routes r where r.route is not null
+    select min(route) from concerns
+    union all select (select min(route) from concerns where route > r.route) from routes r where r.route is not null
 )
 select array(select route from routes where route is not null)
 """
 
-_MINE = """
-with mine as not materialized (
-    select flag_id, learner_key, run_key, is_repeat, score, opened_on, case
-        when snoozed_until > (table today) then 'snoozed'
-        when days_silent >= %(silent_days)s then 'silent' else 'waiting'
-    end as tab
-    from flags
-    where route = any(%(routes)s) and status in ('open', 'snoozed') and decision_id = any(%(decisions)s)
-), shown as not materialized (
-    select * from mine where tab = %(tab)s
-        and (%(course)s = '' or run_key in (select run_key from course_runs where course = %(course)s))
-        and (%(search)s = '' or exists (
-            select from learners l where l.learner_key = mine.learner_key
-                and (strpos(lower(learner_id), lower(%(search)s)) > 0 or strpos(lower(name), lower(%(search)s)) > 0)
-        ))
+# A case stands where its most pressing concern does. `tab` is a place in TABS.
+_CASES = f"""
+with theirs as materialized (
+    select learner_key, run_key, opened_on, score,
+        case when not is_due then 2 when days_silent >= {SILENT_DAYS} then 1 else 0 end as tab,
+        case when referral_id is not null then 0 when not is_repeat then 1 else 2 end as kind
+    from concern_states where is_open and route = any(%(routes)s)
+), cases as materialized (
+    select learner_key, min(tab) as tab, min(kind) as kind, max(score) as score, min(opened_on) as opened_on
+    from theirs group by learner_key
+), shown as (
+    select learner_key from cases
+    where tab = any(%(tabs)s) and (%(course)s = '' or learner_key in (
+        select learner_key from theirs join course_runs using (run_key) where course = %(course)s
+    ))
+    order by tab, kind, case when kind = 0 then opened_on end, score desc, learner_key offset %(skip)s limit %(size)s
 )
 """
 
-_COUNTS = """
-select tab, course, sum(flags)::integer as flags, min(oldest) as oldest
-from (select tab, run_key, count(*) as flags, min(opened_on) as oldest from mine group by 1, 2) counted
-join course_runs using (run_key) group by tab, course order by course
-"""
-
-# A learner stands where their most pressing flag does, and their other flags come with it.
 _PAGE = """
-select theirs.flag_ids
-from (select * from shown order by is_repeat, score desc, flag_id offset 0) flag, lateral (
-    select array_agg(flag_id order by is_repeat, score desc, flag_id) as flag_ids
-    from shown where learner_key = flag.learner_key
-) theirs
-where theirs.flag_ids[1] = flag.flag_id
-order by is_repeat, score desc, flag.flag_id offset %(skip)s limit %(size)s + 1
+select array(table shown) as learner_keys,
+    array_agg(tab) as tabs, array_agg(cases) as counts, array_agg(oldest) as oldest,
+    array(select distinct course from course_runs where run_key in (select run_key from theirs) order by 1) as courses,
+    (
+        select count(distinct learner_key) from flags
+        where status = 'waiting' and route = any(%(routes)s) and decision_id = any(array(table standing_decisions))
+    ) as waiting_for_a_place
+from (select tab, count(*) as cases, min(opened_on) as oldest from cases group by tab) by_tab
 """
 
-_WITHOUT_A_PLACE = """
-select count(distinct learner_key) from flags
-where status = 'waiting' and route = any(%(routes)s) and decision_id = any(%(decisions)s)
+# The view `contact_list`, made from one caseload's rows.
+_CONTACT_LIST = """
+with listed as (
+    select * from contact_rows where route = any(%(routes)s) and learner_key > %(after)s
+), each_learner as (
+    select (array_agg(review_id order by score desc nulls last, review_id))[1] as review_id,
+        array_remove(array_agg(distinct course), '') as courses,
+        (array_remove(array_agg(note order by review_id desc), null))[1] as note, max(attempts) as attempts
+    from listed group by learner_key
+)
+select learner_key, flag_id, learner_id, course, term, score, threshold, as_of, status, decision_id,
+    must_not_be_used_for, reasons, name, email, phone, confirmed_by, confirmed_at, last_contacted_at,
+    courses, e.note, e.attempts
+from listed join each_learner e using (review_id)
 """
 
-_CONTACTS = """
-from contact_list c join flags f using (flag_id)
-where f.route = any(%(routes)s) and f.status = 'confirmed' order by confirmed_at, flag_id
-"""
+# Those whom nobody has tried come first. An attempt sends a learner to the back.
+_IN_TURN = "order by attempts > 0, case when attempts > 0 then last_contacted_at else confirmed_at end, learner_key"
 
 
 def routes_in_use(db: Database) -> list[str]:
@@ -82,56 +85,44 @@ def enrolments_by_route(db: Database, enrolment_keys: Iterable[int]) -> dict[str
     return {row["route"]: row["enrolments"] for row in rows}
 
 
-def queue(db: Database, routes: list[str], view: QueueView, *, size: int) -> QueuePage:
-    """One page of `size` learners, and the counts for the whole caseload."""
-    values = asdict(view) | {"routes": routes, "silent_days": SILENT_DAYS, "size": size}
-    values |= {"skip": size * (view.page - 1), "decisions": db.value("select array(table standing_decisions)")}
-    counts, learners = db.rows(_MINE + _COUNTS, **values), db.rows(_MINE + _PAGE, **values)
-    flags = db.all(
-        Flag,
-        "select * from flag_details where flag_id = any(%(ids)s) order by array_position(%(ids)s::bigint[], flag_id)",
-        ids=[flag_id for learner in learners[:size] for flag_id in learner["flag_ids"]],
+def queue(db: Database, routes: list[str], view: QueueView, *, skip: int, size: int) -> tuple[list[int], QueueFigures]:
+    """The keys of some learners of one tab, in the queue's order."""
+    values = {"routes": routes, "tabs": [TABS.index(view.tab)], "course": view.course, "skip": skip, "size": size}
+    [row] = db.rows(_CASES + _PAGE, **values)
+    tabs = [TABS[place] for place in row["tabs"] or ()]
+    figures = QueueFigures(
+        counts=dict.fromkeys(TABS, 0) | dict(zip(tabs, row["counts"] or (), strict=True)),
+        oldest=dict.fromkeys(TABS) | dict(zip(tabs, row["oldest"] or (), strict=True)),
+        courses=row["courses"],
+        waiting_for_a_place=row["waiting_for_a_place"],
     )
-    return QueuePage(
-        flags=flags,
-        has_more=len(learners) > size,
-        counts={tab: sum(row["flags"] for row in counts if row["tab"] == tab) for tab in get_args(Tab)},
-        courses=list(dict.fromkeys(row["course"] for row in counts)),
-        waiting_for_a_place=db.value(_WITHOUT_A_PLACE, **values),
-        oldest=min((row["oldest"] for row in counts if row["tab"] == view.tab), default=None),
+    return row["learner_keys"], figures
+
+
+def first_due(db: Database, routes: list[str], course: str, most: int) -> list[int]:
+    """The keys of the learners at the head of the queue, and then of the silent."""
+    query = f"{_CASES} select array(table shown)"
+    return list(db.value(query, routes=routes, tabs=[0, 1], course=course, skip=0, size=most))
+
+
+def due_after(db: Database, routes: list[str], after: int, most: int) -> list[int]:
+    """Learners' keys in their own order, which stays the same as cases come and go."""
+    query = """select array(
+        select distinct learner_key from concern_states
+        where is_due and route = any(%(routes)s) and learner_key > %(after)s order by 1 limit %(most)s)"""
+    return list(db.value(query, routes=routes, after=after, most=most))
+
+
+def contacts_in_turn(db: Database, routes: list[str]) -> list[Contact]:
+    return db.all(Contact, f"select * from ({_CONTACT_LIST}) theirs {_IN_TURN}", routes=routes, after=0)
+
+
+def contacts_after(db: Database, routes: list[str], after: int, most: int) -> list[Contact]:
+    return db.all(
+        Contact, f"{_CONTACT_LIST} order by learner_key limit %(most)s", routes=routes, after=after, most=most
     )
-
-
-def flag_within(db: Database, flag_id: int, routes: list[str]) -> Flag | None:
-    query = (
-        "select * from flag_details where flag_id = %(flag_id)s and route = any(%(routes)s) and opened_on is not null"
-    )
-    return db.first(Flag, query, flag_id=flag_id, routes=routes)
-
-
-def route_of(db: Database, flag_id: int) -> str | None:
-    route: str | None = db.value("select route from flags where flag_id = %(it)s", it=flag_id)
-    return route
-
-
-def assign(db: Database, flag_id: int, username: str, unclaimed: list[str]) -> str | None:
-    """Only a flag that still has one of the `unclaimed` routes. Returns the route that it has afterwards."""
-    with db.transaction():
-        db.run(
-            """select await_turn();
-            update enrolments e set assigned_to = %(to)s from flags f
-            where f.flag_id = %(flag_id)s and f.enrolment_key = e.enrolment_key and f.route = any(%(unclaimed)s)""",
-            to=username,
-            flag_id=flag_id,
-            unclaimed=unclaimed,
-        )
-        return route_of(db, flag_id)
-
-
-def contacts(db: Database, routes: list[str], *, limit: int) -> list[Contact]:
-    query = f"select c.*, f.learner_key, count(*) over () as total {_CONTACTS} limit %(limit)s"
-    return db.all(Contact, query, routes=routes, limit=limit)
 
 
 def contact_listing(db: Database, routes: list[str]) -> Listing:
-    return listing(db, f"select c.* {_CONTACTS}", routes=routes)
+    keyed = listing(db, f"select * from ({_CONTACT_LIST}) theirs {_IN_TURN}", routes=routes, after=0)
+    return Listing(keyed.header[1:], [row[1:] for row in keyed.rows])

@@ -1,4 +1,4 @@
-"""The calendar by which snoozes end. SQL users' views need it too, so the database keeps the college's time zone."""
+"""The two clocks as the database has them. SQL users' views need them too, so it keeps the college's time zone."""
 
 from datetime import date
 from zoneinfo import ZoneInfo
@@ -12,4 +12,9 @@ def set_time_zone(db: Database, time_zone: ZoneInfo) -> None:
 
 def today(db: Database) -> date:
     found: date = db.value("table today")
+    return found
+
+
+def tonight(db: Database) -> date:
+    found: date = db.value("table tonight")
     return found

@@ -8,7 +8,7 @@ from psycopg2.extensions import make_dsn
 
 from threshold_core.store.database import Address, Database
 
-PUBLIC = ("flags", "decisions", "review_queue", "contact_list")
+PUBLIC = ("flags", "decisions", "review_queue", "cases", "contact_list", "history")
 
 
 def ensure_database(address: Address, name: str) -> None:

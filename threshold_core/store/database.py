@@ -5,15 +5,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import psycopg2
 import pydantic_core
+from psycopg2.extensions import PYDATETIMETZ, new_type, parse_dsn, register_type
 from psycopg2.extensions import connection as Connection
 from psycopg2.extensions import cursor as Cursor
-from psycopg2.extensions import parse_dsn
 from psycopg2.extras import RealDictCursor
 from pydantic import TypeAdapter
 
@@ -52,7 +53,21 @@ class Database:
     def cursor(self, kind: type[Cursor] = Cursor) -> Iterator[Cursor]:
         """Threads take turns: psycopg2 would let another's statement cut into a COPY."""
         with self._turn, self.connection.cursor(cursor_factory=kind) as cursor:
-            yield cursor
+            try:
+                yield cursor
+            except psycopg2.IntegrityError as error:
+                if known := _ERRORS.get(error.diag.constraint_name or ""):
+                    raise known(str(error.diag.message_primary)) from None
+                raise
+
+    def show_times_in(self, zone: Callable[[], tzinfo]) -> None:
+        """Every moment that is read from now on is in that time zone."""
+
+        def local(text: str | bytes | None, cursor: Cursor) -> datetime | None:
+            moment: datetime | None = PYDATETIMETZ(text, cursor)
+            return moment and moment.astimezone(zone())
+
+        register_type(new_type(PYDATETIMETZ.values, "LOCAL_TIME", local), self.connection)
 
     def run(self, sql: str, /, **values: object) -> int:
         """Execute a statement, and return how many rows it touched."""
@@ -89,13 +104,8 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        try:
-            with self.connection:
-                yield
-        except psycopg2.IntegrityError as error:
-            if known := _ERRORS.get(error.diag.constraint_name or ""):
-                raise known(str(error.diag.message_primary)) from None
-            raise
+        with self.connection:
+            yield
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

@@ -15,7 +15,9 @@ from threshold_core.store.frames import pack
 _DELETE = """
 delete from opt_out_lifts where learner_key = %(learner)s;
 delete from opt_outs where learner_key = %(learner)s;
-delete from reviews where flag_id in (select flag_id from flags where learner_key = %(learner)s);
+delete from reviews where learner_key = %(learner)s;
+delete from referrals where learner_key = %(learner)s;
+delete from requests where %(learner)s = any(learner_keys);
 delete from flags where learner_key = %(learner)s;
 delete from scores where sweep_id in (select sweep_id from sweeps) and enrolment_key = any(%(enrolments)s);
 delete from tonights_examples;
@@ -23,11 +25,7 @@ delete from enrolments where learner_key = %(learner)s;
 delete from learners where learner_key = %(learner)s;
 """
 
-_NOTES = {
-    "reviews": ("review_id", "reviews join flags using (flag_id)"),
-    "opt_outs": ("opt_out_id", "opt_outs"),
-    "opt_out_lifts": ("lift_id", "opt_out_lifts"),
-}
+_NOTES = {"reviews": "review_id", "referrals": "referral_id", "opt_outs": "opt_out_id", "opt_out_lifts": "lift_id"}
 
 
 def _erasures(db: Database) -> Erasures:
@@ -91,9 +89,9 @@ def _rewrite_partitions(db: Database, runs: list[int], gone: list[int]) -> None:
 
 
 def _blot_notes(db: Database, learner: Learner) -> None:
-    for table, (key, rows) in _NOTES.items():
+    for table, key in _NOTES.items():
         for row in db.rows(
-            f"""select {key} as key, note, name from {rows} join learners using (learner_key)
+            f"""select {key} as key, note, name from {table} join learners using (learner_key)
             where exists (select from unnest(%(terms)s) term where strpos(lower(note), lower(term)) > 0)
                 or octet_length(note) > length(note)  -- lower() may not know the letter""",
             terms=search_terms(learner),

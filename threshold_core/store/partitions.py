@@ -35,23 +35,30 @@ def work_in(packed: dict[str, bytes]) -> Events:
     return Events(schemas.blank(schemas.ACTIVITY), **work)
 
 
+def events_in(packed: dict[str, bytes]) -> Events:
+    return replace(work_in(packed), activity=unpack(packed["activity"], schemas.ACTIVITY))
+
+
+def attributes_of(db: Database, partition_key: int) -> pd.DataFrame:
+    value = db.value("select attributes from partitions where partition_key = %(it)s", it=partition_key)
+    if value is None:
+        raise Superseded
+    return unpack(value)
+
+
 class _Archive:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._events = lru_cache(KEPT_OPEN)(self._read_events)
 
     def _read_events(self, partition_key: int) -> Events:
-        packed = packed_events(self._db, partition_key)
-        return replace(work_in(packed), activity=unpack(packed["activity"], schemas.ACTIVITY))
+        return events_in(packed_events(self._db, partition_key))
 
     def events(self, partition_key: int) -> Events:
         return self._events(partition_key)
 
     def attributes(self, partition_key: int) -> pd.DataFrame:
-        value = self._db.value("select attributes from partitions where partition_key = %(it)s", it=partition_key)
-        if value is None:
-            raise Superseded
-        return unpack(value)
+        return attributes_of(self._db, partition_key)
 
     def details(self, enrolment_keys: Iterable[int]) -> pd.DataFrame:
         return people.details(self._db, enrolment_keys)
@@ -73,21 +80,6 @@ def college(db: Database, form: Form) -> College:
     enrolments = enrolments.reset_index(names="place").join(runs, on="run_key")
     enrolments["at_risk"] = form.label(enrolments["outcome"])
     return College([parsed(Partition, row) for row in rows], runs, enrolments, _Archive(db))
-
-
-def activity_of(db: Database, enrolment_key: int) -> pd.DataFrame | None:
-    """One enrolment's rows. Nothing if its whole course run has none."""
-    rows = db.rows(
-        """select activity, array(select enrolment_key from enrolments where run_key = e.run_key) as classmates
-        from enrolments e join partitions on run_key = any(run_keys) and activity is not null
-        where enrolment_key = %(it)s""",
-        it=enrolment_key,
-    )
-    if not rows:
-        return None
-    activity = unpack(rows[0]["activity"], schemas.ACTIVITY)
-    has_any = activity["enrolment_key"].isin(rows[0]["classmates"]).any()
-    return activity[activity["enrolment_key"] == enrolment_key] if has_any else None
 
 
 @dataclass(frozen=True)

@@ -15,21 +15,31 @@ from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out
 
 _EARLIER = """
-with earlier as (
+with running as (
+    select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s
+), earlier as (
     select enrolment_key, count(*) filter (where status in ('open', 'snoozed')) as is_open,
         max(waiting_since) filter (where status = 'waiting') - date '1970-01-01' as waiting_since,
         max(snoozed_until) - date '1970-01-01' as snoozed_until,
-        max(as_of) filter (where is_reviewed) - date '1970-01-01' as reviewed_on,
-        max(score) filter (where is_reviewed) as reviewed_score
-    from flags, lateral (select status not in ('waiting', 'open', 'snoozed', 'closed') as is_reviewed) kind
-    where status in ('waiting', 'open', 'snoozed')
-        or run_key in (select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s)
+        max(score) filter (where status not in ('waiting', 'open', 'snoozed', 'closed')) as reviewed_score
+    from flags where status in ('waiting', 'open', 'snoozed') or run_key in (table running)
     group by enrolment_key
+), cases as (
+    select learner_key, max(reviewed_on) - date '1970-01-01' as case_reviewed_on,
+        max(snoozed_until) filter (where run_key in (table running)) - date '1970-01-01' as case_snoozed_until,
+        count(*) filter (where is_a_referral and status in ('open', 'snoozed')) as is_referred
+    from (
+        select learner_key, run_key, status, snoozed_until, false as is_a_referral,
+            case when status not in ('snoozed', 'closed') then as_of end as reviewed_on
+        from flags where status not in ('waiting', 'open') and (status <> 'closed' or snoozed_until is not null)
+        union all select learner_key, run_key, status, snoozed_until, true, reviewed_on from referrals
+    ) concerns group by learner_key
 )
-select enrolment_key, learner_key, run_key, is_open, waiting_since, snoozed_until, reviewed_on, reviewed_score,
+select enrolment_key, learner_key, run_key, is_open, waiting_since, snoozed_until, reviewed_score,
+    case_reviewed_on, case_snoozed_until, is_referred,
     (learner_key in (select learner_key from standing_opt_outs))::integer as opted_out
 from earlier full join unnest(%(flagged)s::bigint[]) enrolment_key using (enrolment_key)
-join enrolments using (enrolment_key)
+join enrolments using (enrolment_key) left join cases using (learner_key)
 """
 
 _WRITE = """
@@ -82,7 +92,7 @@ class FlagChanges:
 
 
 def earlier_flags(db: Database, as_of: date, flagged: Iterable[int]) -> pd.DataFrame:
-    """By enrolment, the `flagged` included: `learner_key`, `run_key`, `opted_out`, and the policy's EarlierFlags."""
+    """By enrolment, the `flagged` included: `learner_key`, `run_key`, `opted_out`, and the columns of EarlierFlags."""
     rows = copy_out(db, _EARLIER, as_of=as_of, flagged=array(flagged))
     return rows.astype(float).astype({"enrolment_key": int}).set_index("enrolment_key")
 

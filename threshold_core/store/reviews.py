@@ -1,83 +1,49 @@
-"""Reviews, and the lists that people take away."""
+"""Writes reviews, contacts, notes and their undoing. The database refuses what a concern's state does not allow."""
 
-from datetime import date
+from collections.abc import Iterable, Sequence
 
-from threshold_core.domain.caseload import Listing
-from threshold_core.domain.errors import BadInput
-from threshold_core.domain.flag import Entry, Flag, ReviewRequest
-from threshold_core.store.database import Database
+from threshold_core.domain.case import Concern, Request
+from threshold_core.store.database import Database, array
 
-_EXPORTS = {
-    "scores": """
-        select learner_id, course, term, score, as_of, model_id
-        from (
-            select * from published_nights
-            where as_of = %(as_of)s or %(as_of)s is null and publication_id = (select publication_id from latest_night)
-            order by publication_id desc limit 1
-        ) night
-        join scores using (sweep_id) join enrolments using (enrolment_key)
-        join learners using (learner_key) join course_runs using (run_key)""",
-    "flags": "select * from review_queue",
-    "contacts": "select * from contact_list",
-}
+_ADD = """
+with first_row as (
+    insert into reviews (learner_key, flag_id, referral_id, action, reviewer, note, snoozed_until, result,
+        corrects, undoes)
+    values (%(learner_key)s, (%(flags)s::bigint[])[1], (%(referrals)s::bigint[])[1], %(action)s, %(by)s, %(note)s,
+        %(until)s, %(result)s, %(corrects)s, %(entry_id)s)
+    returning *
+), further_rows as (
+    insert into reviews (part_of, flag_id, referral_id, action, reviewer, note, snoozed_until, result, corrects)
+    select review_id, other.flag_id, other.referral_id, action, reviewer, note, snoozed_until, result, corrects
+    from first_row, unnest((%(flags)s::bigint[])[2:], (%(referrals)s::bigint[])[2:]) other (flag_id, referral_id)
+)
+select review_id from first_row
+"""
 
 
-def lock_learner(db: Database, *, learner_key: int | None = None, flag_id: int | None = None) -> None:
-    """Until this transaction ends, no other reviewer, load or night can act on the learner."""
+def lock_learners(db: Database, learner_keys: Iterable[int]) -> None:
+    """Until this transaction ends, no other reviewer, load or night can act on them."""
     db.run(
         """select pg_advisory_xact_lock_shared(lock_key());
-        select from learners
-        where learner_key = coalesce(%(learner_key)s, (select learner_key from flags where flag_id = %(flag_id)s))
-        for no key update""",
-        learner_key=learner_key,
-        flag_id=flag_id,
+        select from learners where learner_key = any(%(keys)s::bigint[]) order by learner_key for no key update""",
+        keys=array(learner_keys),
     )
 
 
 def last_entry(db: Database) -> int:
     query = """select greatest(
-        0, (select max(review_id) from reviews), (select max(opt_out_id) from opt_outs),
-        (select max(lift_id) from opt_out_lifts))"""
+        0, (select max(review_id) from reviews), (select max(referral_id) from referrals),
+        (select max(opt_out_id) from opt_outs), (select max(lift_id) from opt_out_lifts),
+        (select max(assignment_id) from assignments))"""
     return int(db.value(query))
 
 
-def entries_after(db: Database, entry_id: int, flag: Flag) -> list[Entry]:
-    """The later reviews of a flag, and opt-outs and lifts of its learner."""
-    return db.all(
-        Entry,
-        """select * from entries
-        where entry_id > %(entry_id)s and learner_key = %(learner_key)s and (flag_id = %(flag_id)s or flag_id is null)
-        order by entry_id""",
-        entry_id=entry_id,
-        learner_key=flag.learner_key,
-        flag_id=flag.flag_id,
-    )
-
-
-def flag(db: Database, flag_id: int) -> Flag:
-    found = db.first(Flag, "select * from flag_details where flag_id = %(it)s", it=flag_id)
-    if not found:
-        raise BadInput(f"There is no flag {flag_id}.")
+def learner_of_flag(db: Database, flag_id: int) -> int | None:
+    found: int | None = db.value("select learner_key from flags where flag_id = %(it)s", it=flag_id)
     return found
 
 
-def add(db: Database, flag_id: int, request: ReviewRequest) -> None:
-    """The database refuses a review that the flag's state does not allow."""
-    db.run(
-        """insert into reviews (flag_id, action, reviewer, note, snoozed_until, corrects)
-        values (%(flag_id)s, %(action)s, %(by)s, %(note)s, %(until)s, %(corrects)s)""",
-        flag_id=flag_id,
-        **vars(request),
-    )
-
-
-def listing(db: Database, query: str, **values: object) -> Listing:
-    with db.cursor() as cursor:
-        cursor.execute(query, values)
-        return Listing([column.name for column in cursor.description or ()], cursor.fetchall())
-
-
-def export(db: Database, what: str, as_of: date | None = None) -> Listing:
-    """Highest score first."""
-    first = "is_repeat, " if what == "flags" else ""
-    return listing(db, f"{_EXPORTS[what]} order by {first}score desc, learner_id, course, term", as_of=as_of)
+def add(db: Database, learner_key: int, request: Request, concerns: Sequence[Concern] = ()) -> int:
+    """Returns the entry's id."""
+    flags, referrals = [each.flag_id for each in concerns], [each.referral_id for each in concerns]
+    return int(db.value(_ADD, learner_key=learner_key, flags=flags, referrals=referrals, **vars(request)))

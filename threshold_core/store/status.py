@@ -15,7 +15,7 @@ with first_nights as (
 ), known as (
     select n.decision_id, n.sweep_id, n.as_of, s.score, e.at_risk,
         e.enrolment_key in (
-            select enrolment_key from flags join reviews using (flag_id) where action = 'contacted'
+            select enrolment_key from flags join standing_reviews using (flag_id) where result = 'reached'
         ) as contacted
     from first_nights n join scores s on s.sweep_id = n.sweep_id
     join enrolments e using (enrolment_key)

@@ -1,4 +1,4 @@
-"""The pages as one application, which the Airflow plugin mounts."""
+"""The pages and the JSON API as one application, which the Airflow plugin mounts."""
 
 from collections.abc import Callable
 
@@ -9,38 +9,44 @@ from itsdangerous import URLSafeTimedSerializer
 from starlette.exceptions import HTTPException
 
 from threshold_core.api.session import Sessions
-from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, ThresholdError, Unusable
-from threshold_core.web import deciding, desk, learner
+from threshold_core.domain.errors import ThresholdError
+from threshold_core.web import contacts, deciding, json_api, learner, queue, referring, team
 from threshold_core.web.login import Airflow
-from threshold_core.web.viewer import Site, html, viewer
-from threshold_core.web.wording import for_a_page
+from threshold_core.web.viewer import Site, html, reviewer, viewer
+from threshold_core.web.wording import for_a_page, status_code_of
 
-ROUTERS = (desk.router, learner.router, deciding.router)
-STATUS_CODES = {Forbidden: 403, NotFound: 404, Unusable: 422, BadInput: 409, Refused: 409, ThresholdError: 503}
+REVIEWERS_ROUTERS = (queue.router, contacts.router, learner.router, team.router, deciding.router)
+ROUTERS = (*REVIEWERS_ROUTERS, referring.router)
 
 
-def create_app(
-    airflow: Airflow,
-    database_url: Callable[[], str | None],
-    *,
-    secret: str,
-) -> FastAPI:
-    app = FastAPI(openapi_url=None, dependencies=[Depends(viewer, scope="function")])
+async def _problem(request: Request, error: Exception) -> HTMLResponse:
+    """It gives back any note that was sent, and the way to the page that sent it."""
+    if isinstance(error, HTTPException):
+        status_code, message, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        status_code, message, headers = 422, f"{error.errors()[0]['loc'][-1]} is missing or not valid.", None
+    else:
+        status_code, message, headers = status_code_of(error), for_a_page(error), None
+    response = html(
+        request.app.state.site,
+        "problem.html",
+        status_code,
+        message=message,
+        note=getattr(request.state, "note", ""),
+        back=getattr(request.state, "sent_from", None),
+    )
+    response.headers.update(headers or {})
+    return response
+
+
+def create_app(airflow: Airflow, database_url: Callable[[], str | None], *, secret: str) -> FastAPI:
+    app = FastAPI(openapi_url=None)
     signer = URLSafeTimedSerializer(secret, salt="threshold forms and what they saw")
     app.state.site = site = Site(airflow, Sessions(database_url), signer)
-
-    async def problem(_request: Request, error: Exception) -> HTMLResponse:
-        if isinstance(error, HTTPException):
-            response = html(site, "problem.html", error.status_code, message=error.detail)
-            response.headers.update(error.headers or {})
-            return response
-        if isinstance(error, RequestValidationError):
-            return html(site, "problem.html", 422, message=f"{error.errors()[0]['loc'][-1]} is missing or not valid.")
-        status_code = next(code for kind, code in STATUS_CODES.items() if isinstance(error, kind))
-        return html(site, "problem.html", status_code, message=for_a_page(error))
-
     for kind in (HTTPException, RequestValidationError, ThresholdError):
-        app.add_exception_handler(kind, problem)
+        app.add_exception_handler(kind, _problem)
     for router in ROUTERS:
-        app.include_router(router)
+        guard = reviewer if router in REVIEWERS_ROUTERS else viewer
+        app.include_router(router, dependencies=[Depends(guard, scope="function")])
+    app.mount(json_api.PATH, json_api.create_api(site))
     return app

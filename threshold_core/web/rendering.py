@@ -4,7 +4,7 @@ import math
 
 import jinja2
 
-from threshold_core.domain import display, tables
+from threshold_core.domain import display, phrases, tables
 from threshold_core.web.wording import for_a_page
 
 
@@ -34,7 +34,11 @@ templates.filters |= {
     "cut": display.threshold,
     "beside": display.score_beside,
     "thousands": "{:,}".format,
-    "day": lambda moment: f"{moment.day} {moment:%b %Y}",
+    "day": phrases.day,
+    "moment": lambda moment: f"{phrases.day(moment)}, {moment:%H:%M}",
+    "what_was_done": phrases.what_was_done,
+    "standing": phrases.standing,
+    "amount": display.amount,
 }
 
 

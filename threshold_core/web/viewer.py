@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit, urlunsplit
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -21,6 +21,7 @@ from threshold_core.web.login import Airflow
 from threshold_core.web.rendering import render
 
 FORM_LIFETIME = 24 * 3600  # seconds
+TUTORS_PAGE = "/refer"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def html(site: Site, template: str, /, status_code: int = 200, **values: object)
 @dataclass(frozen=True)
 class Viewer:
     site: Site
+    path: str  # of the page
     session: Session
     caseload: Caseload
     now: HistoryMark  # taken before the page reads anything
@@ -64,7 +66,8 @@ class Viewer:
     def page(self, template: str, /, status_code: int = 200, **values: object) -> HTMLResponse:
         """Its forms send back a signed token: who opened it, and how far the history had got by then."""
         token = self.site.signer.dumps([self.name.lower(), *self.now])
-        values |= vars(standing(self.session))
+        if self.caseload.member.is_reviewer:
+            values |= vars(standing(self.session))
         return html(self.site, template, status_code, viewer=self, token=token, **values)
 
     def go(self, path: str, **query: object) -> RedirectResponse:
@@ -73,12 +76,17 @@ class Viewer:
 
 async def _login(request: Request) -> Login:
     site: Site = request.app.state.site
-    if not (login := await site.airflow.logged_in(request)):
-        if request.method != "GET":
-            raise HTTPException(401, "You are no longer logged in, so nothing was saved. Log in and try again.")
-        here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-        raise HTTPException(303, "Log in first.", {"Location": site.airflow.login_url(here)})
-    return login
+    query = f"?{request.url.query}" if request.url.query else ""
+    if request.method != "GET":  # for the page that says why the form was refused
+        sender = urlsplit(request.headers.get("Referer", ""))
+        is_ours = sender.path.startswith(f"{site.root}/")
+        request.state.sent_from = urlunsplit(("", "", sender.path, sender.query, "")) if is_ours else None
+        request.state.note = str((await request.form()).get("note", ""))
+    if login := await site.airflow.logged_in(request):
+        return login
+    if request.method != "GET":
+        raise HTTPException(401, "You are no longer logged in, so nothing was saved. Log in and try again.")
+    raise HTTPException(303, "Log in first.", {"Location": site.airflow.login_url(request.url.path + query)})
 
 
 async def _sent_token(request: Request, login: Annotated[Login, Depends(_login)]) -> HistoryMark | None:
@@ -100,7 +108,15 @@ def viewer(
     site: Site = request.app.state.site
     with site.sessions.connect() as session:
         caseload, now = caseloads.caseload_of(session, staff.admit(session, login)), caseloads.history_mark(session)
-        yield Viewer(site, session, caseload, now, sent or now)
+        yield Viewer(site, request.url.path, session, caseload, now, sent or now)
 
 
 CurrentViewer = Annotated[Viewer, Depends(viewer, scope="function")]
+
+
+async def reviewer(request: Request, viewer: CurrentViewer) -> None:
+    """A tutor who opens the queue's address is taken to their own page."""
+    is_the_front_door = request.method == "GET" and request.url.path == f"{viewer.site.root}/"
+    if is_the_front_door and not viewer.caseload.member.is_reviewer:
+        raise HTTPException(303, "Tutors have a page of their own.", {"Location": viewer.site.root + TUTORS_PAGE})
+    caseloads.require_reviewer(viewer.caseload)

@@ -2,7 +2,7 @@
 
 import re
 
-from threshold_core.domain.errors import Stale
+from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, Stale, Unusable
 
 LABELS = {
     "per_week": "Learners a week",
@@ -17,9 +17,14 @@ LABELS = {
 TO_DECIDE = "An approver can open Decision and press Approve."
 TO_MEND = "Please tell the person who operates Threshold."
 
+_STATUS_CODES = {Forbidden: 403, NotFound: 404, Unusable: 422, BadInput: 409, Refused: 409}
 _SENTENCE_END = re.compile(r"(?<=\.)\s+")
 _COMMAND = re.compile(r"`threshold |: threshold load |(^|\s)--[a-z]")
 _RECORD_KEY = re.compile(rf"\b({'|'.join(key for key in LABELS if key != 'why')}|why(?=:))\b")
+
+
+def status_code_of(error: Exception) -> int:
+    return next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 503)
 
 
 def for_a_page(message: str | Exception) -> str:

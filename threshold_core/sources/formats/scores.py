@@ -13,7 +13,7 @@ from threshold_core.sources.read.header import TableSpec
 
 def read_scores(path: Path, spelling: Spelling) -> pd.DataFrame:
     """A holdout. With `course` and `term` columns, its ranges carry the variation between them."""
-    spec = TableSpec("scores", ("score", "outcome"), ("course", "term"))
+    spec = TableSpec("scores", ("score", "outcome"), ("course", "term"), is_mappable=False)
     table = read_parts(path.name, files_in(path), path.parent, spec, spelling, Findings())
     table.require_rows()
     scores = values.distinct_numbers(table, "score", "Correct it or remove the row.", shares=True)

@@ -67,14 +67,14 @@ def delimited_rows(name: str, path: Path, spec: TableSpec, encoding: str, findin
         block_size=1 << 24,
         use_threads=False,  # with threads, a ragged row comes without its number
     )
-    return RawRows(
-        header, row + 1, _batches(name, path, options, separator, row, skipped, findings), separator, skipped
-    )
+    batches = _batches(name, path, spec, options, separator, row, skipped, findings)
+    return RawRows(header, row + 1, batches, separator, skipped)
 
 
 def _batches(
     name: str,
     path: Path,
+    spec: TableSpec,
     options: pyarrow.csv.ReadOptions,
     separator: str,
     header_row: int,
@@ -98,7 +98,7 @@ def _batches(
     try:
         with _open(path) as stream:
             for batch in pyarrow.csv.open_csv(stream, options, parsing, as_text):
-                if (place := _runs_on(batch, separator)) is not None:
+                if (place := _runs_on(batch, separator, spec)) is not None:
                     row = rows + place + 1
                     for gap in skipped:
                         row += gap <= row
@@ -116,12 +116,15 @@ def _batches(
     findings.more_like_it(name, len(ragged) - ROWS_LISTED)
 
 
-def _runs_on(batch: pa.RecordBatch, separator: str) -> int | None:
+def _runs_on(batch: pa.RecordBatch, separator: str, spec: TableSpec) -> int | None:
     """A stray quotation mark can swallow whole rows without making any row ragged."""
     for column in batch.columns:
         holds_rows = pc.match_substring_regex(column.dictionary, r"[\r\n]")
         if pc.any(holds_rows).as_py():
             separators = pc.count_substring(column.dictionary, separator)
+            if spec.has_prose:
+                in_sentences = pc.count_substring_regex(column.dictionary, rf"\{separator}[ \r\n]")
+                separators = pc.subtract(separators, in_sentences)
             holds_rows = pc.and_(holds_rows, pc.greater_equal(separators, batch.num_columns - 1))
             if pc.any(holds_rows).as_py():
                 return int(pc.index(holds_rows.take(column.indices), True).as_py())

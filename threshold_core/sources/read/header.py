@@ -21,6 +21,8 @@ class TableSpec:
     optional: tuple[str, ...] = ()
     attributes: bool = False  # whether it has a use for any other column
     layouts: tuple[tuple[str, ...], ...] = ()  # fixed orders of columns, for an export whose headers get translated
+    is_mappable: bool = True  # in threshold.toml
+    has_prose: bool = False  # cells of several lines, with commas between their words
     settings: TableSettings = field(default_factory=TableSettings)
 
     @property
@@ -61,7 +63,7 @@ def find_header(name: str, rows: Sequence[Sequence[str]], spec: TableSpec) -> in
         problem = f"{name} has no column named {' or '.join(lacks[place])}."
         found = ", ".join(cell.strip()[:40] for cell in rows[place][:60])
         advice = f"Rename yours, or map it under [tables.{spec.name}.columns] in threshold.toml."
-        if spec.name == "scores":
+        if not spec.is_mappable:
             advice = "Rename yours."
         elif "outcome" in lacks[place]:
             advice = f"Name yours with --outcome, or map columns under [tables.{spec.name}.columns] in threshold.toml."

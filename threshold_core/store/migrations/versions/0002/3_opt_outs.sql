@@ -1,7 +1,7 @@
 -- An opt-out belongs to the learner, and stands until it is lifted.
 
--- Reviews, opt-outs and lifts draw their ids from one sequence, one transaction at a time. So a page that has seen an
--- id has seen every entry below it.
+-- Reviews, referrals, opt-outs, lifts and assignments draw their ids from one sequence, one transaction at a time. So a
+-- page that has seen an id has seen every entry below it.
 create function threshold.await_turn() returns void language plpgsql as $$
 begin
     perform pg_advisory_xact_lock_shared(threshold.lock_key());
@@ -18,6 +18,9 @@ end $$;
 alter table threshold.learners add person_key bigint;
 create index learners_by_person on threshold.learners (person_key) where person_key is not null;
 
+create trigger stays_one_person before update of person_key on threshold.learners for each row
+    when (old.person_key is not null) execute function threshold.refuse_change();
+
 create view threshold.same_person as
 select learner_key, learner_key as other_key from threshold.learners where person_key is null
 union all
@@ -29,7 +32,7 @@ create table threshold.opt_outs (
     recorded_by threshold.words,  -- null: it came from the source
     note text,
     flag_id bigint references threshold.flags,  -- if it was a review of that flag
-    recorded_at timestamptz not null default now()
+    recorded_at timestamptz not null default clock_timestamp()
 );
 create index opt_outs_by_learner on threshold.opt_outs (learner_key);
 
@@ -39,7 +42,7 @@ create table threshold.opt_out_lifts (
     learner_key bigint not null references threshold.learners,
     lifted_by threshold.words,  -- null: the source said no
     note text,
-    lifted_at timestamptz not null default now()
+    lifted_at timestamptz not null default clock_timestamp()
 );
 create index lifts_by_learner on threshold.opt_out_lifts (learner_key);
 
@@ -48,17 +51,6 @@ create view threshold.standing_opt_outs as
 select o.opt_out_id, p.learner_key, o.recorded_by, o.note, o.flag_id
 from threshold.opt_outs o join threshold.same_person p on p.other_key = o.learner_key
 where not exists (select from threshold.opt_out_lifts where opt_out_id = o.opt_out_id);
-
--- Everything that a person or the source has entered about a learner.
-create view threshold.entries as
-select review_id as entry_id, learner_key, flag_id, action, reviewer::text as made_by, note, reviewed_at as made_at
-from threshold.reviews join threshold.flags using (flag_id) where action <> 'do-not-contact'
-union all
-select opt_out_id, p.learner_key, null, 'do-not-contact', recorded_by, note, recorded_at
-from threshold.opt_outs o join threshold.same_person p on p.other_key = o.learner_key
-union all
-select lift_id, p.learner_key, null, 'may-contact', lifted_by, note, lifted_at
-from threshold.opt_out_lifts l join threshold.same_person p on p.other_key = l.learner_key;
 
 insert into threshold.opt_outs (learner_key, recorded_at)
 select learner_key, (select max(loaded_at) from threshold.loads) from threshold.learners where do_not_contact;
@@ -87,15 +79,10 @@ begin
     return new;
 end $$;
 
--- History gives way only to an erasure. A row names its learner, or else its flag.
+-- History gives way only to an erasure.
 create or replace function threshold.refuse_unless_erasing() returns trigger language plpgsql as $$
 begin
-    if tg_op = 'DELETE' and exists (
-        select from threshold.erasures where learner_key = coalesce(
-            (to_jsonb(old) ->> 'learner_key')::bigint,
-            (select learner_key from threshold.flags where flag_id = (to_jsonb(old) ->> 'flag_id')::bigint)
-        )
-    ) then
+    if tg_op = 'DELETE' and exists (select from threshold.erasures where learner_key = old.learner_key) then
         return old;
     elsif tg_op = 'UPDATE' and to_jsonb(new) - 'note' = to_jsonb(old) - 'note'
         and exists (select from threshold.erasures where erased_at = now()) then
@@ -112,28 +99,3 @@ create trigger append_only before update or delete on threshold.opt_out_lifts fo
     execute function threshold.refuse_unless_erasing();
 create trigger never_emptied before truncate on threshold.opt_outs execute function threshold.refuse_change();
 create trigger never_emptied before truncate on threshold.opt_out_lifts execute function threshold.refuse_change();
-
--- Triggers fire in the order of their names, so this takes its turn before check_review locks the flag.
-create function threshold.take_turn() returns trigger language plpgsql as $$
-begin
-    perform threshold.await_turn();
-    return new;
-end $$;
-
-create trigger await_turn before insert on threshold.reviews for each row execute function threshold.take_turn();
-
--- Confirming a flag that was marked do-not-contact corrects that entry. No other review lifts an opt-out.
-create or replace function threshold.apply_review() returns trigger language plpgsql as $$
-begin
-    if new.action = 'do-not-contact' then
-        insert into threshold.opt_outs (opt_out_id, learner_key, recorded_by, note, flag_id)
-        select new.review_id, learner_key, new.reviewer, new.note, flag_id from threshold.flags where flag_id = new.flag_id;
-    elsif new.action = 'confirm' then
-        insert into threshold.opt_out_lifts (opt_out_id, lifted_by, note)
-        select o.opt_out_id, new.reviewer, new.note from threshold.flags f join threshold.standing_opt_outs o using (learner_key, flag_id)
-        where f.flag_id = new.flag_id and f.status = 'do-not-contact';
-    end if;
-    update threshold.flags set status = threshold.status_after(new.action), snoozed_until = new.snoozed_until
-    where flag_id = new.flag_id;
-    return null;
-end $$;

@@ -79,18 +79,6 @@ create trigger opens_once before update of opened_on on threshold.flags for each
     when (old.opened_on is distinct from new.opened_on and (old.status, new.status) <> ('waiting', 'open'))
     execute function threshold.refuse_change();
 
-create function threshold.refuse_if_waiting() returns trigger language plpgsql as $$
-begin
-    if exists (select from threshold.flags where flag_id = new.flag_id and status = 'waiting') then
-        raise check_violation using constraint = 'review_is_allowed',
-            message = format('Flag %s is waiting for a place, and can be reviewed once it is in the queue.', new.flag_id);
-    end if;
-    return new;
-end $$;
-
-create trigger needs_a_place before insert on threshold.reviews for each row
-    execute function threshold.refuse_if_waiting();
-
 -- For the term's forecast. See domain/term.py for the shapes.
 alter table threshold.nights add outlook jsonb;
 

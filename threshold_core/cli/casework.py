@@ -1,0 +1,123 @@
+"""What reviewers and tutors enter, and the lists that people take away."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from threshold_core.cli.shared import AsJson, By, Dates, Encoding, connect, given, iso_date, output, show
+from threshold_core.domain.case import Action, Request, Result, Story
+from threshold_core.domain.caseload import Export
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.phrases import what_came_of
+from threshold_core.domain.source import Spelling
+
+ACTIONS: list[Action] = [action for action in get_args(Action) if action != "refer"]
+app = typer.Typer()
+
+
+def _show_entry(story: Story, entry_id: int, flag_id: int | None, as_json: bool) -> None:
+    entry = story.entry(entry_id)
+    assert entry
+    text = what_came_of(entry, story)
+    result: dict[str, object] = {
+        "learner_id": story.learner.learner_id,
+        "entry_id": entry_id,
+        "do_not_contact": story.do_not_contact,
+        "on_contact_list": bool(story.listed),
+    }
+    if flag_id:
+        flag = story.flag(flag_id)
+        result |= {"flag_id": flag_id, "status": flag.status, "snoozed_until": flag.snoozed_until}
+        text += f" Flag {flag_id} is {'still waiting for a place' if flag.status == 'waiting' else flag.status}."
+    show(result, text, as_json)
+
+
+def _enter(learner_id: str | None, request: Request, as_json: bool) -> None:
+    """About the learner with that id, or else about the learner of the request's flag."""
+    from threshold_core.api import reviewing, rights
+
+    with connect() as session:
+        if learner_id is None:
+            learner_key = reviewing.learner_of_flag(session, request.flag_id or 0)
+        else:
+            learner_key = rights.find_learner(session, learner_id).learner_key
+        entry_id = reviewing.enter(session, learner_key, request)
+        story = reviewing.story(session, learner_key)
+    _show_entry(story, entry_id, request.flag_id, as_json)
+
+
+def _enter_file(file: Path, spelling: Spelling, by: str, correct: bool, as_json: bool) -> None:
+    from threshold_core.api import reviewing
+
+    with connect() as session:
+        receipt = reviewing.enter_file(session, file, spelling, by=by, corrects=correct)
+    rows = len(receipt.entry_ids)
+    text = f"Stored {rows:,} {'entry' if rows == 1 else 'entries'}."
+    if receipt.is_repeat:
+        text = (
+            "You have stored the same entries today, so nothing was added. Give further attempts a note of their own."
+        )
+    show({"entries": rows, "is_repeat": receipt.is_repeat}, text, as_json)
+
+
+@app.command()
+def review(
+    by: By,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[FLAG_ID] ACTION", help=", ".join(ACTIONS))] = None,
+    learner: Annotated[str | None, typer.Option(metavar="ID", help="Act on this learner's whole case.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="Many entries, with the columns learner_id, action, result, note and until.")
+    ] = None,
+    note: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    result: Annotated[Result | None, typer.Option(help="Of a contact. [default: reached]")] = None,
+    until: Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="[default: a week on]")] = None,
+    correct: Annotated[bool, typer.Option("--correct", help="Override another reviewer's entry.")] = False,
+    encoding: Encoding = None,
+    dates: Dates = None,
+    as_json: AsJson = False,
+) -> None:
+    """Review a flag or a case, or record a contact, a note or an opt-out. Only a confirmation leads to contact."""
+    if file:
+        if words or given(learner=learner, note=note, result=result, until=until):
+            raise BadInput("With --file, the learner, the action and its details go in the file's columns.")
+        _enter_file(file, Spelling.model_validate(given(encoding=encoding, dates=dates)), by, correct, as_json)
+        return
+    *flag_ids, word = words or [""]
+    action = next((known for known in ACTIONS if known == word), None)
+    if not action or len(flag_ids) != (learner is None) or not all(re.fullmatch("[0-9]{1,18}", it) for it in flag_ids):
+        raise BadInput(f"Give a flag's number or --learner ID, and then one of {', '.join(ACTIONS)}. Or give --file.")
+    flag_id = int(flag_ids[0]) if flag_ids else None
+    _enter(learner, Request(action, by, note, until, result, flag_id=flag_id, corrects=correct), as_json)
+
+
+@app.command()
+def refer(
+    learner_id: str,
+    by: By,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="What the concern is.")],
+    course: Annotated[str | None, typer.Option(help="Whose reviewer gets it. [default: that of the case]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Raise a concern about a learner. It opens or joins their case, and needs no decision."""
+    _enter(learner_id, Request("refer", by, note, course=course), as_json)
+
+
+@app.command()
+def export(
+    what: Export,
+    as_of: Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="Scores of that night.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the latest published scores, the queue by flag or by learner, the contact list or the history, as CSV."""
+    from threshold_core.api import exports
+
+    with connect() as session:
+        listing = exports.export(session, what, as_of)
+    if as_json:
+        show({"rows": [dict(zip(listing.header, row, strict=True)) for row in listing.rows]}, "", as_json)
+    else:
+        with output() as file:
+            exports.write_csv(file, listing)
