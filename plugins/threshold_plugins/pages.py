@@ -10,17 +10,21 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.logins import AirflowUser
 from threshold_core.domain.staff import Login
 from threshold_plugins.connection import database_url
+from threshold_plugins.landing import Landing
 
 ROOT = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
+HAS_FAB = "FabAuthManager" in conf.get("core", "auth_manager", fallback="")
 
 
 async def logged_in(request: Request) -> Login | None:
     from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+    from airflow.providers.fab.auth_manager.models import User
     from fastapi import HTTPException
 
-    if "FabAuthManager" not in conf.get("core", "auth_manager", fallback=""):
+    if not HAS_FAB:
         raise ThresholdError(
             "These pages need Airflow's FAB auth manager, because other managers may not say who a user really is. "
             "Set [core] auth_manager to airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager. "
@@ -30,7 +34,9 @@ async def logged_in(request: Request) -> Login | None:
         user = await get_user(request, None, await bearer_scheme(request))
     except HTTPException:
         return None
-    return None if getattr(user, "is_anonymous", False) else Login(str(user.get_name()))
+    if not isinstance(user, User):  # with [fab] auth_role_public, a stranger is an anonymous user
+        return None
+    return AirflowUser(user.username, user.email, [role.name for role in user.roles]).login()
 
 
 @cache
@@ -51,6 +57,9 @@ class _WhenAsked:
 class ThresholdPlugin(AirflowPlugin):
     name = "threshold"
     fastapi_apps: ClassVar[list[Any]] = [{"app": _WhenAsked(), "url_prefix": "/threshold", "name": "Threshold"}]  # type: ignore[misc]
+    fastapi_root_middlewares: ClassVar[list[Any]] = [  # type: ignore[misc]
+        {"middleware": Landing, "kwargs": {"root": ROOT}, "name": "Threshold's landing"}
+    ]
     external_views: ClassVar[list[Any]] = [  # type: ignore[misc]
         {"name": "Threshold", "href": f"{ROOT}/threshold/", "destination": "nav", "url_route": "threshold"}
     ]

@@ -7,7 +7,8 @@ import typer
 
 from threshold_core.cli.shared import AsJson, connect, show
 from threshold_core.domain.display import table
-from threshold_core.domain.staff import Role
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.staff import Role, User
 
 app = typer.Typer(help="Add, list and remove the people who use the pages.", no_args_is_help=True)
 
@@ -15,35 +16,55 @@ app = typer.Typer(help="Add, list and remove the people who use the pages.", no_
 @app.command()
 def add(
     name: str,
-    role: Annotated[list[Role], typer.Option(help="Operators run DAGs and see no learner. Repeatable.")],
+    role: Annotated[
+        list[Role] | None, typer.Option(help="Repeatable. Leave it out for somebody whose groups give their roles.")
+    ] = None,
     course: Annotated[list[str] | None, typer.Option(help="A course of theirs, or * for all. Repeatable.")] = None,
     reviewer: Annotated[list[str] | None, typer.Option(help="A reviewer value that means them. Repeatable.")] = None,
-    email: Annotated[str | None, typer.Option(metavar="ADDRESS", help="For the morning email.")] = None,
+    email: Annotated[str | None, typer.Option(metavar="ADDRESS", help="For the morning email. '' removes it.")] = None,
     password_stdin: Annotated[bool, typer.Option("--password-stdin", help="Else a new login's is generated.")] = False,
+    drop_password: Annotated[bool, typer.Option("--drop-password", help="Move a login to the directory.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add a login, or replace an existing one's roles, courses and reviewer values."""
     from threshold_core.api import staff
 
+    if role and drop_password:
+        raise BadInput("With --drop-password their groups give their roles, so leave out --role.")
+    if password_stdin and not role:
+        raise BadInput("A login with a password needs a --role.")
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
+    courses, reviewers = course or (), reviewer or ()
     with connect() as session:
-        kept = staff.add(
-            session, name, role, courses=course or (), reviewers=reviewer or (), email=email, password=password
-        )
-    text = f"{name} can log in, as {' and '.join(role)}."
+        if role:
+            kept = staff.add(session, name, role, courses=courses, reviewers=reviewers, email=email, password=password)
+            text = f"{name} can log in, as {' and '.join(role)}."
+            if session.settings.ldap or session.settings.oidc:
+                text += " They use a password of Threshold's own, and their groups do not count."
+        else:
+            staff.add_from_directory(
+                session, name, courses=courses, reviewers=reviewers, email=email, drop_password=drop_password
+            )
+            kept, text = None, f"{name} logs in through the college, and has the roles that their groups give."
     text += f" The password is in {kept}." if kept else ""
-    show({"name": name, "role": role, "password_file": kept}, text, as_json)
+    show({"name": name, "role": role or [], "password_file": kept}, text, as_json)
+
+
+def _cells(user: User) -> list[str]:
+    roles = ", ".join(user.roles) or "none"
+    login = "directory" if user.from_groups else "password"
+    return [user.username, roles, login, user.email or "", ", ".join(user.routes)]
 
 
 @app.command("list")
 def list_users(as_json: AsJson = False) -> None:
-    """Show the reviewers and approvers, and which flags reach them."""
+    """Show everybody's roles and email, and which flags reach them."""
     from threshold_core.api import staff
 
     with connect() as session:
-        members = staff.members(session)
-    rows = [[one.username, ", ".join(one.roles), ", ".join(one.routes)] for one in members]
-    show({"rows": members}, table(["name", "role", "receives"], rows, text_columns=3), as_json)
+        users = staff.users(session)
+    rows = [_cells(user) for user in users]
+    show({"rows": users}, table(["name", "role", "login", "email", "receives"], rows, text_columns=5), as_json)
 
 
 @app.command()

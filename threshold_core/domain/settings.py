@@ -4,14 +4,15 @@ import os
 import tomllib
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 import platformdirs
 import tzlocal
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from threshold_core.domain.dates import calendar_date
+from threshold_core.domain.directory import LdapSettings, OidcSettings
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.night import NightSettings
 
@@ -43,6 +44,14 @@ class Settings(BaseModel):
     mark_delay_days: Annotated[int, Field(ge=0, le=365)] = 14
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     tables: dict[str, TableSettings] = {}
+    ldap: LdapSettings | None = None
+    oidc: OidcSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_one_directory_at_most(self) -> Self:
+        if self.ldap and self.oidc:
+            raise ValueError("Airflow can use [ldap] or [oidc], and not both")
+        return self
 
     def today(self) -> date:
         return calendar_date(self.time_zone)
@@ -79,7 +88,7 @@ def problems(error: ValidationError) -> str:
     """Pydantic's findings on one line, without the offending values."""
 
     def place(steps: tuple[int | str, ...]) -> str:
-        return ".".join(map(str, steps if steps[:1] == ("tables",) else steps[:1]))
+        return ".".join(map(str, steps if steps and steps[0] in ("tables", "ldap", "oidc") else steps[:1]))
 
     return "; ".join(
         ": ".join(filter(None, [place(found["loc"]), found["msg"].removeprefix("Value error, ")]))

@@ -19,6 +19,7 @@ from threshold_core.runtime import server
 from threshold_core.store import cluster
 
 DAG_ID = "threshold_nightly"
+LOGIN_MINUTES = 12 * 60  # with a directory, whose groups are read only when a person logs in
 log = logging.getLogger(__name__)
 
 
@@ -47,6 +48,20 @@ def local_url(settings: Settings) -> str:
     return f"http://127.0.0.1:{settings.port}"
 
 
+def _login_options(settings: Settings) -> dict[str, str]:
+    """The environment can override these. With no directory, so can a webserver_config.py in Airflow's folder."""
+    plugins = importlib.util.find_spec("threshold_plugins")
+    assert plugins and plugins.origin
+    has_directory = bool(settings.ldap or settings.oidc)
+    options = {"FAB__COOKIE_SECURE": str(bool(settings.public_url))}
+    if has_directory or not (folder() / "webserver_config.py").exists():
+        options["FAB__CONFIG_FILE"] = str(Path(plugins.origin).with_name("webserver_config.py"))
+    if has_directory:
+        options["FAB__SESSION_MAX_LIFETIME_MINUTES"] = str(LOGIN_MINUTES)
+        options["API_AUTH__JWT_EXPIRATION_TIME"] = str(LOGIN_MINUTES * 60)
+    return options
+
+
 def environment(settings: Settings) -> dict[str, str]:
     dags = importlib.util.find_spec("threshold_dags")
     assert dags and dags.origin
@@ -69,6 +84,7 @@ def environment(settings: Settings) -> dict[str, str]:
         "FAB__ENABLE_PROXY_FIX": str(bool(settings.public_url)),
     }
     return {
+        **{f"AIRFLOW__{name}": value for name, value in _login_options(settings).items()},
         **os.environ,
         **{f"AIRFLOW__{name}": value for name, value in own.items()},
         **_secrets(),

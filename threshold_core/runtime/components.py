@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.settings import Settings, home
-from threshold_core.runtime import airflow, logins, server
+from threshold_core.runtime import airflow, directory, logins, server
 
 # Airflow's log servers would listen on every interface, and on one machine nothing needs them.
 COMPONENTS = {"api-server": ["--proxy-headers"], "scheduler": ["--skip-serve-logs"], "dag-processor": []}
@@ -121,6 +121,8 @@ def _wait(started: "dict[str, subprocess.Popen[bytes]]", port: int) -> None:
 def up(settings: Settings) -> None:
     """Start whatever is not running, and wait until the DAG can run."""
     with _lock():
+        if not _is_running("api-server"):
+            directory.check(settings)
         airflow.prepare(settings)
         logins.ensure_first(settings)
         if not _is_running("api-server"):

@@ -6,6 +6,8 @@ import psycopg2
 from psycopg2 import sql
 from psycopg2.extensions import make_dsn
 
+from threshold_core.domain.errors import Unavailable
+from threshold_core.domain.logins import AirflowUser
 from threshold_core.store.database import Address, Database
 
 PUBLIC = ("flags", "decisions", "review_queue", "contact_list")
@@ -21,6 +23,24 @@ def ensure_database(address: Address, name: str) -> None:
 def airflow_has_dag(address: Address, dag_id: str) -> bool:
     with closing(address.reach()) as connection:
         return Database(connection).exists("select from serialized_dag where dag_id = %(it)s", it=dag_id)
+
+
+def airflow_users(address: Address, role: str) -> list[AirflowUser]:
+    """Those who have that role in Airflow's FAB auth manager, and are not disabled."""
+    try:
+        with closing(address.reach()) as connection:
+            db = Database(connection)
+            if not db.value("select to_regclass('ab_user')"):
+                return []
+            return db.all(
+                AirflowUser,
+                """select username, email, array_agg(r.name::text) as roles
+                from ab_user u join ab_user_role on user_id = u.id join ab_role r on r.id = role_id
+                where active group by u.id having bool_or(r.name = %(role)s)""",
+                role=role,
+            )
+    except psycopg2.Error as error:
+        raise Unavailable(f"Airflow's logins could not be read: {' '.join(str(error).split())}") from None
 
 
 def target_of(db: Database) -> str:

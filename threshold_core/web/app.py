@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from threshold_core.api.session import Sessions
 from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused, ThresholdError, Unusable
-from threshold_core.web import deciding, desk, learner
+from threshold_core.web import deciding, desk, learner, login
 from threshold_core.web.login import Airflow
 from threshold_core.web.viewer import Site, html, viewer
 from threshold_core.web.wording import for_a_page
@@ -43,4 +43,5 @@ def create_app(
         app.add_exception_handler(kind, problem)
     for router in ROUTERS:
         app.include_router(router)
+    app.include_router(login.router)
     return app
