@@ -21,7 +21,10 @@ x-environment: &environment
   AIRFLOW__API__BASE_URL: ${PUBLIC_URL:-http://localhost:8080}
   AIRFLOW__API_AUTH__JWT_SECRET: ${JWT_SECRET:?run make .env}
   AIRFLOW__API_AUTH__JWT_ISSUER: threshold
+  AIRFLOW__API_AUTH__JWT_EXPIRATION_TIME: "43200"
+  AIRFLOW__FAB__SESSION_MAX_LIFETIME_MINUTES: "720"  # a directory's groups are read only when a person logs in
   AIRFLOW__FAB__ENABLE_PROXY_FIX: "true"
+  AIRFLOW__LOGGING__NAMESPACE_LEVELS: http.access=WARNING  # a request's address can hold a search for a learner
 
 x-airflow: &airflow
   build: .
@@ -77,6 +80,8 @@ services:
     command: [airflow, api-server, --proxy-headers]
     environment:
       <<: *environment
+      THRESHOLD_LDAP_PASSWORD: ${LDAP_PASSWORD:-}
+      THRESHOLD_OIDC_SECRET: ${OIDC_SECRET:-}
       FORWARDED_ALLOW_IPS: "*"  # the port is published on the host's loopback only, for the TLS proxy
     ports: ["127.0.0.1:8080:8080"]
     healthcheck:

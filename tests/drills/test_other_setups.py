@@ -1,26 +1,22 @@
 """Behind the documented TLS proxy, and inside an Airflow that is not the home's own."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx
 import pytest
-from airflow_support import free_port, until
-from compose_support import ROOT
+from airflow_support import free_port, log_in, until
+from login_support import PASSWORD, documented, listed
+from proxy_support import proxy
 from support import learners_table
 
 from threshold_core.runtime import server
-from threshold_core.runtime.programs import fetch
 
 
-@pytest.fixture(scope="session")
-def nginx():
-    return fetch("nginx", 1) / "nginx"
-
-
-def test_a_reviewer_works_through_the_documented_proxy(nginx, private, browser, tmp_path):
+def test_a_reviewer_works_through_the_documented_proxy(private, browser, tmp_path):
     inner, outer = free_port(), free_port()
     private.configure(f"port = {inner}\npublic_url = 'https://127.0.0.1:{outer}'")
     private.load_table(learners_table())
@@ -28,18 +24,7 @@ def test_a_reviewer_works_through_the_documented_proxy(nginx, private, browser, 
     kept = private.json("user", "add", "ravi", "--role", "reviewer", "--course", "*")["password_file"]
     pages = private.json("up")["pages"]
 
-    certificate = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout threshold.key -out threshold.crt"
-    subprocess.run(certificate.split(), cwd=tmp_path, check=True, capture_output=True)
-    site = (ROOT / "docs" / "nginx.conf").read_text().replace("443", f"127.0.0.1:{outer}").replace("8080", str(inner))
-    scratch = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    whole = (
-        f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {scratch} {site} }}"
-    )
-    whole = "user root; " * (os.geteuid() == 0) + whole
-    (tmp_path / "nginx.conf").write_text(whole.replace("/etc/ssl", str(tmp_path)))
-    proxy = subprocess.Popen([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"])
-    try:
-        until((tmp_path / "pid").exists, 20)
+    with proxy(tmp_path, outer=outer, inner=inner):
         page = browser.new_page(ignore_https_errors=True)
         page.goto(pages)
         page.get_by_label("Username").fill("ravi")
@@ -51,8 +36,6 @@ def test_a_reviewer_works_through_the_documented_proxy(nginx, private, browser, 
         assert list(private.export("contacts")["confirmed_by"]) == ["ravi"]
         assert [cookie["secure"] for cookie in page.context.cookies() if cookie["name"] == "_token"] == [True]
         assert page.goto(f"https://127.0.0.1:{outer}/execution/health").status == 404
-    finally:
-        proxy.terminate()
 
 
 def test_inside_another_airflow_without_fab(threshold, tmp_path):
@@ -89,3 +72,58 @@ def test_inside_another_airflow_without_fab(threshold, tmp_path):
     finally:
         api.terminate()
         api.wait()
+
+
+@pytest.mark.parametrize("file_with", ["threshold_plugins.webserver_config", "AUTH_ROLES_MAPPING"])
+def test_inside_another_airflow_with_each_documented_ldap_file(threshold, new_database, tmp_path, file_with):
+    from ldap_support import BIND_PASSWORD, slapd
+
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    threshold.env |= {
+        "AIRFLOW_HOME": str(tmp_path),
+        "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": new_database("template0").replace(":", "+psycopg2:", 1),
+        "AIRFLOW__API__HOST": "127.0.0.1",
+        "AIRFLOW__API__PORT": str(port),
+        "AIRFLOW__FAB__SESSION_MAX_LIFETIME_MINUTES": "720",
+        "THRESHOLD_LDAP_PASSWORD": BIND_PASSWORD,
+    }
+    env = os.environ | threshold.env
+
+    def status(name):
+        return log_in(url, name, PASSWORD).get("threshold/").status_code
+
+    with slapd(tmp_path) as directory, (tmp_path / "api.log").open("w") as log:
+        address = f'"{directory.url}"\nca_file = "{directory.certificate}"'
+        file = documented("python", file_with).replace("ldaps://ldap.example.edu", directory.url)
+        file = file.replace("/etc/ssl/certs/ca-certificates.crt", str(directory.certificate))
+        (tmp_path / "webserver_config.py").write_text(file)
+        commands = ["airflow db migrate", documented("sh", "airflow roles create")]
+        if "AUTH_" not in file:
+            threshold.configure(documented("toml", "[ldap]").replace('"ldaps://ldap.example.edu"', address))
+            commands.pop()
+        for command in commands:
+            subprocess.run([sys.executable, "-m", *shlex.split(command)], env=env, check=True, capture_output=True)
+        api = subprocess.Popen([sys.executable, "-m", "airflow", "api-server"], env=env, stdout=log, stderr=log)
+        try:
+            until(lambda: "Application startup complete" in (tmp_path / "api.log").read_text(), 90)
+            directory.add("ravi", "advisers", "it", mail="ravi@example.edu")
+            threshold("user", "add", "ravi", "--course", "BIO101")
+            assert status("ravi") == 200
+            ravi = listed(threshold)["ravi"]
+            assert (ravi["roles"], ravi["email"]) == (["reviewer", "operator"], "ravi@example.edu")
+            assert "course:bio101" in ravi["routes"]
+            directory.leave("ravi", "advisers")
+            assert status("ravi") == 403
+
+            directory.add("mei", "advisers")
+            assert log_in(url, "mei", PASSWORD).get("").headers["location"] == "/threshold/"
+            assert status("mei") == 200
+            threshold("user", "remove", "mei")
+            assert (status("mei"), status("mei ")) == (403, 403)
+        finally:
+            api.terminate()
+            api.wait()
+    assert not (threshold.home / "airflow").exists()

@@ -18,7 +18,8 @@ SEEN_AGAIN_AFTER = timedelta(hours=1)  # so that few requests write
 def _email_to_keep(session: Session, name: str, given: str | None) -> str | None:
     """None keeps the stored address, and an empty text removes it."""
     if given is None:
-        return staff.email_of(session.db, name)
+        of_operators = {user.username.lower(): user.real_email for user in logins.operators()}
+        return staff.email_of(session.db, name) or of_operators.get(name.lower())
     if given and not is_email(given):
         raise BadInput(f"{given!r} is not an email address like dana@example.edu. Nothing was changed.")
     return given or None
