@@ -2,13 +2,12 @@
 
 import os
 import shutil
-import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
 from airflow_support import free_port, until
-from login_support import PASSWORD
+from login_support import PASSWORD, listens
 from proxy_support import make_certificate
 
 ldap = pytest.importorskip("ldap", reason="python-ldap is not installed")
@@ -72,12 +71,6 @@ class Directory:
         self.admin.modify_s(f"uid={name},ou=people,{SUFFIX}", [(ldap.MOD_REPLACE, "mail", [mail.encode()])])
 
 
-def _listens(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-    return False
-
-
 @contextmanager
 def slapd(folder):
     program = shutil.which("slapd", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -89,7 +82,7 @@ def slapd(folder):
     addresses = f"ldap://127.0.0.1:{plain} ldaps://127.0.0.1:{tls}"
     server = subprocess.Popen([program, "-d", "0", "-f", folder / "slapd.conf", "-h", addresses])
     try:
-        until(lambda: _listens(tls), 20)
+        until(lambda: listens(tls), 20)
         yield Directory(plain, tls, certificate)
     finally:
         server.terminate()

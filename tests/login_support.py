@@ -1,7 +1,8 @@
 """A home behind the documented proxy, and what a person does in its login page."""
 
 import re
-from contextlib import contextmanager
+import socket
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from airflow_support import free_port
@@ -23,6 +24,12 @@ def documented(language, containing):
 def write_secret(path: Path, secret):
     path.touch(mode=0o600)
     path.write_text(secret + "\n")
+
+
+def listens(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
 
 
 @contextmanager

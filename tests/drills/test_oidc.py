@@ -1,19 +1,30 @@
 """The documented OpenID Connect settings, against a small provider on loopback."""
 
+import subprocess
+import sys
+
 import httpx
 import pytest
-from login_support import assert_on, documented, listed, site_behind_proxy, type_login, written_by_airflow
-from oidc_provider_mock import run_server_in_thread
+from airflow_support import free_port, until
+from login_support import assert_on, documented, listed, listens, site_behind_proxy, type_login, written_by_airflow
 from playwright.sync_api import expect
 
 
 @pytest.fixture(scope="module")
-def provider():
-    with (
-        run_server_in_thread(require_client_registration=True, require_nonce=True) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{server.server_port}", trust_env=False) as client,
-    ):
-        yield client
+def provider(tmp_path_factory):
+    """In an environment of its own, because it needs an older Authlib than Threshold's."""
+    folder, port = tmp_path_factory.mktemp("provider"), free_port()
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "oidc-provider-mock==0.3.4", "authlib<1.7"], check=True)
+    options = ["--port", str(port), "--require-registration", "true", "--require-nonce", "true"]
+    server = subprocess.Popen([folder / "bin/oidc-provider-mock", *options])
+    try:
+        until(lambda: listens(port), 30)
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
+            yield client
+    finally:
+        server.terminate()
+        server.wait()
 
 
 @pytest.fixture(scope="module")
