@@ -23,6 +23,7 @@ def proxy(folder, *, outer, inner):
     make_certificate(folder)
     site = (ROOT / "docs" / "nginx.conf").read_text().replace("443", f"127.0.0.1:{outer}")
     site = site.replace(":8080;", f":{inner};").replace("/etc/ssl", str(folder))
+    site = site.replace("/var/log/nginx", str(folder))
     scratch = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     whole = f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {scratch} {site} }}"
     (folder / "nginx.conf").write_text("user root; " * (os.geteuid() == 0) + whole)

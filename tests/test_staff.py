@@ -1,5 +1,7 @@
 """How groups, `threshold user` and the staff table fit together. The drills add Airflow and real directories."""
 
+import sys
+
 import pytest
 from login_support import documented
 
@@ -118,3 +120,10 @@ def test_up_refuses_unsafe_directory_settings_and_shows_no_secret(threshold, old
     refusal = threshold("up", code=2).err
     assert said in refusal
     assert "hunter2" not in refusal
+
+
+def test_up_says_how_to_install_python_ldap(threshold, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ldap", None)  # Python's way to say that it cannot be imported
+    threshold.configure(documented("toml", "[ldap]"))
+    threshold.env["THRESHOLD_LDAP_PASSWORD"] = "hunter2"
+    assert "pip install python-ldap" in threshold("up", code=2).err

@@ -9,7 +9,7 @@ from threshold_core.domain.directory import OidcSettings, Person
 from threshold_core.domain.errors import BadInput, ThresholdError
 from threshold_core.domain.settings import home
 
-PROVIDER = "college"  # on the button, and in the address that the provider sends people back to
+PROVIDER = "college"  # in the address that the provider sends people back to
 TIMEOUT = 10  # seconds
 log = logging.getLogger(__name__)
 

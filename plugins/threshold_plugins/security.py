@@ -6,6 +6,7 @@ OAuth logins do not keep them apart. They also register everybody in the directo
 
 import logging
 from collections.abc import Mapping
+from pathlib import Path
 
 from airflow.providers.fab.auth_manager.models import User
 from airflow.providers.fab.auth_manager.security_manager.override import FabAirflowSecurityManagerOverride
@@ -54,7 +55,9 @@ class SecurityManager(FabAirflowSecurityManagerOverride):
     def register_views(self) -> None:
         super().register_views()
         current_app.register_error_handler(CSRFError, _offer_a_fresh_form)
-        if _settings().oidc:
+        if _settings().oidc and self.auth_view:
+            page = Path(__file__).with_name("oidc_login.html").read_text()
+            self.auth_view.login_template = current_app.jinja_env.from_string(page)
             self._rate_limit_logins(self.appbuilder.add_view_no_menu(PasswordView()))
 
     def auth_user_db(self, username: str, password: str, rotate_session_id: bool = True) -> User | None:

@@ -138,6 +138,17 @@ def test_a_login_with_a_password_is_not_the_directorys_until_it_is_moved(site, d
     assert listed(site)["local"]["roles"] == ["approver"]
 
 
+def test_the_login_page_says_when_the_directory_cannot_be_asked(site, page):
+    write_secret(site.home / "ldap-password", "out of date")
+    try:
+        page.goto(f"{site.address}/threshold/")
+        type_login(page, "ravi")
+        expect(page.get_by_text("directory could not be asked")).to_be_visible()
+        assert "refused ldap.bind_dn" in written_by_airflow(site)
+    finally:
+        write_secret(site.home / "ldap-password", BIND_PASSWORD)
+
+
 def test_nobody_can_register_and_no_secret_is_written(site):
     assert httpx.get(f"{site.inner}auth/register/form", trust_env=False).status_code == 404
     assert BIND_PASSWORD not in written_by_airflow(site)

@@ -130,6 +130,11 @@ def test_the_list_has_operators_and_an_email_is_kept_until_it_is_removed(site):
     assert "olga" not in listed(site)
 
 
-def test_a_search_for_a_learner_reaches_no_log(site):
-    assert log_in(site.inner, "local", PASSWORD).get("threshold/?search=L0444").status_code == 200
-    assert "L0444" not in written_by_airflow(site)
+def test_a_search_for_a_learner_reaches_no_log(site, page):
+    url = f"{site.address}/threshold/?search=L0444"
+    page.goto(url)
+    type_login(page, "local")
+    assert_on(page, url, "local")
+    of_nginx = (site.home.parent / "threshold.log").read_text()
+    assert "GET /threshold/ 200" in of_nginx
+    assert "L0444" not in of_nginx + written_by_airflow(site)

@@ -6,7 +6,16 @@ import sys
 import httpx
 import pytest
 from airflow_support import free_port, until
-from login_support import assert_on, documented, listed, listens, site_behind_proxy, type_login, written_by_airflow
+from login_support import (
+    PASSWORD,
+    assert_on,
+    documented,
+    listed,
+    listens,
+    site_behind_proxy,
+    type_login,
+    written_by_airflow,
+)
 from playwright.sync_api import expect
 
 
@@ -48,7 +57,7 @@ def page(browser):
 def sign_in(page, provider, name, *groups, **claims):
     subject = f"subject-of-{name}"
     provider.put(f"/users/{subject}", json={"preferred_username": name, "groups": groups, **claims}).raise_for_status()
-    page.get_by_text("Sign In with college").click()
+    page.get_by_role("link", name="Log in through the college").press("Enter")
     page.get_by_placeholder("sub").fill(subject)
     page.get_by_role("button", name="Authorize").click()
 
@@ -91,7 +100,10 @@ def test_the_provider_cannot_log_in_just_anybody(site, provider, page, name, gro
 
 def test_a_login_with_a_password_still_works_and_nobody_can_register(site, page):
     assert page.goto(f"{site.address}/auth/register/form").status == 404
-    page.goto(f"{site.address}/auth/password/login/")
-    type_login(page, "local")
-    assert_on(page, f"{site.address}/threshold/", "local")
+    url = f"{site.address}/threshold/contacts?a=1&b=2"
+    page.goto(url)
+    for password in ("mistyped", PASSWORD):
+        page.get_by_role("link", name="Use a password").click()
+        type_login(page, "local", password)
+    assert_on(page, url, "local")
     assert site.env["THRESHOLD_OIDC_SECRET"] not in written_by_airflow(site)
