@@ -4,7 +4,6 @@ from axe_playwright_python.sync_playwright import Axe
 
 SMALL_TARGETS = """
 [...document.querySelectorAll("a, button, input, select, summary, textarea")]
-    .map((each) => each.closest(".tick") ?? each)
     .filter((each) => each.checkVisibility())
     .filter((each) => Math.min(each.getBoundingClientRect().width, each.getBoundingClientRect().height) < 44)
     .map((each) => each.outerHTML)

@@ -97,7 +97,8 @@ def to_undo(request: Request, story: Story) -> Entry:
     def is_meant(entry: Entry) -> bool:
         if request.flag_id and f"flag {request.flag_id}" not in entry.concerns:
             return False
-        if entry.action in REVIEWS and not entry.concerns:  # it is about a colleague's
+        is_their_own_contact = entry.action == "contacted" and entry.made_by == request.by
+        if entry.can_be_undone and not entry.concerns and not is_their_own_contact:  # it is in a colleague's caseload
             return False
         is_an_opt_out = entry.action == "do-not-contact" and story.do_not_contact
         return request.entry_id in (None, entry.entry_id) and (entry.can_be_undone or is_an_opt_out)

@@ -91,10 +91,16 @@ class Story:
     def entry(self, entry_id: int | None) -> Entry | None:
         return next((entry for entry in self.entries if entry.entry_id == entry_id), None)
 
-    def can_undo(self, entry: Entry) -> bool:
+    def entries_beyond(self, shown: list[Concern]) -> list[Entry]:
+        """Those that still count, but for the referrals and the confirmations of these concerns."""
+        names = {concern.name for concern in shown}
+        counting = [entry for entry in self.entries if not entry.is_undone and entry.action != "undo"]
+        return [each for each in counting if each.action not in ("refer", "confirm") or names.isdisjoint(each.concerns)]
+
+    def can_undo(self, entry: Entry, by: str) -> bool:
         """A contact at any time, and a review while nothing later rests on it."""
         if entry.action == "contacted":
-            return entry.can_be_undone
+            return entry.can_be_undone and (bool(entry.concerns) or entry.made_by == by)
         later = [each for each in self.entries if each.entry_id > entry.entry_id and each.can_be_undone]
         is_built_on = any(name in each.concerns for each in later for name in entry.concerns)
         return entry.can_be_undone and bool(entry.concerns) and not is_built_on

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from threshold_core.api.session import Sessions
 from threshold_core.domain.errors import ThresholdError
-from threshold_core.web import contacts, deciding, json_api, learner, queue, referring, team
+from threshold_core.web import contacts, deciding, json_api, learner, login, queue, referring, team
 from threshold_core.web.login import Airflow
 from threshold_core.web.viewer import Site, html, reviewer, viewer
 from threshold_core.web.wording import for_a_page, status_code_of
@@ -48,5 +48,6 @@ def create_app(airflow: Airflow, database_url: Callable[[], str | None], *, secr
     for router in ROUTERS:
         guard = reviewer if router in REVIEWERS_ROUTERS else viewer
         app.include_router(router, dependencies=[Depends(guard, scope="function")])
+    app.include_router(login.router)
     app.mount(json_api.PATH, json_api.create_api(site))
     return app
