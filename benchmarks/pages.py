@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import numpy as np
@@ -17,18 +18,23 @@ import pandas as pd
 from benchmarks.bench import Bench, Figure, Product
 
 REVIEWERS = 20
+FIELDS = ("token", "learner_key", "form", "concerns", "focus")
+
+
+class Answer(NamedTuple):
+    milliseconds: float
+    text: str
+    location: str
 
 
 class Client:
     def __init__(self, port: int, name: str, password_file: Path) -> None:
         self.port, self.cookie = port, ""
         login = json.dumps({"username": name, "password": password_file.read_text().strip()})
-        token = json.loads(self.ask("/auth/token", login, "application/json")[1])["access_token"]
+        token = json.loads(self.ask("/auth/token", login, "application/json").text)["access_token"]
         self.cookie = f"_token={token}"
 
-    def ask(
-        self, path: str, body: str | None = None, kind: str = "application/x-www-form-urlencoded"
-    ) -> tuple[float, str]:
+    def ask(self, path: str, body: str | None = None, kind: str = "application/x-www-form-urlencoded") -> Answer:
         began = time.perf_counter()
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         connection.request("POST" if body else "GET", path, body, {"Cookie": self.cookie, "Content-Type": kind})
@@ -37,23 +43,18 @@ class Client:
         connection.close()
         if response.status >= 400:
             raise RuntimeError(f"{path} answered {response.status}")
-        return 1000 * (time.perf_counter() - began), text
+        return Answer(1000 * (time.perf_counter() - began), text, response.getheader("Location", ""))
 
-    def work(self, flags: int, pause: float) -> list[tuple[float, float]]:
-        """Open the queue and confirm its first flag, again and again."""
-        times = []
-        for _ in range(flags):
+    def work(self, cases: int, pause: float) -> list[tuple[float, float]]:
+        """Confirm the queue's first case and open the page that this leads to, again and again."""
+        times, page = [], self.ask("/threshold/").text
+        for _ in range(cases):
             time.sleep(random.uniform(0, 2 * pause))
-            shown, page = self.ask("/threshold/")
-            flag, token = (
-                re.search(pattern, page)[1] for pattern in (r'data-flag="(\d+)"', r'name="token" value="(.*?)"')
-            )
-            times.append(
-                (
-                    shown,
-                    self.ask(f"/threshold/flags/{flag}/review", urlencode({"token": token, "action": "confirm"}))[0],
-                )
-            )
+            form = {name: re.search(f'name="{name}" value="(.*?)"', page)[1] for name in FIELDS}
+            action = self.ask("/threshold/", urlencode(form | {"action": "confirm"}))
+            shown = self.ask(action.location)
+            times.append((shown.milliseconds, action.milliseconds))
+            page = shown.text
         return times
 
 
@@ -86,14 +87,14 @@ def pages(bench: Bench) -> Iterator[Figure]:
         clients = [Client(port, name, product.home / "passwords" / name) for name in names]
         with ThreadPoolExecutor(REVIEWERS) as pool:
             list(pool.map(lambda client: client.work(1, 0), clients))
-            for pace, pause in (("each a flag every 2 s", 2), ("with no pause at all", 0)):
-                times = np.concatenate(list(pool.map(Client.work, clients, [15] * REVIEWERS, [pause] * REVIEWERS)))
+            for pace, pause, cases in (("each a case every 2 s", 2, 15), ("with no pause at all", 0, 60)):
+                times = np.concatenate(list(pool.map(Client.work, clients, [cases] * REVIEWERS, [pause] * REVIEWERS)))
                 page, action = np.percentile(times, 95, axis=0)
                 measure = f"100,000 open flags, 20 reviewers, {pace}: 95th percentile"
                 yield Figure(
                     measure, f"queue {page:.0f} ms; action {action:.0f} ms", "", "200 ms", max(page, action) < 200
                 )
-        learner = re.search(r"learners/\d+", clients[0].ask("/threshold/")[1])[0]
+        learner = re.search(r"learners/\d+", clients[0].ask("/threshold/").text)[0]
         for name, path in {
             "Queue": "",
             "Search": "?search=777",
@@ -104,14 +105,14 @@ def pages(bench: Bench) -> Iterator[Figure]:
         }.items():
             yield Figure(
                 f"{name} page, 100,000 open flags",
-                f"{np.median([clients[0].ask(f'/threshold/{path}')[0] for _ in range(5)]):.0f} ms",
+                f"{np.median([clients[0].ask(f'/threshold/{path}').milliseconds for _ in range(5)]):.0f} ms",
             )
 
         admin, began = Client(port, "admin", product.home / "passwords" / "admin"), time.perf_counter()
         product.approve(0.9)
         runs = "/api/v2/dags/threshold_nightly/dagRuns"
         admin.ask(runs, json.dumps({"dag_run_id": "timed", "logical_date": None}), "application/json")
-        while (state := json.loads(admin.ask(f"{runs}/timed")[1])["state"]) in ("queued", "running"):
+        while (state := json.loads(admin.ask(f"{runs}/timed").text)["state"]) in ("queued", "running"):
             time.sleep(0.5)
         yield Figure(
             "The DAG, applying a new decision to 100,000 flags", f"{time.perf_counter() - began:.0f} s, {state}"

@@ -1,5 +1,6 @@
 """Mounts the pages in Airflow, behind its login."""
 
+import gc
 from functools import cache
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -44,6 +45,7 @@ def _app() -> ASGIApp:
     from threshold_core.web.app import create_app
     from threshold_core.web.login import Airflow
 
+    gc.freeze()  # or every few seconds of heavy use, looking for cycles among Airflow's objects would stall all pages
     return create_app(Airflow(logged_in, ROOT), database_url, secret=str(conf.get("api", "secret_key")))
 
 

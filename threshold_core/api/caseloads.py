@@ -6,11 +6,20 @@ from threshold_core.api.session import Session
 from threshold_core.casework import routes, sight
 from threshold_core.casework.search import words_of
 from threshold_core.domain.case import Story
-from threshold_core.domain.caseload import Caseload, Contact, ContactPage, HistoryMark, Listing, QueuePage, QueueView
-from threshold_core.domain.decision import SeenDecision
+from threshold_core.domain.caseload import (
+    Caseload,
+    Contact,
+    ContactPage,
+    HistoryMark,
+    Listing,
+    QueueFigures,
+    QueuePage,
+    QueueView,
+    Whose,
+)
 from threshold_core.domain.errors import Forbidden, NotFound
 from threshold_core.domain.staff import StaffMember
-from threshold_core.store import caseloads, decisions, reach, reviews, staff, stories
+from threshold_core.store import caseloads, contact_lists, queues, reach, reviews, staff, stories
 
 OUT_OF_REACH = "There is no such learner among yours."
 
@@ -32,8 +41,7 @@ def require_approver(caseload: Caseload) -> None:
 
 
 def history_mark(session: Session) -> HistoryMark:
-    decision = SeenDecision.of(decisions.latest(session.db))
-    return HistoryMark(reviews.last_entry(session.db), decision.decision_id, decision.revoked)
+    return reviews.history_mark(session.db)
 
 
 def as_seen(session: Session, caseload: Caseload, wholes: Sequence[Story]) -> list[Story]:
@@ -61,11 +69,20 @@ def story(session: Session, caseload: Caseload, learner_key: int) -> Story:
     return within_reach(session, caseload, found[0])
 
 
+def _routes_of(caseload: Caseload, whose: Whose) -> list[str]:
+    return {"": caseload.routes, "mine": caseload.own, "nobodys": caseload.unclaimed}[whose]
+
+
 def queue(session: Session, caseload: Caseload, view: QueueView, *, size: int) -> QueuePage:
-    theirs = {"": caseload.routes, "mine": caseload.own, "nobodys": caseload.unclaimed}[view.whose]
-    keys, figures = caseloads.queue(session.db, theirs, view, skip=size * (view.page - 1), size=size + 1)
-    still_open = [each for each in _stories(session, caseload, keys[:size]) if each.case]
-    return QueuePage(still_open, len(keys) > size, figures)
+    theirs, last = _routes_of(caseload, view.whose), size * view.page
+    keys = queues.head(session.db, theirs, view.tab, view.course, last + 1)
+    still_open = [each for each in _stories(session, caseload, keys[last - size : last]) if each.case]
+    return QueuePage(still_open, has_more=len(keys) > last)
+
+
+def queue_figures(session: Session, caseload: Caseload, whose: Whose = "") -> QueueFigures:
+    """Unlike a page of the queue, this takes longer the more cases there are."""
+    return queues.figures(session.db, _routes_of(caseload, whose))
 
 
 def search(session: Session, caseload: Caseload, text: str, *, most: int) -> list[Story]:
@@ -77,21 +94,21 @@ def search(session: Session, caseload: Caseload, text: str, *, most: int) -> lis
 def cases_after(session: Session, caseload: Caseload, after: int, most: int) -> list[Story]:
     """For a program that reads them all: by learners' keys, so that none is skipped when another is settled."""
     require_reviewer(caseload)
-    return _stories(session, caseload, caseloads.due_after(session.db, caseload.routes, after, most))
+    return _stories(session, caseload, queues.due_after(session.db, caseload.routes, after, most))
 
 
 def contacts_after(session: Session, caseload: Caseload, after: int, most: int) -> list[Contact]:
     require_reviewer(caseload)
-    return caseloads.contacts_after(session.db, caseload.routes, after, most)
+    return contact_lists.after(session.db, caseload.routes, after, most)
 
 
 def contacts(session: Session, caseload: Caseload, *, page: int, size: int) -> ContactPage:
     """Those whom nobody has tried come first."""
-    every = caseloads.contacts_in_turn(session.db, caseload.routes)
+    every = contact_lists.in_turn(session.db, caseload.routes)
     shown = {contact.learner_key: contact for contact in every[size * (page - 1) : size * page]}
     pairs = [(shown[each.learner.learner_key], each) for each in _stories(session, caseload, list(shown))]
     return ContactPage(pairs, len(every))
 
 
 def contact_listing(session: Session, caseload: Caseload) -> Listing:
-    return caseloads.contact_listing(session.db, caseload.routes)
+    return contact_lists.to_take_away(session.db, caseload.routes)

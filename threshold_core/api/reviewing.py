@@ -13,7 +13,7 @@ from threshold_core.domain.case import REVIEWS, Receipt, Request, Row, Story
 from threshold_core.domain.caseload import Caseload
 from threshold_core.domain.errors import NO_SUCH_ID, BadInput, Forbidden, NotFound, Refused, Unusable, stated
 from threshold_core.domain.source import Spelling
-from threshold_core.store import clock, learners, opt_outs, reach, referrals, requests, reviews, stories
+from threshold_core.store import learners, opt_outs, reach, referrals, requests, reviews, stories
 from threshold_core.store.database import Database
 
 
@@ -97,7 +97,7 @@ def enter(session: Session, learner_key: int, request: Request, caseload: Caselo
         found = stories.of(db, [learner_key])
         if not found:
             raise NotFound(caseloads.OUT_OF_REACH)
-        return _enter(session, request, found[0], caseload, clock.today(db))
+        return _enter(session, request, found[0], caseload, session.settings.today())
 
 
 def learner_of_flag(session: Session, flag_id: int) -> int:
@@ -115,7 +115,7 @@ def story(session: Session, learner_key: int) -> Story:
 def _enter_rows(session: Session, rows: Sequence[Row], keys: dict[str, int], caseload: Caseload | None) -> list[int]:
     db, entry_ids = session.db, []
     reviews.lock_learners(db, keys.values())
-    today = clock.today(db)
+    today = session.settings.today()
     untouched = {each.learner.learner_key: each for each in stories.of(db, list(keys.values()))}
     for row in rows:
         try:
@@ -162,4 +162,4 @@ def enter_file(session: Session, path: Path, spelling: Spelling, *, by: str, cor
     from threshold_core.sources.formats.entries import read_entries
 
     rows = read_entries(path, spelling, by=stated(by, "--by"), corrects=corrects)
-    return enter_many(session, rows, f"{clock.today(session.db)} {_content_of(rows)}")
+    return enter_many(session, rows, f"{session.settings.today()} {_content_of(rows)}")

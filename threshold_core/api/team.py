@@ -10,7 +10,7 @@ from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput, NotFound, Stale, Unusable
 from threshold_core.domain.staff import StaffMember
 from threshold_core.domain.team import Assignment, Move, Team
-from threshold_core.store import assignments, caseloads, requests, staff, workloads
+from threshold_core.store import assignments, caseloads, queues, requests, staff, workloads
 from threshold_core.store.database import Database
 
 ASSIGNMENTS_SHOWN = 20
@@ -56,7 +56,10 @@ def _assign(db: Database, caseload: Caseload, move: Move) -> int | None:
         theirs = routes.unclaimed(in_use, staff.reviewers(db))
     if move.source == to:
         raise Unusable(f"They are {to}'s already. Choose another reviewer.")
-    keys = caseloads.first_due(db, theirs, move.course, move.most) if move.most else move.ticked or None
+    keys = list(move.ticked) or None
+    if move.most:
+        active, silent = (queues.head(db, theirs, tab, move.course, move.most) for tab in ("waiting", "silent"))
+        keys = [*active, *silent][: move.most]
     return assignments.add(db, theirs, move.course, keys, to=to, by=caseload.username)
 
 

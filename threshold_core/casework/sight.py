@@ -30,6 +30,8 @@ def with_colleagues(story: Story, routes: Collection[str]) -> list[Concern]:
 
 def as_seen(story: Story, routes: Collection[str], reviewers: Sequence[StaffMember]) -> Story:
     theirs = [concern for concern in story.concerns if concern.route in routes and concern.opened_on]
+    if len(theirs) == len(story.concerns):
+        return story
     visible, elsewhere = {concern.name for concern in theirs}, with_colleagues(story, routes)
     return replace(
         story,

@@ -21,7 +21,7 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
 
 
 def _value(cell: object) -> str:
-    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
+    return f"{round(cell, 4):.12g}" if isinstance(cell, float) else str(cell)
 
 
 def _pairs(cells: Cells) -> list[str]:

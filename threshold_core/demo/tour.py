@@ -57,10 +57,10 @@ def _results(session: Session) -> str:
         ]
         for story in queue.stories
     ]
-    cases, waiting = sum(queue.figures.counts.values()), queue.figures.waiting_for_a_place
+    figures = caseloads.queue_figures(session, caseload)
     return (
         f"What each threshold would do, on simulated learners:\n\n{tables.sweep_tables(swept)}\n\n"
-        f"The first of {cases} cases; {waiting} more learners wait for a place. "
+        f"The first of {figures.cases} cases; {figures.waiting_for_a_place} more learners wait for a place. "
         "Nobody is contacted until a reviewer confirms:\n\n"
         + display.table(["learner", "courses", "score", "first reason"], first, text_columns=4)
     )

@@ -30,6 +30,7 @@ class Concern:
     snoozed_until: date | None
     is_open: bool  # open or snoozed, and not held for want of a decision
     is_due: bool  # open, and not put aside until a later date
+    is_listed: bool  # it puts the learner on the contact list
     # Of a flag.
     score: float | None
     threshold: float | None
@@ -40,7 +41,6 @@ class Concern:
     # Of a referral.
     referred_by: str | None
     note: str | None
-    is_listed: bool = False  # it puts the learner on the contact list
 
 
 @dataclass(frozen=True)

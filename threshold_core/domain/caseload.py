@@ -60,12 +60,15 @@ class QueueFigures:
     courses: list[str]
     waiting_for_a_place: int
 
+    @property
+    def cases(self) -> int:
+        return sum(self.counts.values())
+
 
 @dataclass(frozen=True)
 class QueuePage:
     stories: list[Story]
     has_more: bool
-    figures: QueueFigures
 
 
 @dataclass(frozen=True)

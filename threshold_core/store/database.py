@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -15,7 +15,6 @@ import pydantic_core
 from psycopg2.extensions import PYDATETIMETZ, new_type, parse_dsn, register_type
 from psycopg2.extensions import connection as Connection
 from psycopg2.extensions import cursor as Cursor
-from psycopg2.extras import RealDictCursor
 from pydantic import TypeAdapter
 
 from threshold_core.domain.errors import BadInput, Refused, ThresholdError, Unavailable
@@ -37,22 +36,28 @@ def parsed(kind: type[T], value: object) -> T:
     return found
 
 
+def parsed_json(kind: type[T], text: str) -> T:
+    found: T = _adapter(kind).validate_json(text)  # type: ignore[arg-type]
+    return found
+
+
 def as_json(value: object) -> str:
     """For a jsonb column. Its shape is that of the domain type that it is read back as."""
     return pydantic_core.to_json(value).decode()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Database:
     """An open connection. Values reach SQL only as named parameters."""
 
     connection: Connection
+    _time_zone: Callable[[], tzinfo] = field(default=lambda: UTC)
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
-    def cursor(self, kind: type[Cursor] = Cursor) -> Iterator[Cursor]:
+    def cursor(self) -> Iterator[Cursor]:
         """Threads take turns: psycopg2 would let another's statement cut into a COPY."""
-        with self._turn, self.connection.cursor(cursor_factory=kind) as cursor:
+        with self._turn, self.connection.cursor() as cursor:
             try:
                 yield cursor
             except psycopg2.IntegrityError as error:
@@ -60,14 +65,18 @@ class Database:
                     raise known(str(error.diag.message_primary)) from None
                 raise
 
-    def show_times_in(self, zone: Callable[[], tzinfo]) -> None:
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self._time_zone())
+
+    def show_times_in(self, time_zone: Callable[[], tzinfo]) -> None:
         """Every moment that is read from now on is in that time zone."""
 
-        def local(text: str | bytes | None, cursor: Cursor) -> datetime | None:
+        def read(text: str | bytes | None, cursor: Cursor) -> datetime | None:
             moment: datetime | None = PYDATETIMETZ(text, cursor)
-            return moment and moment.astimezone(zone())
+            return moment and self.local(moment)
 
-        register_type(new_type(PYDATETIMETZ.values, "LOCAL_TIME", local), self.connection)
+        self._time_zone = time_zone
+        register_type(new_type(PYDATETIMETZ.values, "LOCAL_TIME", read), self.connection)
 
     def run(self, sql: str, /, **values: object) -> int:
         """Execute a statement, and return how many rows it touched."""
@@ -77,9 +86,10 @@ class Database:
 
     def rows(self, sql: str, /, **values: object) -> list[dict[str, Any]]:
         """For the store's own use: these do not leave it."""
-        with self.cursor(RealDictCursor) as cursor:
+        with self.cursor() as cursor:
             cursor.execute(sql, values or None)
-            return [dict(row) for row in cursor]
+            names = [column.name for column in cursor.description or ()]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     def all(self, kind: type[T], sql: str, /, **values: object) -> list[T]:
         """Columns that the type has no field for are dropped."""

@@ -12,9 +12,9 @@ def latest(db: Database) -> Decision | None:
     """Whatever its state."""
     return db.first(
         Decision,
-        """select d.*, s.state, w.days, n.as_of as evidence_as_of, r.revoked_by, r.revoked_at, r.why as why_revoked
-        from decisions d join decision_states s using (decision_id) join sweeps w using (sweep_id)
-        join nights n using (night_id)
+        """select d.*, (select state from decision_states s where s.decision_id = d.decision_id), w.days,
+            n.as_of as evidence_as_of, r.revoked_by, r.revoked_at, r.why as why_revoked
+        from decisions d join sweeps w using (sweep_id) join nights n using (night_id)
         left join revocations r using (decision_id) order by decision_id desc limit 1""",
     )
 

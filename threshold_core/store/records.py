@@ -1,6 +1,6 @@
 """One learner's rows inside the Parquet values: what was loaded, and what nights have worked out from it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import numpy as np
@@ -10,6 +10,7 @@ from threshold_core.domain import inputs, schemas
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.events import Events
 from threshold_core.domain.record import Cells, Enrolment, EnrolmentRecord, TestScore
+from threshold_core.features import catalogue
 from threshold_core.store import learners, partitions, people
 from threshold_core.store.database import Database, array
 from threshold_core.store.frames import unpack
@@ -68,6 +69,12 @@ def _as_loaded(db: Database, enrolments: Sequence[Enrolment]) -> tuple[dict[int,
     return rosters, attributes
 
 
+def _in_words(names: Collection[str]) -> dict[str, str]:
+    kinds = [name.partition(":")[2] for name in names if ":" in name]
+    facts = {feature.name: feature.words for feature in catalogue.features_with(kinds) if not feature.feeds}
+    return facts | catalogue.in_words([], kinds)
+
+
 def _features(db: Database, enrolments: Sequence[Enrolment]) -> dict[int, Cells]:
     found: dict[int, Cells] = {}
     query = """select rows, features, facts from tonights_examples
@@ -75,8 +82,8 @@ def _features(db: Database, enrolments: Sequence[Enrolment]) -> dict[int, Cells]
     for row in db.rows(query, it=[enrolment.run_key for enrolment in enrolments]):
         keys = unpack(row["rows"])
         if len(_theirs(keys, enrolments)):
-            facts, features = (_beside(keys, unpack(row[part]), enrolments) for part in ("facts", "features"))
-            found |= {key: facts[key] | features[key] for key in features}
+            worked_out = unpack(row["features"]).join(unpack(row["facts"]))
+            found |= _beside(keys, worked_out.rename(columns=_in_words(worked_out.columns)), enrolments)
     return found
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from threshold_core.domain.case import Concern, Request
+from threshold_core.domain.caseload import HistoryMark
 from threshold_core.store.database import Database, array
 
 _ADD = """
@@ -30,12 +31,16 @@ def lock_learners(db: Database, learner_keys: Iterable[int]) -> None:
     )
 
 
-def last_entry(db: Database) -> int:
-    query = """select greatest(
-        0, (select max(review_id) from reviews), (select max(referral_id) from referrals),
-        (select max(opt_out_id) from opt_outs), (select max(lift_id) from opt_out_lifts),
-        (select max(assignment_id) from assignments))"""
-    return int(db.value(query))
+def history_mark(db: Database) -> HistoryMark:
+    [row] = db.rows(
+        """select greatest(
+            0, (select max(review_id) from reviews), (select max(referral_id) from referrals),
+            (select max(opt_out_id) from opt_outs), (select max(lift_id) from opt_out_lifts),
+            (select max(assignment_id) from assignments)
+        ) as last_entry, decision_id, decision_id in (select decision_id from revocations) as revoked
+        from (select coalesce(max(decision_id), 0) as decision_id from decisions) latest"""
+    )
+    return HistoryMark(**row)
 
 
 def learner_of_flag(db: Database, flag_id: int) -> int | None:

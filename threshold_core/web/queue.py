@@ -8,9 +8,9 @@ from threshold_core.api import caseloads, team
 from threshold_core.domain.caseload import QueueView, Tab, Whose
 from threshold_core.web import entries
 from threshold_core.web.entries import After, Id, PageNumber, Refusal, Sent, Text
-from threshold_core.web.viewer import CurrentViewer, Viewer
+from threshold_core.web.viewer import EXACT_UP_TO, CurrentViewer, Viewer
 
-PAGE = 25  # learners
+PAGE = 20  # learners
 router = APIRouter()
 
 
@@ -39,7 +39,10 @@ def _page(viewer: Viewer, place: Place, refusal: Refusal | None = None) -> Respo
     queue = caseloads.queue(session, caseload, QueueView(place.tab, place.whose, place.course, place.page), size=PAGE)
     if place.page > 1 and not queue.stories:
         return _page(viewer, place.model_copy(update={"page": 1}), refusal)
-    return entries.page(viewer, "queue.html", place, refusal, **vars(queue), **for_the_lead)
+    counted = viewer.name, place.whose, viewer.now.decision_id, viewer.now.revoked, place.assigned
+    figures = viewer.site.counts.of(counted, lambda: caseloads.queue_figures(session, caseload, place.whose))
+    values = {"figures": figures, "is_exact": figures.cases <= EXACT_UP_TO, **vars(queue), **for_the_lead}
+    return entries.page(viewer, "queue.html", place, refusal, **values)
 
 
 @router.get("/")

@@ -1,27 +1,36 @@
 """Who is asking. Every route depends on `viewer`, so none can forget the login, the role or the CSRF token."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from typing import Annotated
 from urllib.parse import urlencode, urlsplit, urlunsplit
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse
 from itsdangerous import BadData, URLSafeTimedSerializer
 
 from threshold_core.api import caseloads, staff
 from threshold_core.api.session import Session, Sessions
 from threshold_core.api.status import standing
-from threshold_core.domain.caseload import Caseload, HistoryMark
+from threshold_core.domain.caseload import Caseload, HistoryMark, QueueFigures
 from threshold_core.domain.decision import SeenDecision
 from threshold_core.domain.staff import Login
+from threshold_core.domain.status import Standing
 from threshold_core.web.login import Airflow
+from threshold_core.web.memo import Memo
 from threshold_core.web.rendering import render
 
 FORM_LIFETIME = 24 * 3600  # seconds
+EXACT_UP_TO = 2_000  # cases. A longer queue is not counted afresh for every page
 TUTORS_PAGE = "/refer"
+
+
+def _seconds_to_keep(figures: QueueFigures) -> float:
+    """A second for each 1,000 cases, so that counting takes the same small share of the time at any size."""
+    return figures.cases / 1_000 if figures.cases > EXACT_UP_TO else 0
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Site:
     airflow: Airflow
     sessions: Sessions
     signer: URLSafeTimedSerializer
+    counts: Memo[QueueFigures] = field(default_factory=lambda: Memo(_seconds_to_keep))
+    banners: Memo[Standing] = field(default_factory=lambda: Memo(lambda _: 0.1))
 
     @property
     def root(self) -> str:
@@ -67,7 +78,9 @@ class Viewer:
         """Its forms send back a signed token: who opened it, and how far the history had got by then."""
         token = self.site.signer.dumps([self.name.lower(), *self.now])
         if self.caseload.member.is_reviewer:
-            values |= vars(standing(self.session))
+            values |= vars(
+                self.site.banners.of((self.now.decision_id, self.now.revoked), lambda: standing(self.session))
+            )
         return html(self.site, template, status_code, viewer=self, token=token, **values)
 
     def go(self, path: str, **query: object) -> RedirectResponse:
@@ -100,15 +113,20 @@ async def _sent_token(request: Request, login: Annotated[Login, Depends(_login)]
     raise HTTPException(403, "This form is too old or is not yours, so nothing was saved. Reload the page.")
 
 
-def viewer(
+async def viewer(
     request: Request,
     login: Annotated[Login, Depends(_login)],
     sent: Annotated[HistoryMark | None, Depends(_sent_token)],
-) -> Iterator[Viewer]:
+) -> AsyncIterator[Viewer]:
     site: Site = request.app.state.site
-    with site.sessions.connect() as session:
+
+    def admitted() -> Viewer:
+        session = connections.enter_context(site.sessions.connect())
         caseload, now = caseloads.caseload_of(session, staff.admit(session, login)), caseloads.history_mark(session)
-        yield Viewer(site, request.url.path, session, caseload, now, sent or now)
+        return Viewer(site, request.url.path, session, caseload, now, sent or now)
+
+    with ExitStack() as connections:  # handing a connection back waits for nothing, so it needs no thread
+        yield await run_in_threadpool(admitted)
 
 
 CurrentViewer = Annotated[Viewer, Depends(viewer, scope="function")]

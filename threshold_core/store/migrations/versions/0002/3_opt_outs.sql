@@ -24,7 +24,8 @@ create trigger stays_one_person before update of person_key on threshold.learner
 create view threshold.same_person as
 select learner_key, learner_key as other_key from threshold.learners where person_key is null
 union all
-select l.learner_key, other.learner_key from threshold.learners l join threshold.learners other using (person_key);
+select l.learner_key, other.learner_key from threshold.learners l join threshold.learners other using (person_key)
+where l.person_key is not null;  -- which tells the planner how few they are
 
 create table threshold.opt_outs (
     opt_out_id bigint primary key default threshold.next_entry_id(),

@@ -8,14 +8,29 @@ select coalesce((select time_zone from threshold.decisions order by decision_id 
 create view threshold.today as
 select (statement_timestamp() at time zone time_zone)::date as today from threshold.college_clock;
 
+-- The next two are functions because a function keeps its plan. Written into each query, they would take longer to plan
+-- than the query takes to run. They run as their owner, so that a role which may read only the public views can call them.
+
 -- The latest date that a night has reached, published or not. Before the first night it is today or, where every course
 -- run is over, the start of the last.
-create view threshold.tonight as
-select coalesce(
-    greatest((select max(as_of) from threshold.nights where population > 0), (select as_of from threshold.night_on_show)),
-    (select max(starts_on) from threshold.course_runs having max(ends_on) < (table threshold.today)),
-    (table threshold.today)
-) as tonight;
+create function threshold.tonights_date() returns date language plpgsql stable security definer set search_path = '' as $$
+begin
+    return coalesce(
+        greatest(
+            (select max(as_of) from threshold.nights where population > 0), (select as_of from threshold.night_on_show)
+        ),
+        (select max(starts_on) from threshold.course_runs having max(ends_on) < (table threshold.today)),
+        (table threshold.today)
+    );
+end $$;
+
+create function threshold.standing_decision_ids() returns bigint[] language plpgsql stable security definer
+set search_path = '' as $$
+begin
+    return array(table threshold.standing_decisions);
+end $$;
+
+create view threshold.tonight as select threshold.tonights_date() as tonight;
 
 create view threshold.enrolment_details as
 select e.*, r.course, r.term, r.starts_on, r.ends_on,
@@ -73,6 +88,11 @@ create trigger append_only before update of note or delete on threshold.referral
     execute function threshold.refuse_unless_erasing();
 create trigger never_emptied before truncate on threshold.referrals execute function threshold.refuse_change();
 
+-- A page of the queue is read from the head of this index, however many flags are open.
+drop index threshold.caseloads;
+create index queue_order on threshold.flags (is_repeat, score desc, flag_id)
+    include (route, learner_key, run_key, snoozed_until, days_silent, decision_id) where status in ('open', 'snoozed');
+
 -- It reads the two tables alone, so that a caseload comes from their indexes.
 create view threshold.concerns as
 select flag_id, null::bigint as referral_id, learner_key, enrolment_key, run_key, route, status, opened_on,
@@ -88,7 +108,7 @@ create view threshold.concern_states as
 select *, is_open and coalesce(snoozed_until <= (table threshold.today), true) as is_due
 from (
     select *, status in ('open', 'snoozed')
-        and (decision_id is null or decision_id = any(array(table threshold.standing_decisions))) as is_open
+        and (decision_id is null or decision_id = any((select threshold.standing_decision_ids())::bigint[])) as is_open
     from threshold.concerns
 ) concerns;
 

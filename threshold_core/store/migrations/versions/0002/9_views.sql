@@ -122,4 +122,41 @@ from threshold.entry_rows join threshold.learners using (learner_key)
 where action <> 'contacted' or row_id = entry_id
 order by made_at, row_id;
 
+-- Some learners' casework, in the shape of Story in domain/case.py. Every page and every entry asks for it, and as a
+-- function it keeps its plan.
+create function threshold.stories(learner_keys bigint[]) returns text language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
+begin
+    return (
+        select coalesce(json_agg(story order by place), '[]')
+        from unnest(learner_keys) with ordinality wanted (learner_key, place), lateral (
+            select l as learner,
+                exists (select from threshold.standing_opt_outs o where o.learner_key = l.learner_key) as do_not_contact,
+                array(
+                    select concern from (
+                        select threshold.concern_name(c.flag_id, c.referral_id) as name, c.*, run.course, run.term,
+                            f.threshold, f.reasons, f.as_of, f.closed_because, r.referred_by, r.note,
+                            c.status = 'confirmed' and exists (
+                                select from threshold.concerns_to_contact listed where listed.learner_key = l.learner_key
+                                    and (listed.flag_id = c.flag_id or listed.referral_id = c.referral_id)
+                            ) as is_listed
+                        from threshold.concern_states c join threshold.course_runs run using (run_key)
+                        left join threshold.flags f using (flag_id) left join threshold.referrals r using (referral_id)
+                        where c.learner_key = l.learner_key
+                    ) concern order by referral_id, score desc, flag_id
+                ) as concerns,
+                array(
+                    select entry from (
+                        select entry_id, l.learner_key, action, made_by, min(made_at) as made_at, note, result,
+                            snoozed_until, min(undoes) as undoes, is_undone,
+                            array_remove(array_agg(threshold.concern_name(flag_id, referral_id)), null) as concerns
+                        from threshold.entry_rows e where e.learner_key = l.learner_key
+                        group by entry_id, action, made_by, note, result, snoozed_until, is_undone
+                    ) entry order by entry_id
+                ) as entries
+            from threshold.learners l where l.learner_key = wanted.learner_key
+        ) story
+    );
+end $$;
+
 alter table threshold.learners drop do_not_contact;
