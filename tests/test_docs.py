@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -57,6 +58,17 @@ def test_the_first_guide_ends_with_one_contact(private):
     assert ran.returncode == 0, ran.stderr
     header, contact, stopped = ran.stdout.splitlines()[-3:]
     assert (header.startswith("flag_id"), "Your Name" in contact, stopped) == (True, True, "Stopped.")
+
+
+def test_the_commands_and_the_file_for_casework_work_as_written(flagged):
+    for line in blocks("docs/without-the-pages.md", "sh")[0].splitlines():
+        printed = flagged(*shlex.split(line)[1:]).out
+    assert [row.split(",")[3] for row in printed.splitlines()[1:]] == ["refer", "confirm", "contacted", "contacted"]
+    flagged("refer", "L0042", "--by", "Tara", "--note", "Again")
+    (flagged.files / "calls.csv").write_text(blocks("docs/without-the-pages.md", "csv")[0])
+    flagged("review", "--file", flagged.files / "calls.csv", "--by", "Ravi")
+    assert flagged.export("contacts")[["learner_id", "attempts"]].values.tolist() == [["L0042", 1]]
+    assert flagged.sql(blocks("docs/reference.md", "sql")[0]) == [{"learner_id": "L0042"}]
 
 
 def test_the_reference_has_every_command_and_setting():
