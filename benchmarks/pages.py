@@ -1,6 +1,7 @@
 """The pages and the DAG, through real Airflow. The reviewers are threads on the same machine."""
 
 import http.client
+import io
 import json
 import random
 import re
@@ -73,6 +74,24 @@ def _fill(product: Product, flags: int) -> None:
     product.to_flags(threshold=0)
 
 
+def _casework(product: Product, port: int) -> Iterator[Figure]:
+    """The lead's page and the commands, with the 100,000 flags."""
+    product("user", "add", "lead", "--role=approver")
+    lead = Client(port, "lead", product.home / "passwords" / "lead")
+    team = [lead.ask("/threshold/team") for _ in range(5)]
+    yield Figure("Team page, 100,000 open flags", f"{np.median([each.milliseconds for each in team]):.0f} ms")
+    move = {"token": re.search('name="token" value="(.*?)"', team[0].text)[1], "source": "reviewer0", "to": "reviewer1"}
+    yield Figure("Moving 5,000 learners", f"{lead.ask('/threshold/team', urlencode(move)).milliseconds:.0f} ms")
+
+    cases = product("export", "cases")
+    yield Figure("`export cases`, 100,000 open flags", f"{cases.seconds:.1f} s")
+    entries = pd.read_csv(io.StringIO(cases.out), usecols=["learner_id"]).tail(5_000).assign(action="confirm")
+    entries.to_csv(product.home / "entries.csv", index=False)
+    stored = product("review", "--file", product.home / "entries.csv", "--by", "The benchmark")
+    yield Figure("`review --file`, 5,000 rows", f"{stored.seconds:.1f} s")
+    yield Figure("`export contacts`, over 5,000 learners", f"{product('export', 'contacts').seconds:.1f} s")
+
+
 def pages(bench: Bench) -> Iterator[Figure]:
     product = bench.product()
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -100,6 +119,7 @@ def pages(bench: Bench) -> Iterator[Figure]:
             "Search": "?search=777",
             "Learner": learner,
             "Contact list": "contacts",
+            "JSON API's cases": "api/v1/cases",
             "Decision": "decision",
             "A move of the slider on the Decision": "decision/answer?threshold=0.6&per_week=100",
         }.items():
@@ -107,6 +127,8 @@ def pages(bench: Bench) -> Iterator[Figure]:
                 f"{name} page, 100,000 open flags",
                 f"{np.median([clients[0].ask(f'/threshold/{path}').milliseconds for _ in range(5)]):.0f} ms",
             )
+
+        yield from _casework(product, port)
 
         admin, began = Client(port, "admin", product.home / "passwords" / "admin"), time.perf_counter()
         product.approve(0.9)

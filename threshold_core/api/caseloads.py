@@ -104,10 +104,10 @@ def contacts_after(session: Session, caseload: Caseload, after: int, most: int) 
 
 def contacts(session: Session, caseload: Caseload, *, page: int, size: int) -> ContactPage:
     """Those whom nobody has tried come first."""
-    every = contact_lists.in_turn(session.db, caseload.routes)
-    shown = {contact.learner_key: contact for contact in every[size * (page - 1) : size * page]}
+    rows, total = contact_lists.in_turn(session.db, caseload.routes, skip=size * (page - 1), size=size)
+    shown = {contact.learner_key: contact for contact in rows}
     pairs = [(shown[each.learner.learner_key], each) for each in _stories(session, caseload, list(shown))]
-    return ContactPage(pairs, len(every))
+    return ContactPage(pairs, total)
 
 
 def contact_listing(session: Session, caseload: Caseload) -> Listing:

@@ -1,7 +1,7 @@
 """The contact list of one caseload."""
 
 from threshold_core.domain.caseload import Contact, Listing
-from threshold_core.store.database import Database
+from threshold_core.store.database import Database, parsed
 from threshold_core.store.exports import listing
 
 # The view `contact_list`, made from one caseload's rows.
@@ -24,8 +24,11 @@ from listed join each_learner e using (review_id)
 _IN_TURN = "order by attempts > 0, case when attempts > 0 then last_contacted_at else confirmed_at end, learner_key"
 
 
-def in_turn(db: Database, routes: list[str]) -> list[Contact]:
-    return db.all(Contact, f"select * from ({_CONTACT_LIST}) theirs {_IN_TURN}", routes=routes, after=0)
+def in_turn(db: Database, routes: list[str], *, skip: int, size: int) -> tuple[list[Contact], int]:
+    """Some rows, and how many there are in all."""
+    query = f"select *, count(*) over () from ({_CONTACT_LIST}) theirs {_IN_TURN} offset %(skip)s limit %(size)s"
+    rows = db.rows(query, routes=routes, after=0, skip=skip, size=size)
+    return [parsed(Contact, row) for row in rows], rows[0]["count"] if rows else 0
 
 
 def after(db: Database, routes: list[str], learner_key: int, most: int) -> list[Contact]:

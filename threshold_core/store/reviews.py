@@ -24,8 +24,10 @@ select review_id from first_row
 
 def lock_learners(db: Database, learner_keys: Iterable[int]) -> None:
     """Until this transaction ends, no other reviewer, load or night can act on them."""
+    # The triggers keep their plans. One made while `reviews` is small would scan it for each entry, as it grows.
     db.run(
-        """select pg_advisory_xact_lock_shared(lock_key());
+        """set local enable_seqscan = off;
+        select pg_advisory_xact_lock_shared(lock_key());
         select from learners where learner_key = any(%(keys)s::bigint[]) order by learner_key for no key update""",
         keys=array(learner_keys),
     )
