@@ -19,7 +19,7 @@ import pandas as pd
 from benchmarks.bench import Bench, Figure, Product
 
 REVIEWERS = 20
-FIELDS = ("token", "learner_key", "form", "concerns", "focus")
+FIELDS = ("token", "learner_key", "case", "focus")
 
 
 class Answer(NamedTuple):

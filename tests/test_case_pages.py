@@ -44,7 +44,7 @@ def flag(site):
 
 def opt_out(site, page, flag):
     page.goto(f"{site.pages}learners/{flag['learner_key']}")
-    page.get_by_label("what the learner said").fill("Asked us not to ring")
+    page.get_by_label("Note").fill("Asked us not to ring")
     press(page, "Do not contact")
 
 
@@ -119,6 +119,31 @@ def test_enter_in_a_note_records_nothing_and_a_mistaken_contact_is_undone_in_loc
     expect(card_of(dana, flag)).to_contain_text("Not contacted before")
 
 
+def test_a_typed_note_stays_until_it_is_saved_whatever_is_done_meanwhile(site, browser):
+    page = opened(browser, site.pages, "mei")
+    key = page.locator(".card").nth(3).get_attribute("data-learner")
+    card = card_of(page, {"learner_key": key})
+    card.get_by_label("Note").fill("Half a thought")
+    press(page, "Dismiss")
+    card.get_by_role("link").click()
+    expect(page.get_by_label("Note").first).to_have_value("Half a thought")
+    page.go_back()
+    press(page, "Confirm", card)
+    assert [entry["note"] for entry in entries(site)[-2:]] == [None, "Half a thought"]
+    page.goto(f"{site.pages}contacts")
+    expect(card.get_by_label("What came of it")).to_have_value("")
+
+
+def test_words_typed_outside_a_field_and_a_date_half_typed_settle_nothing(site, dana):
+    dana.goto(site.pages)
+    before = entries(site)
+    dana.keyboard.type("jphoned and discussed")
+    dana.get_by_label("Until").first.press_sequentially("0120")
+    dana.get_by_role("button", name="Snooze").first.click()
+    expect(dana.get_by_label("Until").first).to_be_focused()
+    assert entries(site) == before
+
+
 def test_a_snooze_until_yesterday_is_refused_at_the_field(site, dana):
     dana.goto(site.pages)
     card, before = dana.locator(".card").nth(9), entries(site)
@@ -145,7 +170,7 @@ def test_acting_low_on_the_page_is_confirmed_in_view_by_name_with_undo(site, bro
         expect(part).to_be_in_viewport()
     with page.expect_navigation():
         page.keyboard.press("u")
-    expect(page.get_by_role("status")).to_have_text(f"Undone. {name} is in the queue.")
+    expect(page.get_by_role("status")).to_have_text(f"Undid the confirmation. {name} is in the queue.")
     assert page.locator(".card:focus").get_attribute("data-learner") == key
 
 
@@ -159,7 +184,7 @@ def test_every_page_can_be_used_on_a_phone(site, browser, dana):
     dana.get_by_role("checkbox").check()
     dana.get_by_label("Give the ticked learners to").select_option("dana")
     press(dana, "Assign")
-    expect(dana.get_by_role("status")).to_have_text("Gave 1 learner to dana.")
+    expect(dana.get_by_role("status")).to_have_text("Gave 1 learner to dana, from mei, ravi.")
     assert_usable(dana)
     press(dana, "Confirm")
     for path in ("contacts", f"learners/{who['learner_key']}", "team"):

@@ -120,14 +120,49 @@ def test_an_undo_reopens_the_case_and_stays_in_the_history(desk):
     before = desk.export("cases")
     for action in ("confirm", "dismiss", "snooze"):
         act(desk, who, action)
-        assert "is a correction" in act(desk, who, "undo", by="Mei", code=2).err
+        assert "needs --correct" in act(desk, who, "undo", by="Mei", code=2).err
         assert "is in the queue" in act(desk, who, "undo").out
         assert desk.export("cases").equals(before)
         assert desk.export("contacts").empty
     assert [row[2] for row in history(desk)] == (["undone"] * len(theirs) + [""]) * 3
     assert "no such entry" in act(desk, who, "undo", code=2).err
     act(desk, who, "do-not-contact")
-    assert "may be contacted" in act(desk, who, "undo").out
+    assert "and not undone" in act(desk, who, "undo", code=2).err
+
+
+def test_an_undo_takes_back_a_note_or_a_referral_and_not_the_review_before_it(desk):
+    who, other = desk.export("cases")["learner_id"][0], never_flagged(desk)[0]
+    act(desk, who, "confirm")
+    act(desk, who, "note", "--note", "About somebody else")
+    assert "Undid the note" in act(desk, who, "undo", by="RAVI").out
+    assert desk.export("contacts")["learner_id"].tolist() == [who]
+    desk("refer", other, "--by", "Tara", "--note", "The wrong learner")
+    assert "Undid the referral" in act(desk, other, "undo", by="Tara").out
+    assert other not in set(desk.export("cases")["learner_id"])
+    assert ["Tara", "refer", "undone", "The wrong learner"] in history(desk)
+    desk.approve(chosen_threshold=0)
+    desk("run", "--as-of", TODAY)
+    assert other in set(desk.export("flags")["learner_id"])  # nobody reviewed them, so they do not rest
+
+
+def test_a_snooze_keeps_other_courses_back_only_while_it_stands_and_for_28_days_at_most(desk):
+    flags, courses = desk.export("flags"), desk.export("scores").groupby("learner_id").size()
+    single = flags.drop_duplicates("learner_id", keep=False)
+    single = single[courses[single["learner_id"]].to_numpy() > 1]
+    (_, long_ago), (_, lately), (_, closes) = single.iloc[[0, 1, -1]].iterrows()
+    for flag, days_ago in ((long_ago, 29), (lately, 26), (closes, 0)):
+        desk.sql(
+            """insert into reviews (flag_id, action, reviewer, snoozed_until, reviewed_at)
+            values (%(flag_id)s, 'snooze', 'Ravi', '2099-01-01', now() - %(days)s * interval '1 day')""",
+            flag_id=flag["flag_id"],
+            days=days_ago,
+        )
+    for threshold in (closes["score"] + 0.001, 0):
+        desk.approve(chosen_threshold=threshold)
+        desk("run", "--as-of", TODAY)
+    queued = desk.export("flags").groupby("learner_id").size()
+    assert [flag["learner_id"] in queued for flag in (long_ago, lately, closes)] == [True, False, True]
+    assert queued[closes["learner_id"]] == courses[closes["learner_id"]] - 1
 
 
 def test_the_rest_is_the_learners_and_a_new_course_does_not_end_it(desk, simulated):
@@ -156,7 +191,7 @@ def test_a_referral_needs_no_decision_and_a_confirmation_like_any_other(threshol
     who = export["enrolments"].query("term == 'T3' and withdrawn_on.isna()")["learner_id"].iloc[0]
     assert "needs a note" in threshold("refer", who, "--by", "Tara", "--note", " ", code=2).err
     assert "No learner" in threshold("refer", "nobody", "--by", "Tara", "--note", "x", code=2).err
-    assert "not in ART" in threshold("refer", who, "--by", "Tara", "--note", "x", "--course", "ART", code=2).err
+    assert "ART is not among" in threshold("refer", who, "--by", "Tara", "--note", "x", "--course", "ART", code=2).err
     for _ in range(2):
         threshold("refer", who, "--by", "Tara", "--note", "Has stopped coming")
     assert threshold.export("cases")[["learner_id", "score", "referred_by"]].values.tolist() == [[who, "", "Tara"]]
@@ -220,7 +255,7 @@ def test_plain_sql_puts_nobody_on_the_list_without_a_named_confirmation_or_after
     before = desk.everything()
     for statement in (
         "update referrals set status = 'confirmed'",
-        "update referrals set status = 'contacted'",
+        "update referrals set status = 'closed'",
         "update referrals set enrolment_key = 1",
         "update referrals set learner_key = 1",
         "update referrals set note = 'Another'",
@@ -316,7 +351,7 @@ def test_random_casework_ends_with_the_cases_and_the_list_that_its_entries_imply
     with connect(desk.url) as session:
         for turn in range(250):
             who, action = rng.choice(everyone), rng.choice(actions)
-            if action == "undo" and standing[who][-1:] not in (["confirm"], ["dismiss"], ["reached"], ["no-reply"]):
+            if action == "undo" and standing[who][-1:] in ([], ["do-not-contact"], ["may-contact"]):
                 continue
             result = action if action in ("reached", "no-reply") else None
             try:

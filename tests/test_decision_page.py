@@ -110,7 +110,9 @@ def test_the_count_is_that_of_the_typed_threshold_and_of_what_the_queue_will_hol
     page.get_by_role("link", name="Queue").click()
     expect(page.get_by_text(f"Waiting for a place: {scores.between(0.4, 0.5).sum()} more learners")).to_be_visible()
     [waiting, *_] = flagged.sql("select * from flags where status = 'waiting'")
-    assert page.goto(f"{page.root}/learners/{waiting['learner_key']}").status == 404
+    page.goto(f"{page.root}/learners/{waiting['learner_key']}")
+    expect(page.get_by_text("Nothing has been recorded")).to_be_visible()
+    assert not re.search("[Ss]core|[Ff]lag", page.locator("main").inner_text())
 
 
 def test_the_form_starts_from_the_record_and_limits_that_tonight_breaks_are_refused(flagged, visit):
@@ -166,7 +168,7 @@ def test_every_error_says_what_to_press_or_whom_to_tell(college, visit, simulate
     page.goto(f"{page.root}/decision")
     assert_speaks_of_buttons(page, "Please tell the person who operates Threshold")
     assert page.locator(".warning:visible").count() == 2
-    assert_speaks_of_buttons(visit(college, "nobody"), "neither a reviewer nor an approver")
+    assert_speaks_of_buttons(visit(college, "nobody"), "not a tutor, a reviewer or an approver")
 
 
 def test_with_no_evidence_the_page_and_the_report_say_so(threshold, visit):

@@ -33,7 +33,7 @@ def test_rows_are_stored_in_their_order_and_the_same_file_again_adds_nothing(tea
         (team.two, "contacted", "", ""),
         (team.three, "Do not contact", "n/a", "=1+1"),
     ]
-    assert "Stored 6 entries" in store(team, rows).out
+    assert "Stored 6 rows" in store(team, rows).out
     assert team.export("contacts")[["learner_id", "note", "attempts"]].values.tolist() == [[team.one, "First", 2]]
     assert team.export("history")[["learner_id", "action", "result", "note"]].values.tolist()[-4:] == [
         [team.one, "contacted", "no-reply", NOTE],
@@ -42,8 +42,19 @@ def test_rows_are_stored_in_their_order_and_the_same_file_again_adds_nothing(tea
         [team.three, "do-not-contact", "", "'=1+1"],
     ]
     before = team.everything()
-    assert "nothing was added" in store(team, rows).out
+    assert "Stored 0 rows. You stored the first 6" in store(team, rows).out
     assert team.everything() == before
+    team("review", "--learner", team.three, "may-contact", "--by", "Mei")
+    assert "Stored 1 row." in store(team, [*rows, rows[2]]).out
+    assert team.export("contacts")["attempts"].tolist() == [3]
+    assert team.json("audit", team.three)["do_not_contact"]
+
+
+def test_a_result_or_a_note_under_another_name_is_refused_and_other_columns_are_named(team):
+    for header, code, said in (("Outcome", 2, "Rename it result"), ("Notes", 2, "Rename it note"), ("Room", 0, "Room")):
+        cell = "No reply" if header == "Outcome" else "4"
+        team.path.write_text(f"learner_id,action,{header}\n{team.one},confirm,\n{team.one},contacted,{cell}\n")
+        assert said in team("review", "--file", team.path, "--by", "Ravi", code=code).err
 
 
 def test_a_refusal_names_the_row_and_its_id_and_stores_nothing(team):
@@ -54,6 +65,7 @@ def test_a_refusal_names_the_row_and_its_id_and_stores_nothing(team):
         (team.two, "phoned", "", "action is 'phoned'"),
         (team.two, "", "", "action is empty"),
         (team.one, "contacted", "voicemail", "result is 'voicemail'"),
+        (team.one, "contacted", "N/A", "result is 'N/A'"),
         (team.two, "dismiss", "reached", "Only contacted takes a result"),
         (team.two, "contacted", "", "Only a confirmation"),
         (team.two, "note", "", "The note is empty"),
@@ -75,11 +87,12 @@ def test_the_exported_list_comes_back_from_a_spreadsheet_with_its_results(thresh
     threshold.load_table(table.assign(learner_id="+" + table["learner_id"]))
     for who in ("+L0498", "+L0499"):
         threshold("refer", who, "--by", "Tara", "--note", "Asked for help")
-        threshold("review", "--learner", who, "confirm", "--by", "Ravi")
+        threshold("review", "--learner", who, "confirm", "--by", "Ravi", "--note", "- in confidence")
     worked = threshold.export("contacts").assign(Action="contacted", Result=["reached", "wrong details"])
     worked.to_excel(threshold.files / "calls.xlsx", index=False)
     threshold("review", "--file", threshold.files / "calls.xlsx", "--by", "Mei")
     assert threshold.export("contacts")[["learner_id", "attempts"]].values.tolist() == [["'+L0499", 1]]
+    assert threshold.export("history").query("action == 'contacted'")["note"].tolist() == ["", ""]
 
 
 @settings(max_examples=30)

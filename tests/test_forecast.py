@@ -36,7 +36,7 @@ def test_a_term_is_counted_in_learners_as_in_a_worked_example():
         (4, 1, 30, 17),
         (5, 1, NAN, NAN),
         (6, 0, NAN, 3),
-        (6, 0, NAN, 20),  # a second arrival
+        (6, 0, NAN, 20),  # a second arrival, on night 31, when their rest is over
         (7, 0, NAN, NAN),
         (8, 0, NAN, NAN),
         (9, NAN, NAN, 0),  # work for the team, and in no share
@@ -47,8 +47,8 @@ def test_a_term_is_counted_in_learners_as_in_a_worked_example():
     scores = scores.assign(score=np.where(scores["date"] >= scores["flagged_from"], 0.9, 0.1))
     found = backtest_row(ScoredTerm.of(enrolments, scores), 0.5, None).over_term
     assert [getattr(found, name) for name in SHARES] == [4 / 5, 2 / 5, 4 / 5, 1 / 3]
-    assert found.by_week == [2, 0, 3, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0]
-    assert (found.per_week, found.busiest_week) == (7 / 15, 3)
+    assert found.by_week == [2, 0, 2, 0, 1, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0]
+    assert (found.per_week, found.busiest_week) == (7 / 15, 2)
 
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.lists(st.none() | st.floats(0, 1), max_size=12)), min_size=1))

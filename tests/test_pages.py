@@ -74,7 +74,7 @@ def test_search_finds_any_learner_within_reach_whatever_the_accents_and_case(des
 
     assert found("ZOE") == found("zoë") == found("Zoe\u0308") == found("zoe", "tara", "refer") == {flagged, unflagged}
     assert found("gross, lukasz") == found(flagged.lower()) == {flagged}
-    assert found("o'brien") == found("100%") == found("%") == {unflagged}
+    assert found("o'brien") == found("obrien") == found("100%") == found("%") == {unflagged}
     assert found("ΖΩΗ παπασ") == {greek}
     assert found("other") == found("_") == found("'; --") == found("\\") == set()
 
@@ -147,6 +147,21 @@ def test_a_tutor_refers_their_own_learners_sees_no_score_and_sees_it_taken_up(de
     assert not [page for page in seen if re.search(r"[Ss]core|[Ff]lag|private note", page)]
     assert tara.submit("refer", learner_key=key, action="dismiss").status_code == 403
 
+    tara.submit("refer", learner_key=key, action="refer", note="The wrong learner")
+    first, review, *_, second = (row["entry_id"] for row in desk.sql("select entry_id from entry_rows order by 1"))
+    undo = [tara.submit("refer", learner_key=key, action="undo", entry_id=it) for it in (review, first, second, second)]
+    assert [answer.status_code for answer in undo] == [404, 409, 200, 200]
+    assert ("wrong learner" in undo[-1].text, "referred by" in words(ravi.get(""))) == (False, False)
+
+
+def test_reviewers_of_one_course_are_told_that_both_could_ring(desk):
+    desk.hire("sam", "reviewer", reviewers=["Tutor of BIO101"])
+    ravi, sam = Client(desk, "ravi"), Client(desk, "sam")
+    key = ravi.cards()[0]
+    ravi.submit("", learner_key=key, action="confirm")
+    for path in ("contacts", f"learners/{key}"):
+        assert "Also on the contact list of ravi." in words(sam.get(path))
+
 
 def test_the_lead_sees_each_reviewers_work_and_moves_it_and_takes_that_back(desk):
     dana, ravi, mei = (Client(desk, name) for name in ("dana", "ravi", "mei"))
@@ -171,7 +186,7 @@ def test_the_lead_sees_each_reviewers_work_and_moves_it_and_takes_that_back(desk
     token = dana.token()
     for _ in range(2):
         moved = dana.submit("team", source="ravi", to="mei", most=3, token=token)
-    assert "Gave 3 learners to mei" in words(moved)
+    assert "Gave 3 learners to mei, from ravi." in words(moved)
     assert ravi.cards() + ravi.cards(tab="silent") == cases[3:]
     everything = dana.submit("team", source="ravi", to="mei")
     assert (everything_for(ravi), everything_for(mei)) == (set(), before[ravi] | before[mei])
@@ -250,7 +265,7 @@ def test_the_actor_is_the_login_and_markup_stays_text(desk, simulated):
     desk.hire("ravi", "reviewer", reviewers=[f"Tutor of {course}" for course in ("BIO101", "HIS110", "MAT120")])
     ravi, tara, (who, key) = Client(desk, "ravi"), Client(desk, "tara"), flagged_in(desk, "BIO101", "HIS110")
     pages = [tara.submit("refer", learner_key=key, action="refer", note=MARKUP), ravi.get("")]
-    pages += [ravi.submit("", learner_key=key, action="snooze", until="2001-01-01", note='">' + MARKUP, form="case")]
+    pages += [ravi.submit("", learner_key=key, action="snooze", until="2001-01-01", note='">' + MARKUP)]
     pages += [ravi.submit(f"learners/{key}", learner_key=key, action="confirm", note=MARKUP, by="dana")]
     pages += [ravi.get("contacts"), ravi.get("", params={"search": MARKUP})]
     assert desk.sql("select distinct reviewer::text, note from reviews") == [{"reviewer": "ravi", "note": MARKUP}]
@@ -275,7 +290,7 @@ def test_a_case_that_a_night_has_changed_is_shown_again_before_it_is_settled(des
     desk.hire("ravi", "reviewer", reviewers=[f"Tutor of {course}" for course in ("BIO101", "HIS110", "MAT120")])
     ravi, flags = Client(desk, "ravi"), desk.export("flags").drop_duplicates("learner_id", keep=False)
     flag = flags[flags["learner_id"].isin(desk.export("scores").query("learner_id.duplicated()")["learner_id"])].iloc[0]
-    form = {"learner_key": learners(desk)["learner_key"][flag["learner_id"]], "concerns": f"flag {flag['flag_id']}"}
+    form = {"learner_key": learners(desk)["learner_key"][flag["learner_id"]], "case": f"flag {flag['flag_id']}"}
     token = ravi.token()
     desk.approve(chosen_threshold=0)
     desk("run", "--as-of", TODAY)

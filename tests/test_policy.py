@@ -32,6 +32,8 @@ def reviewed(days_ago, score):
         (0.4, {"is_open": True}, False, "closes"),
         (NAN, {"is_open": True}, False, "closes"),
         (NAN, {"is_open": True}, True, None),
+        (0.9, {"snoozed_until": CALENDAR + 1}, False, None),
+        (0.9, {"snoozed_until": CALENDAR}, False, "opens"),
         (0.9, {"case_snoozed_until": CALENDAR + 1}, False, None),
         (0.9, {"case_snoozed_until": CALENDAR}, False, "opens"),
         (0.9, reviewed(27, 0.5), False, None),

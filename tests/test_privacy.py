@@ -73,12 +73,14 @@ def test_a_column_is_judged_by_what_it_is_and_not_by_how_it_looks(threshold):
         ("L0001", "Will", "She will call back", "She will call back"),
         ("L0001", "Will", "Will ring on Monday. Lives with Will.", "Will ring on Monday. Lives with [erased]."),
         ("L0001", "Zoë Brown", "A friend of ZOË  BROWN (l0001)", "A friend of [erased] ([erased])"),
+        ("L0001", "Zoë Müller", "With Zoe Muller, or Müller, Zoë; not Zoe", "With [erased], or [erased]; not Zoe"),
+        ("L0001", "Will", "Tel 021 555 0554, +64215550554, or 021 555 0555", "Tel [erased], [erased], or 021 555 0555"),
         ("grace", "Ann Lee", "Given a week's grace; see user grace", "Given a week's grace; see [erased]"),
     ],
 )
 def test_erasing_blots_the_learner_out_of_notes_and_no_other_word(threshold, learner_id, name, note, left):
     table = TABLE.copy()
-    table.loc[1, ["learner_id", "name"]] = [learner_id, name]
+    table.loc[1, ["learner_id", "name", "phone"]] = [learner_id, name, "+64 21 555 0554"]
     threshold.load_table(table)
     threshold.scores_on()
     threshold("review", 1, "do-not-contact", "--by", "Ravi", "--note", note)

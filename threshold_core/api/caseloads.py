@@ -55,6 +55,12 @@ def _stories(session: Session, caseload: Caseload, learner_keys: Sequence[int]) 
     return as_seen(session, caseload, stories.of(session.db, learner_keys))
 
 
+def with_sharers(session: Session, caseload: Caseload, seen: Sequence[Story]) -> list[Story]:
+    """For the pages from which a learner is contacted."""
+    reviewers = staff.reviewers(session.db)
+    return [sight.with_sharers(story, caseload.username, reviewers) for story in seen]
+
+
 def within_reach(session: Session, caseload: Caseload, whole: Story) -> Story:
     [seen] = as_seen(session, caseload, [whole])
     if not seen.concerns and not reach.seats(session.db, reach.as_reviewer(caseload), [whole.learner.learner_key]):
@@ -106,7 +112,8 @@ def contacts(session: Session, caseload: Caseload, *, page: int, size: int) -> C
     """Those whom nobody has tried come first."""
     rows, total = contact_lists.in_turn(session.db, caseload.routes, skip=size * (page - 1), size=size)
     shown = {contact.learner_key: contact for contact in rows}
-    pairs = [(shown[each.learner.learner_key], each) for each in _stories(session, caseload, list(shown))]
+    found = with_sharers(session, caseload, _stories(session, caseload, list(shown)))
+    pairs = [(shown[each.learner.learner_key], each) for each in found]
     return ContactPage(pairs, total)
 
 

@@ -11,7 +11,7 @@ from threshold_core.store import clock, learners, records
 def learner_page(session: Session, caseload: Caseload, learner_key: int) -> LearnerPage:
     db = session.db
     with db.snapshot():
-        story = caseloads.story(session, caseload, learner_key)
+        [story] = caseloads.with_sharers(session, caseload, [caseloads.story(session, caseload, learner_key)])
         enrolments = learners.enrolments(db, learner_key)
         flagged = {concern.enrolment_key for concern in story.concerns if concern.flag_id}
         referred = {concern.enrolment_key for concern in story.concerns}

@@ -27,7 +27,9 @@ def standing(session: Session, *, with_answered_failure: bool = False) -> Standi
         changed = applied is not None and decisions.inputs_have_changed(db, decision, applied.night_id)
         warnings += gate.warnings(decision, inputs_have_changed=changed)
     elif str(gate.lapse(decision)) not in (failure or ""):
-        warnings.append(f"{gate.lapse(decision)}, so no flags are written or shown. {gate.HOW_TO_DECIDE}")
+        warnings.append(
+            f"{gate.lapse(decision)}, so no flags are written, and none is in the queue. {gate.HOW_TO_DECIDE}"
+        )
     return Standing(decision, night, health.last_good_night_at, health.held, health.drift, warnings)
 
 

@@ -46,21 +46,25 @@ def _refuse_if_stale(db: Database, by: str, seen_entry: int) -> None:
         raise Stale(f"Nothing was saved. Since this page was opened, {said}.")
 
 
-def _assign(db: Database, caseload: Caseload, move: Move) -> int | None:
-    to, in_use = _reviewer(db, move.to).username, caseloads.routes_in_use(db)
+def _assign(db: Database, caseload: Caseload, move: Move) -> int:
+    to, in_use, team = _reviewer(db, move.to).username, caseloads.routes_in_use(db), staff.reviewers(db)
     if move.ticked:
         theirs = caseload.routes
     elif move.source:
         theirs = routes.own(_reviewer(db, move.source), in_use)
     else:
-        theirs = routes.unclaimed(in_use, staff.reviewers(db))
+        theirs = routes.unclaimed(in_use, team)
     if move.source == to:
         raise Unusable(f"They are {to}'s already. Choose another reviewer.")
     keys = list(move.ticked) or None
     if move.most:
         active, silent = (queues.head(db, theirs, tab, move.course, move.most) for tab in ("waiting", "silent"))
         keys = [*active, *silent][: move.most]
-    return assignments.add(db, theirs, move.course, keys, to=to, by=caseload.username)
+    moving = assignments.moving(db, theirs, move.course, keys, to=to)
+    if not moving.learners:
+        raise BadInput("Nothing was saved, because there is nobody there to move.")
+    had_them = {name for route in moving.routes for name in routes.reached_by(route, team)}
+    return assignments.add(db, moving, taken_from=sorted(had_them - {to}), to=to, by=caseload.username)
 
 
 def assign(session: Session, caseload: Caseload, move: Move, *, seen_entry: int) -> int:
@@ -69,13 +73,11 @@ def assign(session: Session, caseload: Caseload, move: Move, *, seen_entry: int)
     db, by = session.db, caseload.username
     request_key = hashlib.sha256(repr((seen_entry, move)).encode()).hexdigest()
     with db.transaction():
-        assignments.await_turn(db)
-        if earlier := requests.find(db, by, request_key):
+        if earlier := requests.find(db, by, [request_key]):
             return earlier.entry_ids[0]
+        assignments.await_turn(db)
         _refuse_if_stale(db, by, seen_entry)
         assignment_id = _assign(db, caseload, move)
-        if not assignment_id:
-            raise BadInput("Nothing was saved, because there is nobody there to move.")
         requests.save(db, by, request_key, requests.Stored(request_key, [assignment_id]))
     return assignment_id
 

@@ -45,7 +45,7 @@ def _as_a_page_showed(seen: frozenset[str], request: Request, story: Story) -> l
     if seen == _named(story.case):
         return story.case
     added = [f"{name} has joined this case" for name in sorted(_named(story.case) - seen)]
-    gone = [f"{name} has left it" for name in sorted(seen - _named(story.case))]
+    gone = [f"{name} has left this case" for name in sorted(seen - _named(story.case))]
     raise Stale(f"Nothing was saved. Since this page was opened, {'; '.join(added + gone)}.")
 
 
@@ -91,21 +91,28 @@ def to_contact(request: Request, story: Story) -> list[Concern]:
     return [first, *settled_too] if request.result == "reached" else [first]
 
 
-def to_undo(request: Request, story: Story) -> Entry:
-    """The entry named, or else the last review, contact or opt-out that stands."""
-
-    def is_meant(entry: Entry) -> bool:
-        if request.flag_id and f"flag {request.flag_id}" not in entry.concerns:
-            return False
-        is_their_own_contact = entry.action == "contacted" and entry.made_by == request.by
-        if entry.can_be_undone and not entry.concerns and not is_their_own_contact:  # it is in a colleague's caseload
-            return False
-        is_an_opt_out = entry.action == "do-not-contact" and story.do_not_contact
-        return request.entry_id in (None, entry.entry_id) and (entry.can_be_undone or is_an_opt_out)
-
-    entry = next(filter(is_meant, reversed(story.entries)), None)
+def to_undo(request: Request, story: Story, *, may_undo_any: bool) -> Entry:
+    """The entry named, or else the last that stands. An opt-out is never lifted without being named."""
+    standing = [entry for entry in story.entries if not entry.is_undone and entry.action != "undo"]
+    if request.flag_id:
+        standing = [entry for entry in standing if f"flag {request.flag_id}" in entry.concerns]
+    entry = next((each for each in reversed(standing) if request.entry_id in (None, each.entry_id)), None)
     if not entry:
         raise BadInput("There is no such entry to undo, or it has been undone already.")
-    if entry.made_by != request.by and not request.corrects:
-        raise BadInput(f"{what_was_done(entry)} on {day(entry.made_at)}. Undoing another's entry is a correction.")
+    what = f"{what_was_done(entry)} on {day(entry.made_at)}."
+    if not entry.can_be_undone and not (entry.action == "do-not-contact" and request.entry_id):
+        raise BadInput(f"{what} An opt-out is changed with do-not-contact or may-contact, and not undone.")
+    if not may_undo_any and not story.is_theirs_to_undo(entry, request.by):
+        raise BadInput(f"{what} That is not yours to undo.")
+    if not entry.is_by(request.by) and not request.corrects:
+        raise BadInput(f"{what} Undoing another's entry needs --correct.")
     return entry
+
+
+def without_echo(request: Request, story: Story) -> Request:
+    """A contact list that comes back from a spreadsheet still has the note of the confirmation, which is no news.
+
+    As a contact's note, colleagues in other courses would see it.
+    """
+    is_an_echo = any(entry.action == "confirm" and entry.note == request.note for entry in story.entries)
+    return replace(request, note=None) if request.action == "contacted" and is_an_echo else request

@@ -13,9 +13,9 @@ def _is_the_same(request: Request, entry: Entry, story: Story) -> bool:
     if request.action == "undo":
         undone = story.entry(request.entry_id)
         is_its_lift = undone is not None and (undone.action, entry.action) == ("do-not-contact", "may-contact")
-        return entry.made_by == request.by and (is_its_lift or (undone is not None and entry.undoes == undone.entry_id))
-    asked = request.by, request.action, request.note, request.result, request.until
-    return asked == (entry.made_by, entry.action, entry.note, entry.result, entry.snoozed_until)
+        return entry.is_by(request.by) and (is_its_lift or (undone is not None and entry.undoes == undone.entry_id))
+    asked = request.action, request.note, request.result, request.until
+    return entry.is_by(request.by) and asked == (entry.action, entry.note, entry.result, entry.snoozed_until)
 
 
 def already_made(request: Request, story: Story, today: date) -> Entry | None:
@@ -24,7 +24,7 @@ def already_made(request: Request, story: Story, today: date) -> Entry | None:
     A request that does not say what it saw may be meant twice, as with two calls that nobody answered. It counts as
     repeated only where a second entry that day would add nothing.
     """
-    if not story.entries or not _is_the_same(request, story.entries[-1], story):
+    if not story.entries or story.entries[-1].is_undone or not _is_the_same(request, story.entries[-1], story):
         return None
     last = story.entries[-1]
     if request.seen_entry is not None:
@@ -37,7 +37,7 @@ def refuse_if_stale(request: Request, story: Story) -> None:
     if request.seen_entry is None or request.action in _NEVER_STALE:
         return
     unseen = [entry for entry in story.entries if entry.entry_id > request.seen_entry]
-    news = [entry for entry in unseen if (entry.action, entry.made_by) != ("note", request.by)]
+    news = [entry for entry in unseen if not (entry.action == "note" and entry.is_by(request.by))]
     if news:
         said = "; ".join(what_was_done(entry) + (f" ({entry.note})" if entry.note else "") for entry in news)
         raise Stale(f"Nothing was saved. Since you looked, {said}.")

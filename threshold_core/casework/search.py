@@ -4,8 +4,8 @@ from anyascii import anyascii
 
 
 def plain(text: str) -> str:
-    """In lower-case ASCII, so that Zoë is found as zoe, and Łukasz as lukasz."""
-    return anyascii(text.casefold()).lower()
+    """In lower-case ASCII, so that Zoë is found as zoe, Łukasz as lukasz and O'Brien as obrien."""
+    return anyascii(text.casefold()).lower().replace("'", "")
 
 
 def words_of(search: str) -> list[str]:

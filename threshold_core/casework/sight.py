@@ -28,6 +28,12 @@ def with_colleagues(story: Story, routes: Collection[str]) -> list[Concern]:
     return [each for each in story.concerns if each.route not in routes and (each.is_open or each.is_listed)]
 
 
+def with_sharers(story: Story, username: str, reviewers: Sequence[StaffMember]) -> Story:
+    """Reviewers of one course have one queue, where only one can act on a card. But each could ring from the list."""
+    sharers = {name for concern in story.listed for name in reached_by(concern.route, reviewers)} - {username}
+    return replace(story, on_list_of=sorted({*story.on_list_of, *sharers}))
+
+
 def as_seen(story: Story, routes: Collection[str], reviewers: Sequence[StaffMember]) -> Story:
     theirs = [concern for concern in story.concerns if concern.route in routes and concern.opened_on]
     if len(theirs) == len(story.concerns):

@@ -10,6 +10,7 @@ import typer
 from threshold_core.cli.shared import AsJson, By, Dates, Encoding, connect, given, iso_date, output, show
 from threshold_core.domain.case import Action, Request, Result, Story
 from threshold_core.domain.caseload import Export
+from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.phrases import what_came_of
 from threshold_core.domain.source import Spelling
@@ -50,17 +51,17 @@ def _enter(learner_id: str | None, request: Request, as_json: bool) -> None:
 
 
 def _enter_file(file: Path, spelling: Spelling, by: str, correct: bool, as_json: bool) -> None:
-    from threshold_core.api import reviewing
+    from threshold_core.api import batches
 
     with connect() as session:
-        receipt = reviewing.enter_file(session, file, spelling, by=by, corrects=correct)
-    rows = len(receipt.entry_ids)
-    text = f"Stored {rows:,} {'entry' if rows == 1 else 'entries'}."
-    if receipt.is_repeat:
-        text = (
-            "You have stored the same entries today, so nothing was added. Give further attempts a note of their own."
+        receipt = batches.enter_file(session, file, spelling, by=by, corrects=correct)
+    text = f"Stored {count(receipt.stored, 'row')}."
+    if receipt.stored_before:
+        text += (
+            f" You stored the first {count(receipt.stored_before, 'row')} earlier today."
+            " To record further attempts, add rows at the end."
         )
-    show({"entries": rows, "is_repeat": receipt.is_repeat}, text, as_json)
+    show(receipt, text, as_json)
 
 
 @app.command()

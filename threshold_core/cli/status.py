@@ -57,8 +57,7 @@ def _text(now: "Status") -> str:
         "Not for": decision and "; ".join(decision.must_not_be_used_for),
         "Flags": f"{flags.waiting:,} to review{since}",
         "Learners": f"{people.cases:,} to review, {people.to_contact:,} to contact",
-        "Contacts": people.confirmed > 0
-        and f"of {people.confirmed:,} confirmed in running courses, {people.reached:,} reached, "
+        "Contacts": f"of {people.confirmed:,} confirmed in running courses, {people.reached:,} reached, "
         f"and {people.tried:,} tried without success",
         "Reviews": flags.confirm_rate is not None
         and f"{flags.confirmed:,} confirmed ({percent(flags.confirm_rate)}), "

@@ -41,6 +41,7 @@ class Concern:
     # Of a referral.
     referred_by: str | None
     note: str | None
+    has_left: bool  # it is open, and the learner is no longer in its course
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,12 @@ class Entry:
     is_undone: bool
     concerns: list[str]  # by name
 
+    def is_by(self, name: str) -> bool:
+        return (self.made_by or "").lower() == name.lower()
+
     @property
     def can_be_undone(self) -> bool:
-        return not self.is_undone and self.action in (*REVIEWS, "contacted")
+        return not self.is_undone and self.action in (*REVIEWS, "contacted", "note", "refer")
 
 
 @dataclass(frozen=True)
@@ -97,13 +101,19 @@ class Story:
         counting = [entry for entry in self.entries if not entry.is_undone and entry.action != "undo"]
         return [each for each in counting if each.action not in ("refer", "confirm") or names.isdisjoint(each.concerns)]
 
-    def can_undo(self, entry: Entry, by: str) -> bool:
-        """A contact at any time, and a review while nothing later rests on it."""
-        if entry.action == "contacted":
-            return entry.can_be_undone and (bool(entry.concerns) or entry.made_by == by)
+    def is_theirs_to_undo(self, entry: Entry, by: str) -> bool:
+        """Their own note or referral; a review in their caseload; a contact that is either."""
+        is_their_own, is_in_their_caseload = entry.is_by(by), bool(entry.concerns)
+        if entry.action in REVIEWS:
+            return is_in_their_caseload
+        return is_their_own or (entry.action == "contacted" and is_in_their_caseload)
+
+    def offers_undo(self, entry: Entry, by: str) -> bool:
+        """A contact at any time, and the rest while nothing later rests on it."""
         later = [each for each in self.entries if each.entry_id > entry.entry_id and each.can_be_undone]
-        is_built_on = any(name in each.concerns for each in later for name in entry.concerns)
-        return entry.can_be_undone and bool(entry.concerns) and not is_built_on
+        is_built_on = entry.action != "contacted" and any(set(each.concerns) & set(entry.concerns) for each in later)
+        has_closed = entry.action in REVIEWS and any(each.status == "closed" for each in self.concerns_of(entry))
+        return entry.can_be_undone and self.is_theirs_to_undo(entry, by) and not is_built_on and not has_closed
 
     def concerns_of(self, entry: Entry) -> list[Concern]:
         return [concern for concern in self.concerns if concern.name in entry.concerns]
@@ -142,10 +152,17 @@ class Receipt:
 
 
 @dataclass(frozen=True)
+class FileReceipt:
+    stored: int  # rows
+    stored_before: int  # rows at the top, which an earlier file of that day had
+
+
+@dataclass(frozen=True)
 class Referral:
     """As the tutor who made it sees it."""
 
     referral_id: int
+    learner_key: int
     learner_id: str
     name: str | None
     course: str

@@ -41,6 +41,11 @@ class HistoryMark(NamedTuple):
     last_entry: int
     decision_id: int
     revoked: bool
+    nights: str  # changes whenever one is published or fails
+
+    @property
+    def but_for_entries(self) -> tuple[int, bool, str]:
+        return self.decision_id, self.revoked, self.nights
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from datetime import date
 
 from threshold_core.domain.case import Entry, Story
+from threshold_core.domain.display import listing
 from threshold_core.domain.record import Enrolment
 
 _DONE = {
@@ -17,6 +18,14 @@ _DONE = {
     "note": "wrote a note",
     "undo": "undid an earlier entry",
     "refer": "referred this learner",
+}
+_KIND = {
+    "confirm": "confirmation",
+    "dismiss": "dismissal",
+    "snooze": "snooze",
+    "contacted": "contact",
+    "note": "note",
+    "refer": "referral",
 }
 
 
@@ -36,13 +45,15 @@ def standing(enrolment: Enrolment, on: date) -> str:
 
 def what_was_done(entry: Entry) -> str:
     until = f" until {day(entry.snoozed_until)}" if entry.snoozed_until else ""
-    return f"{entry.made_by or 'The college records'} {_DONE[entry.result or entry.action]}{until}"
+    return f"{entry.made_by or 'The data from the college'} {_DONE[entry.result or entry.action]}{until}"
 
 
 def where_they_are(story: Story) -> str:
     """To follow the learner's name."""
-    if story.listed or story.on_list_of:
+    if story.listed:
         return "is on the contact list"
+    if story.on_list_of:
+        return f"is on the contact list of {listing(story.on_list_of)}"
     if story.do_not_contact:
         return "is marked do-not-contact, and stays off the contact list"
     return "is not on the contact list"
@@ -55,8 +66,9 @@ def what_came_of(entry: Entry, story: Story) -> str:
         return f"Confirmed. {name} has left or finished, and so is not on the contact list."
     if entry.action == "snooze" and entry.snoozed_until:
         return f"Snoozed {name} until {day(entry.snoozed_until)}."
-    if entry.action == "undo" and any(concern.is_due for concern in story.case):
-        return f"Undone. {name} is in the queue."
+    if entry.action == "undo" and (undone := story.entry(entry.undoes)):
+        is_due = any(concern.is_due for concern in story.case)
+        return f"Undid the {_KIND[undone.action]}. {name} {'is in the queue' if is_due else where}."
     return {
         "confirm": f"Confirmed. {name} {where}.",
         "dismiss": f"Dismissed. {name} {where}.",
@@ -66,6 +78,5 @@ def what_came_of(entry: Entry, story: Story) -> str:
         "do-not-contact": f"{name} {where}.",
         "may-contact": f"{name} may be contacted, and {where}.",
         "note": f"The note about {name} is saved.",
-        "undo": f"Undone. {name} {where}.",
         "refer": f"{name} is referred, and a reviewer will see it.",
     }[entry.result or entry.action]

@@ -23,6 +23,7 @@ class Assignment:
     assignment_id: int
     assigned_by: str
     assigned_to: str
+    taken_from: list[str]
     learners: int
     assigned_at: datetime
     undone_by: str | None
@@ -46,6 +47,15 @@ class Move:
     source: str | None = None  # a reviewer. None stands for what reaches nobody
     course: str = ""
     most: int | None = None  # the first so many cases. None is everything, the contact list included
+
+
+@dataclass(frozen=True)
+class Moving:
+    """What a move would take."""
+
+    enrolment_keys: list[int]
+    routes: list[str]
+    learners: int
 
 
 @dataclass(frozen=True)

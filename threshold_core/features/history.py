@@ -12,7 +12,10 @@ from threshold_core.features.snapshot import Snapshot
 def more_than_usual(one: AmongPeers, name: str, says: Callable[[int], str]) -> str | None:
     if not one[name] > one.middle(name):
         return None
-    return f"{says(int(one[name]))}; {percent(1 - one.share_with(name))} of the course has none"
+    with_none = 1 - one.share_with(name)
+    if not with_none:
+        return f"{says(int(one[name]))}; half the course has {one.middle(name):g} or fewer"
+    return f"{says(int(one[name]))}; {percent(with_none)} of the course has none"
 
 
 def earlier_courses(one: AmongPeers) -> str | None:

@@ -39,7 +39,7 @@ class EarlierFlags:
     reviewed_score: Floats  # the highest score of a reviewed flag
     # These are by the learner's number.
     case_reviewed_on: Floats  # the night's date at the latest review of a flag or referral of theirs. NaN if none
-    case_snoozed_until: Floats
+    case_snoozed_until: Floats  # of a concern that is snoozed now, but at most REST_DAYS after it was
     is_referred: Bools  # they are in the queue for a referral
 
     @property
@@ -87,7 +87,7 @@ def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Cloc
     flagged = reaches(scored.score, threshold) & ~scored.held
     was_waiting = earlier.is_waiting
     rise = RISE_WHILE_OTHERS_WAIT if pace and (was_waiting & flagged).any() else RISE_IN_ODDS
-    wanted = was_waiting | _has_risen(scored.score, earlier.reviewed_score, rise)
+    wanted = was_waiting | (_has_risen(scored.score, earlier.reviewed_score, rise) & ~earlier.is_snoozed(clocks))
     candidates = np.flatnonzero(flagged & ~earlier.is_open & wanted)
     candidates = candidates[~_is_resting(scored.learner[candidates], earlier, clocks)]
     due = flagged & was_waiting  # a flag that waits is never dropped, though its learner rests after a referral

@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 
-from threshold_core.domain.team import Assignment
+from threshold_core.domain.team import Assignment, Moving
 from threshold_core.store.database import Database, array
 
+_MOVING = """
+select coalesce(array_agg(enrolment_key), '{}') as enrolment_keys, coalesce(array_agg(distinct route), '{}') as routes,
+    count(distinct learner_key) as learners
+from (
+    select enrolment_key, route from concern_states where is_open and route = any(%(routes)s)
+    union select enrolment_key, route from concerns_to_contact where route = any(%(routes)s)
+) theirs join enrolments using (enrolment_key) join course_runs using (run_key)
+where assigned_to is distinct from %(to)s and (%(course)s = '' or course = %(course)s)
+    and (%(keys)s::bigint[] is null or learner_key in (select unnest(%(keys)s::bigint[])))
+"""
+
 _ASSIGN = """
-with moving as (
-    select enrolment_key, e.learner_key, e.assigned_to from enrolments e join course_runs using (run_key)
-    where enrolment_key in (
-        select enrolment_key from concern_states where is_open and route = any(%(routes)s)
-        union select enrolment_key from concerns_to_contact where route = any(%(routes)s)
-    )
-        and e.assigned_to is distinct from %(to)s and (%(course)s = '' or course = %(course)s)
-        and (%(keys)s::bigint[] is null or learner_key in (select unnest(%(keys)s::bigint[])))
-), assignment as (
-    insert into assignments (assigned_by, assigned_to, learners)
-    select %(by)s, %(to)s, count(distinct learner_key) from moving having count(*) > 0 returning assignment_id
+with assignment as (
+    insert into assignments (assigned_by, assigned_to, taken_from, learners)
+    values (%(by)s, %(to)s, %(taken_from)s, %(learners)s) returning assignment_id
 ), remembered as (
-    insert into assigned_enrolments select enrolment_key, assignment_id, assigned_to from moving, assignment
+    insert into assigned_enrolments select enrolment_key, assignment_id, assigned_to
+    from unnest(%(keys)s::bigint[]) enrolment_key join enrolments using (enrolment_key), assignment
 ), moved as (
-    update enrolments set assigned_to = %(to)s where enrolment_key in (select enrolment_key from moving)
+    update enrolments set assigned_to = %(to)s where enrolment_key in (select unnest(%(keys)s::bigint[]))
 )
 select assignment_id from assignment
 """
@@ -45,13 +49,15 @@ def await_turn(db: Database) -> None:
     db.run("select await_turn()")
 
 
-def add(
-    db: Database, routes: list[str], course: str, learner_keys: Sequence[int] | None, *, to: str, by: str
-) -> int | None:
-    """Whatever has these routes and is in a queue or on the contact list. Returns its id, unless there was nothing."""
+def moving(db: Database, routes: list[str], course: str, learner_keys: Sequence[int] | None, *, to: str) -> Moving:
+    """Whatever has these routes and is in a queue or on the contact list."""
     keys = None if learner_keys is None else array(learner_keys)
-    found: int | None = db.value(_ASSIGN, routes=routes, course=course, keys=keys, to=to, by=by)
-    return found
+    return db.one(Moving, _MOVING, routes=routes, course=course, keys=keys, to=to)
+
+
+def add(db: Database, what: Moving, *, taken_from: list[str], to: str, by: str) -> int:
+    keys = array(what.enrolment_keys)
+    return int(db.value(_ASSIGN, keys=keys, learners=what.learners, taken_from=taken_from, to=to, by=by))
 
 
 def undo(db: Database, assignment_id: int, *, by: str) -> None:

@@ -10,29 +10,34 @@ import pandas as pd
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.night import Publication
 from threshold_core.domain.sweep import SweepSummary
+from threshold_core.policy.flagging import REST_DAYS
 from threshold_core.store import arrivals
 from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out
 
 _EARLIER = """
-with running as (
-    select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s
-), earlier as (
+with earlier as (
     select enrolment_key, count(*) filter (where status in ('open', 'snoozed')) as is_open,
         max(waiting_since) filter (where status = 'waiting') - date '1970-01-01' as waiting_since,
         max(snoozed_until) - date '1970-01-01' as snoozed_until,
         max(score) filter (where status not in ('waiting', 'open', 'snoozed', 'closed')) as reviewed_score
-    from flags where status in ('waiting', 'open', 'snoozed') or run_key in (table running)
+    from flags where status in ('waiting', 'open', 'snoozed')
+        or run_key in (select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s)
     group by enrolment_key
 ), cases as (
     select learner_key, max(reviewed_on) - date '1970-01-01' as case_reviewed_on,
-        max(snoozed_until) filter (where run_key in (table running)) - date '1970-01-01' as case_snoozed_until,
-        count(*) filter (where is_a_referral and status in ('open', 'snoozed')) as is_referred
+        max(snoozed_until) - date '1970-01-01' as case_snoozed_until, sum(is_referred::integer) as is_referred
     from (
-        select learner_key, run_key, status, snoozed_until, false as is_a_referral,
-            case when status not in ('snoozed', 'closed') then as_of end as reviewed_on
-        from flags where status not in ('waiting', 'open') and (status <> 'closed' or snoozed_until is not null)
-        union all select learner_key, run_key, status, snoozed_until, true, reviewed_on from referrals
+        select learner_key, as_of as reviewed_on, null::date as snoozed_until, false as is_referred
+        from flags where status not in ('waiting', 'open', 'snoozed', 'closed')
+        union all
+        select learner_key, reviewed_on, null, status in ('open', 'snoozed') from referrals
+        union all
+        select learner_key, null, least(snoozed_until, (
+            select (max(reviewed_at) at time zone (table college_clock))::date + %(rest_days)s
+            from standing_reviews v where v.learner_key = c.learner_key and action = 'snooze'
+        )), false
+        from concerns c where status = 'snoozed'
     ) concerns group by learner_key
 )
 select enrolment_key, learner_key, run_key, is_open, waiting_since, snoozed_until, reviewed_score,
@@ -93,7 +98,7 @@ class FlagChanges:
 
 def earlier_flags(db: Database, as_of: date, flagged: Iterable[int]) -> pd.DataFrame:
     """By enrolment, the `flagged` included: `learner_key`, `run_key`, `opted_out`, and the columns of EarlierFlags."""
-    rows = copy_out(db, _EARLIER, as_of=as_of, flagged=array(flagged))
+    rows = copy_out(db, _EARLIER, as_of=as_of, flagged=array(flagged), rest_days=REST_DAYS)
     return rows.astype(float).astype({"enrolment_key": int}).set_index("enrolment_key")
 
 

@@ -52,7 +52,7 @@ def _matching(db: Database, words: list[str]) -> list[int]:
         f"""select array_agg(learner_key) as keys, array_agg(case when not is_ascii then text end) as texts from (
             select learner_key, text, is_ascii from learners, {_TEXT} text,
                 lateral (select octet_length(text) = length(text) as is_ascii) spelling
-            where not is_ascii or lower(text collate "C") like all(%(patterns)s)
+            where not is_ascii or replace(lower(text collate "C"), '''', '') like all(%(patterns)s)
             order by lower(learner_id) <> %(whole)s, name, learner_id
         ) found""",
         patterns=["%" + word.replace("\\", r"\\").replace("%", r"\%").replace("_", r"\_") + "%" for word in words],

@@ -11,13 +11,14 @@ def add(db: Database, enrolment_key: int, *, by: str, note: str | None) -> int:
 
 
 def made_by(db: Database, username: str, *, limit: int) -> list[Referral]:
-    """The newest first."""
+    """The newest first, without those that were undone."""
     return db.all(
         Referral,
         """select r.*, l.learner_id, l.name, course, latest.reviewer as reviewed_by, latest.reviewed_at
         from referrals r join learners l using (learner_key) join course_runs using (run_key),
             latest_review(r.learner_key, null, r.referral_id) latest
-        where lower(referred_by) = lower(%(username)s) order by r.referral_id desc limit %(limit)s""",
+        where lower(referred_by) = lower(%(username)s) and r.status <> 'closed'
+        order by r.referral_id desc limit %(limit)s""",
         username=username,
         limit=limit,
     )

@@ -41,7 +41,7 @@ async def _problem(request: Request, error: Exception) -> HTMLResponse:
 
 def create_app(airflow: Airflow, database_url: Callable[[], str | None], *, secret: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    signer = URLSafeTimedSerializer(secret, salt="threshold forms and what they saw")
+    signer = URLSafeTimedSerializer(secret, salt="threshold forms, and what they saw")
     app.state.site = site = Site(airflow, Sessions(database_url), signer)
     for kind in (HTTPException, RequestValidationError, ThresholdError):
         app.add_exception_handler(kind, _problem)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Annotated, Literal, cast, get_args
+from typing import Annotated, Literal
 from urllib.parse import urlencode
 
 from fastapi import Form, Path, Response
@@ -27,12 +27,12 @@ class EntryForm(BaseModel):
     """As typed. A button sends one value, so a contact's result stands for its action."""
 
     learner_key: Id
-    action: Action | Result
-    form: Literal["case", "contact", "note", "other"] = "other"  # which of the learner's forms on the page
+    action: Action | Result | Literal["stop-trying"]
     note: str = ""
     until: Text = ""
     course: Text = ""
-    concerns: str = ""  # by name, between commas
+    case: str = ""  # the concerns that it showed, by name, between commas
+    listed: str = ""  # likewise, those that put the learner on the contact list
     entry_id: Id = 0
     focus: Id | None = None  # the card's place on the page
 
@@ -80,18 +80,27 @@ def _until(form: EntryForm) -> date | None:
 
 def _request(viewer: Viewer, form: EntryForm) -> Request:
     """A page shows every earlier entry, and is refused if there are more, so what it sends may override them."""
-    is_a_result = form.action in get_args(Result)
+    action: Action
+    result: Result | None = None
+    shown = form.case
+    match form.action:
+        case "stop-trying":
+            action, shown = "dismiss", form.listed
+        case "reached" | "no-reply" | "wrong-details":
+            action, result = "contacted", form.action
+        case _:
+            action = form.action
     return Request(
-        action="contacted" if is_a_result else cast(Action, form.action),
+        action=action,
         by=viewer.name,
         note=form.note,
         until=_until(form),
-        result=cast(Result, form.action) if is_a_result else None,
+        result=result,
         course=form.course or None,
         entry_id=form.entry_id or None,
         corrects=True,
         seen_entry=viewer.seen.last_entry,
-        seen_concerns=frozenset(form.concerns.split(",")) if form.concerns else None,
+        seen_concerns=frozenset(shown.split(",")) if shown else None,
     )
 
 

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from threshold_core.api import caseloads, reviewing, staff
+from threshold_core.api import batches, caseloads, staff
 from threshold_core.api.session import Session
 from threshold_core.api.status import limits_of_use
 from threshold_core.domain import case
@@ -94,7 +94,7 @@ def entries(
 ) -> shapes.Stored:
     """Stores all the entries or none. A request that comes again with the same key gets its first answer.
 
-    A tutor can only `refer`.
+    A tutor can only `refer`, and `undo` that.
     """
     with _caller(request, login) as (session, caseload):
         rows = [
@@ -105,7 +105,7 @@ def entries(
             )
             for place, entry in enumerate(sent.entries)
         ]
-        return shapes.Stored.model_validate(reviewing.enter_many(session, rows, key, caseload))
+        return shapes.Stored.model_validate(batches.enter_rows(session, caseload, rows, key))
 
 
 async def _problem(_request: Request, error: Exception) -> JSONResponse:

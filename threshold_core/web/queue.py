@@ -39,7 +39,7 @@ def _page(viewer: Viewer, place: Place, refusal: Refusal | None = None) -> Respo
     queue = caseloads.queue(session, caseload, QueueView(place.tab, place.whose, place.course, place.page), size=PAGE)
     if place.page > 1 and not queue.stories:
         return _page(viewer, place.model_copy(update={"page": 1}), refusal)
-    counted = viewer.name, place.whose, viewer.now.decision_id, viewer.now.revoked, place.assigned
+    counted = viewer.name, place.whose, viewer.now.but_for_entries, place.assigned
     figures = viewer.site.counts.of(counted, lambda: caseloads.queue_figures(session, caseload, place.whose))
     values = {"figures": figures, "is_exact": figures.cases <= EXACT_UP_TO, **vars(queue), **for_the_lead}
     return entries.page(viewer, "queue.html", place, refusal, **values)

@@ -38,6 +38,7 @@ templates.filters |= {
     "moment": lambda moment: f"{phrases.day(moment)}, {moment:%H:%M}",
     "what_was_done": phrases.what_was_done,
     "standing": phrases.standing,
+    "listing": display.listing,
     "amount": display.amount,
 }
 

@@ -78,9 +78,7 @@ class Viewer:
         """Its forms send back a signed token: who opened it, and how far the history had got by then."""
         token = self.site.signer.dumps([self.name.lower(), *self.now])
         if self.caseload.member.is_reviewer:
-            values |= vars(
-                self.site.banners.of((self.now.decision_id, self.now.revoked), lambda: standing(self.session))
-            )
+            values |= vars(self.site.banners.of(self.now.but_for_entries, lambda: standing(self.session)))
         return html(self.site, template, status_code, viewer=self, token=token, **values)
 
     def go(self, path: str, **query: object) -> RedirectResponse:

@@ -1,5 +1,6 @@
 // Keys for the cards. Every page works without them.
 const cards = [...document.querySelectorAll(".card")];
+let typingUntil = 0;
 
 function controlFor(key, card) {
   if (key === "u") return document.getElementById("undo");
@@ -9,14 +10,27 @@ function controlFor(key, card) {
 document.addEventListener("keydown", (event) => {
   const card = event.target.closest(".card");
   if (event.key === "Escape") card?.focus();
-  const isTyping = event.target.matches("input:not([type=checkbox]), select, textarea");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isInAField = event.target.matches("input:not([type=checkbox]), select, textarea");
+  if (isInAField || event.ctrlKey || event.metaKey || event.altKey || event.key.length > 1) return;
   const move = { j: 1, k: -1 }[event.key];
-  if (move) cards[cards.indexOf(card) + move]?.focus();
   const control = controlFor(event.key, card);
-  if (!control || event.repeat) return;  // a key held down must not review the cases that follow
+  // A note that is typed outside its field must not review the cases that follow, and nor must a key held down.
+  if (!(move || control) || event.timeStamp < typingUntil) {
+    typingUntil = event.timeStamp + 1000;
+  } else if (move) {
+    cards[cards.indexOf(card) + move]?.focus();
+  } else if (!event.repeat) {
+    event.preventDefault();
+    control.matches("input") ? control.focus() : control.click();
+  }
+});
+
+// The browser would send a date that is half typed, or that no calendar has, as no date at all.
+document.addEventListener("submit", (event) => {
+  const until = event.target.elements.until;
+  if (event.submitter?.value !== "snooze" || !until.validity.badInput) return;
   event.preventDefault();
-  control.matches("input") ? control.focus() : control.click();
+  until.reportValidity();
 });
 
 // Closing the notice keeps the page as it is, with anything that has been typed.

@@ -52,7 +52,7 @@ create table threshold.referrals (
     opened_on date not null,  -- by the calendar
     was_running boolean not null,  -- the enrolment, so the referral leaves the contact list when the learner's term ends
     status text not null constraint known_status
-        check (status in ('open', 'snoozed', 'confirmed', 'dismissed', 'contacted')),
+        check (status in ('open', 'snoozed', 'confirmed', 'dismissed', 'contacted', 'closed')),  -- closed: it was undone
     snoozed_until date,
     reviewed_on date  -- the night's date, from which the learner rests
 );

@@ -7,7 +7,7 @@ alter table threshold.reviews
     add learner_key bigint references threshold.learners,
     add result text constraint known_result check (result in ('reached', 'no-reply', 'wrong-details')),
     add part_of bigint references threshold.reviews,  -- the entry's first row
-    add undoes bigint references threshold.reviews,  -- an entry, which stays in the history and no longer counts
+    add undoes bigint,  -- an entry, which stays in the history and no longer counts
     disable trigger append_only;
 
 -- A confirmation or a dismissal that follows "contacted" corrects it.
@@ -88,7 +88,8 @@ begin
             format('%s is waiting for a place, and can be reviewed once it is in the queue.', called));
     elsif it.status = 'closed' then
         perform threshold.refuse_review(format(
-            '%s has closed: %s.', called, (select closed_because from threshold.flags where flag_id = it.flag_id)));
+            '%s has closed: %s.', called,
+            coalesce((select closed_because from threshold.flags where flag_id = it.flag_id), 'it was undone')));
     elsif new.action in ('confirm', 'snooze') and it.flag_id is not null
         and it.decision_id not in (select decision_id from threshold.standing_decisions) then
         perform threshold.refuse_review(
@@ -98,7 +99,7 @@ begin
     elsif new.action = 'do-not-contact' and it.flag_id is null then
         perform threshold.refuse_review('An opt-out is recorded for the learner, and not for a referral.');
     elsif it.status = threshold.status_after(new.action) and new.action not in ('snooze', 'contacted')
-        or new.action in ('confirm', 'dismiss', 'snooze') and latest.reviewer <> new.reviewer and not new.corrects
+        or new.action in ('confirm', 'dismiss', 'snooze') and lower(latest.reviewer) <> lower(new.reviewer) and not new.corrects
             and coalesce(it.snoozed_until > (table threshold.today), not is_unsettled) then
         perform threshold.refuse_review(
             format('%s was already marked %s by %s.', called, it.status, latest.reviewer), 'first_review_wins');
@@ -121,17 +122,26 @@ end $$;
 
 create function threshold.checked_undo(new threshold.reviews) returns threshold.reviews language plpgsql as $$
 declare
+    entry record;
     part threshold.standing_reviews;
 begin
-    for part in select * from threshold.standing_reviews where review_id = new.undoes and part_of is null
-        union all select * from threshold.standing_reviews where part_of = new.undoes
+    select learner_key, reviewer as made_by, action, true as is_unreviewed into entry from threshold.reviews
+    where review_id = new.undoes and part_of is null and action not in ('undo', 'do-not-contact')
+    union all
+    select learner_key, referred_by, 'refer', status = 'open' from threshold.referrals where referral_id = new.undoes;
+    if not found or exists (select from threshold.reviews where undoes = new.undoes) then
+        perform threshold.refuse_review('There is no such entry to undo, or it has been undone already.');
+    elsif lower(entry.made_by) <> lower(new.reviewer) and not new.corrects then
+        perform threshold.refuse_review(format('That entry was made by %s.', entry.made_by), 'first_review_wins');
+    elsif not entry.is_unreviewed then
+        perform threshold.refuse_review('That referral has been reviewed, so it can no longer be taken back.');
+    end if;
+    new.learner_key := entry.learner_key;
+
+    for part in select * from threshold.standing_reviews
+        where learner_key = entry.learner_key and entry_id = new.undoes and action <> 'contacted'
     loop
-        new.learner_key := part.learner_key;
-        if part.reviewer <> new.reviewer and not new.corrects then
-            perform threshold.refuse_review(format('That entry was made by %s.', part.reviewer), 'first_review_wins');
-        elsif part.action = 'contacted' then
-            continue;
-        elsif exists (
+        if exists (
             select from threshold.standing_reviews
             where learner_key = part.learner_key and (flag_id = part.flag_id or referral_id = part.referral_id)
                 and review_id > part.review_id
@@ -146,9 +156,6 @@ begin
                 format('Flag %s has closed since, or has been followed by a later flag.', part.flag_id));
         end if;
     end loop;
-    if not found then
-        perform threshold.refuse_review('There is no such review or contact, or it has been undone already.');
-    end if;
     return new;
 end $$;
 
@@ -179,6 +186,8 @@ begin
         select o.opt_out_id, new.reviewer, new.note
         from threshold.flags f join threshold.standing_opt_outs o using (learner_key, flag_id)
         where f.flag_id = new.flag_id and f.status = 'do-not-contact';
+    elsif new.action = 'undo' then
+        update threshold.referrals set status = 'closed' where referral_id = new.undoes;
     end if;
     for touched in select flag_id, referral_id from threshold.reviews
         where learner_key = new.learner_key and (review_id = new.review_id or coalesce(part_of, review_id) = new.undoes)
@@ -203,6 +212,8 @@ declare
 begin
     if tg_table_name = 'flags' then
         latest := threshold.latest_review(new.learner_key, new.flag_id, null);
+    elsif exists (select from threshold.reviews where undoes = new.referral_id) then
+        latest.status := 'closed';
     else
         latest := threshold.latest_review(new.learner_key, null, new.referral_id);
     end if;

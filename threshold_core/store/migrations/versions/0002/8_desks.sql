@@ -4,6 +4,7 @@ create table threshold.assignments (
     assignment_id bigint primary key default threshold.next_entry_id(),
     assigned_by threshold.words not null,
     assigned_to threshold.words not null,
+    taken_from text[] not null,  -- the reviewers who had any of them
     learners integer not null,
     assigned_at timestamptz not null default now(),
     undone_by threshold.words,

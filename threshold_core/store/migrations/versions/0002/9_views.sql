@@ -103,7 +103,7 @@ select coalesce(part_of, review_id) as entry_id, review_id as row_id, learner_ke
 from threshold.reviews v where action <> 'do-not-contact'
 union all
 select referral_id, referral_id, learner_key, null, referral_id, 'refer',
-    referred_by::text, referred_at, note::text, null, null, null, false
+    referred_by::text, referred_at, note::text, null, null, null, status = 'closed'
 from threshold.referrals
 union all
 select opt_out_id, opt_out_id, p.learner_key, flag_id, null, 'do-not-contact',
@@ -136,6 +136,9 @@ begin
                     select concern from (
                         select threshold.concern_name(c.flag_id, c.referral_id) as name, c.*, run.course, run.term,
                             f.threshold, f.reasons, f.as_of, f.closed_because, r.referred_by, r.note,
+                            c.referral_id is not null and c.is_open and not exists (
+                                select from threshold.enrolment_details where enrolment_key = c.enrolment_key and is_running
+                            ) as has_left,
                             c.status = 'confirmed' and exists (
                                 select from threshold.concerns_to_contact listed where listed.learner_key = l.learner_key
                                     and (listed.flag_id = c.flag_id or listed.referral_id = c.referral_id)
