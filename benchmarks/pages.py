@@ -119,7 +119,7 @@ def pages(bench: Bench) -> Iterator[Figure]:
             "Search": "?search=777",
             "Learner": learner,
             "Contact list": "contacts",
-            "JSON API's cases": "api/v1/cases",
+            "JSON API": "api/v1/cases",
             "Decision": "decision",
             "A move of the slider on the Decision": "decision/answer?threshold=0.6&per_week=100",
         }.items():

@@ -157,3 +157,9 @@ def browser():
         pytest.skip("there is no Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(ignore_https_errors=True) as context:
+        yield context.new_page()

@@ -40,12 +40,6 @@ def site(tmp_path_factory, directory):
         yield site
 
 
-@pytest.fixture
-def page(browser):
-    with browser.new_context(ignore_https_errors=True) as context:
-        yield context.new_page()
-
-
 def ask_for_token(site, name, password=PASSWORD):
     return httpx.post(f"{site.inner}auth/token", json={"username": name, "password": password}, trust_env=False)
 

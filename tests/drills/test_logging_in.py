@@ -19,12 +19,6 @@ def site(tmp_path_factory):
         yield site
 
 
-@pytest.fixture
-def page(browser):
-    with browser.new_context(ignore_https_errors=True) as context:
-        yield context.new_page()
-
-
 def expire_token(site, page):
     """The same token, as it would be two days later."""
     [cookie] = [cookie for cookie in page.context.cookies() if cookie["name"] == "_token"]

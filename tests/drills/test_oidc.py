@@ -48,12 +48,6 @@ def site(tmp_path_factory, provider):
         yield site
 
 
-@pytest.fixture
-def page(browser):
-    with browser.new_context(ignore_https_errors=True) as context:
-        yield context.new_page()
-
-
 def sign_in(page, provider, name, *groups, **claims):
     subject = f"subject-of-{name}"
     provider.put(f"/users/{subject}", json={"preferred_username": name, "groups": groups, **claims}).raise_for_status()

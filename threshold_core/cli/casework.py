@@ -13,7 +13,6 @@ from threshold_core.domain.caseload import Export
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.phrases import what_came_of
-from threshold_core.domain.source import Spelling
 
 ACTIONS: list[Action] = [action for action in get_args(Action) if action != "refer"]
 app = typer.Typer()
@@ -50,11 +49,12 @@ def _enter(learner_id: str | None, request: Request, as_json: bool) -> None:
     _show_entry(story, entry_id, request.flag_id, as_json)
 
 
-def _enter_file(file: Path, spelling: Spelling, by: str, correct: bool, as_json: bool) -> None:
+def _enter_file(file: Path, spelling: dict[str, object], by: str, correct: bool, as_json: bool) -> None:
     from threshold_core.api import batches
+    from threshold_core.domain.source import Spelling
 
     with connect() as session:
-        receipt = batches.enter_file(session, file, spelling, by=by, corrects=correct)
+        receipt = batches.enter_file(session, file, Spelling.model_validate(spelling), by=by, corrects=correct)
     text = f"Stored {count(receipt.stored, 'row')}."
     if receipt.stored_before:
         text += (
@@ -84,7 +84,7 @@ def review(
     if file:
         if words or given(learner=learner, note=note, result=result, until=until):
             raise BadInput("With --file, the learner, the action and its details go in the file's columns.")
-        _enter_file(file, Spelling.model_validate(given(encoding=encoding, dates=dates)), by, correct, as_json)
+        _enter_file(file, given(encoding=encoding, dates=dates), by, correct, as_json)
         return
     *flag_ids, word = words or [""]
     action = next((known for known in ACTIONS if known == word), None)

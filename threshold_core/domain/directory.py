@@ -31,7 +31,7 @@ class Person:
 
 
 class DirectorySettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)  # every command imports it
 
     secret_variable: ClassVar[str]
 
