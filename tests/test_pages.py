@@ -76,6 +76,7 @@ def test_search_finds_any_learner_within_reach_whatever_the_accents_and_case(des
     assert found("gross, lukasz") == found(flagged.lower()) == {flagged}
     assert found("o'brien") == found("obrien") == found("100%") == found("%") == {unflagged}
     assert found("ΖΩΗ παπασ") == {greek}
+    assert len(re.findall("data-learner", Client(desk, "ravi").get("", params={"search": "learner"}).text)) == 20
     assert found("other") == found("_") == found("'; --") == found("\\") == set()
 
 

@@ -38,7 +38,7 @@ def test_courses_give_no_role_and_outlast_a_spell_without_one(session):
     for without in (in_groups(), Login("ravi")):
         with pytest.raises(Forbidden):
             staff.admit(session, without)
-        assert staff.members(session) == []
+        assert stored.everyone(session.db) == []
         member = staff.admit(session, in_groups(Role.tutor))
         assert (member.roles, member.email) == ([Role.tutor], "given@example.edu")
         assert "course:bio101" in member.routes

@@ -91,10 +91,6 @@ def admit(session: Session, login: Login) -> StaffMember:
     raise Forbidden(f"{login.name} is not a tutor, a reviewer or an approver, and so sees no learner. {remedy}")
 
 
-def members(session: Session) -> list[StaffMember]:
-    return staff.everyone(session.db)
-
-
 def users(session: Session) -> list[User]:
     """The staff and the operators, and people of the directory who have no role at present."""
     found = {

@@ -46,17 +46,23 @@ def seats(db: Database, reach: Reach, learner_keys: Iterable[int]) -> list[Seat]
     return db.all(Seat, query, own=reach.own, routes=reach.routes, keys=array(learner_keys))
 
 
-def _matching(db: Database, words: list[str]) -> list[int]:
-    """An exact id first, and then by name. PostgreSQL may not know letters outside ASCII, so those are read here."""
+def _matching(db: Database, reach: Reach, words: list[str]) -> list[int]:
+    """An exact id first, then those with a case in the caseload, each by name.
+
+    PostgreSQL may not know letters outside ASCII, so names that have any are compared here.
+    """
     rows = db.rows(
         f"""select array_agg(learner_key) as keys, array_agg(case when not is_ascii then text end) as texts from (
             select learner_key, text, is_ascii from learners, {_TEXT} text,
                 lateral (select octet_length(text) = length(text) as is_ascii) spelling
             where not is_ascii or replace(lower(text collate "C"), '''', '') like all(%(patterns)s)
-            order by lower(learner_id) <> %(whole)s, name, learner_id
+            order by lower(learner_id) <> %(whole)s,
+                learner_key not in (select learner_key from concern_states where is_open and route = any(%(routes)s)),
+                name, learner_id
         ) found""",
         patterns=["%" + word.replace("\\", r"\\").replace("%", r"\%").replace("_", r"\_") + "%" for word in words],
         whole=" ".join(words),
+        routes=reach.routes,
     )
     candidates = zip(rows[0]["keys"] or (), rows[0]["texts"] or (), strict=True)
     return [key for key, text in candidates if text is None or search.matches(text, words)]
@@ -64,7 +70,7 @@ def _matching(db: Database, words: list[str]) -> list[int]:
 
 def find(db: Database, reach: Reach, words: list[str], *, most: int) -> list[int]:
     """Learners' keys."""
-    matching = _matching(db, words) if words else []
+    matching = _matching(db, reach, words) if words else []
     found: list[int] = []
     batch = 10 * most
     while matching and len(found) < most:
