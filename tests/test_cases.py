@@ -85,8 +85,10 @@ def test_a_learner_stays_on_the_list_until_they_are_reached_whichever_flag_is_na
 
 
 def test_a_mail_merge_written_for_the_first_release_works_and_writes_to_each_learner_once(desk):
-    flags, (_, theirs) = desk.export("flags"), with_several_flags(desk)
-    desk.sql("insert into reviews (flag_id, action, reviewer) select flag_id, 'confirm', 'Ravi' from flags")
+    flags, (who, theirs) = desk.export("flags"), with_several_flags(desk)
+    flags = flags[flags["learner_id"].isin([who, *flags["learner_id"][:15]])]
+    for flag_id in flags["flag_id"]:
+        desk("review", flag_id, "confirm", "--by", "Ravi")
     rows = desk.sql(f"select {', '.join(COLUMNS_OF_0_1_0.split())} from contact_list")
     exported = list(csv.DictReader(io.StringIO(desk("export", "contacts").out)))
     assert sorted(row["learner_id"] for row in exported) == sorted(set(flags["learner_id"]))
