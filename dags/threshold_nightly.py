@@ -6,6 +6,7 @@ review. Nothing is sent to any learner.
 
 - **`apply_threshold` fails until a person has approved a threshold.** The earlier tasks still succeed, so that there
   is evidence to decide on: read the log of `sweep_thresholds`, then run `threshold approve --record FILE --by NAME`.
+  Each question has its own decision, and one that lacks it does not keep the other from being published.
   Marking the task as a success writes no flags.
 - **`as_of`** runs the night for an earlier date. A date before the latest published night leaves the queue alone.
 - **Any task can be cleared and run again.** Only a database that cannot be reached is retried by itself.
@@ -66,30 +67,32 @@ def connected() -> Iterator[Session]:
 
 
 @task
-def refresh_sources() -> int:
+def refresh_sources() -> list[int]:
+    """Each question has a night of its own."""
     with connected() as session:
         return nights.refresh_sources(session, night_date())
 
 
 @task
-def check_data(night_id: int) -> int:
+def check_data(night_ids: list[int]) -> list[int]:
     with connected() as session:
-        nights.check_data(session, night_id)
-    return night_id
+        nights.check_data(session, night_ids)
+    return night_ids
 
 
 @task(queue=os.environ.get("THRESHOLD_TRAINING_QUEUE") or "default")
-def retrain(night_id: int) -> int:
+def retrain(night_ids: list[int]) -> list[int]:
     with connected() as session:
-        nights.retrain(session, night_id)
-    return night_id
+        nights.retrain(session, night_ids)
+    return night_ids
 
 
 @task
-def sweep_thresholds(night_id: int) -> list[list[int]]:
+def sweep_thresholds(night_ids: list[int]) -> list[nights.Shard]:
     with connected() as session:
-        swept, shards = nights.sweep_thresholds(session, night_id)
-    log.info("%s", tables.sweep_tables(swept))
+        sweeps, shards = nights.sweep_thresholds(session, night_ids)
+    for swept in sweeps:
+        log.info("%s.\n%s", swept.words.title, tables.sweep_tables(swept))
     return shards
 
 
@@ -100,15 +103,17 @@ def score(night_id: int, shard: list[int]) -> None:
 
 
 @task
-def apply_threshold(night_id: int) -> None:
+def apply_threshold(night_ids: list[int]) -> None:
     try:
         with connected() as session:
-            night = nights.apply_threshold(session, night_id)
+            results = nights.apply_threshold(session, night_ids)
     finally:
         morning.send_all(get_current_context())  # referrals need no decision, so a refused night may have news too
-    if night.changed and night.warnings:
-        alerts.send(get_current_context(), f"The night of {night.publication.as_of} needs attention", night.warnings)
-    log.info("%s", display.night_summary(night))
+    warnings = list(dict.fromkeys(line for night in results.questions if night.changed for line in night.warnings))
+    if warnings:
+        alerts.send(get_current_context(), f"The night of {results.first.publication.as_of} needs attention", warnings)
+    for night in results.questions:
+        log.info("%s", display.night_summary(night))
 
 
 @dag(
@@ -129,9 +134,9 @@ def apply_threshold(night_id: int) -> None:
     tags=["threshold"],
 )
 def threshold_nightly() -> None:
-    night_id = refresh_sources()
-    shards = sweep_thresholds(retrain(check_data(night_id)))  # type: ignore[arg-type]
-    score.partial(night_id=night_id).expand(shard=shards) >> apply_threshold(night_id)  # type: ignore[arg-type]
+    night_ids = refresh_sources()
+    shards = sweep_thresholds(retrain(check_data(night_ids)))  # type: ignore[arg-type]
+    score.expand_kwargs(shards) >> apply_threshold(night_ids)  # type: ignore[arg-type]
 
 
 nightly = threshold_nightly()

@@ -8,6 +8,7 @@ from airflow.sdk import BaseNotifier, Context
 from airflow.sdk.exceptions import AirflowFailException
 
 from threshold_core.domain.errors import Unavailable
+from threshold_core.domain.night import PUBLISHED_FOR
 from threshold_core.domain.settings import read_settings
 from threshold_plugins.connection import find_connection
 
@@ -47,4 +48,5 @@ def send(context: Context, subject: str, lines: Sequence[str]) -> None:
 def on_failure(context: Context) -> None:
     error = context.get("exception")
     why = str(error) if isinstance(error, AirflowFailException | Unavailable) else "It was killed or timed out."
-    send(context, f"the night failed in {context['ti'].task_id}", [why, "Nothing of this night was published."])
+    lines = [why] if PUBLISHED_FOR in why else [why, "Nothing of this night was published."]
+    send(context, f"the night failed in {context['ti'].task_id}", lines)

@@ -8,6 +8,7 @@ from pathlib import Path
 from threshold_core.api import deciding
 from threshold_core.api.session import Session
 from threshold_core.domain.evidence import Backtest, Evidence
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.source import Spelling
 from threshold_core.domain.sweep import GRID, SweepReport, Targets
 from threshold_core.domain.threshold import checked_pace, checked_thresholds
@@ -24,11 +25,17 @@ ILLUSTRATION = 0.5
 
 
 def sweep(
-    session: Session, at: Sequence[float] | None, per_week: int | None, targets: Targets, as_of: date | None = None
+    session: Session,
+    at: Sequence[float] | None,
+    per_week: int | None,
+    targets: Targets,
+    as_of: date | None = None,
+    question: QuestionName | None = None,
 ) -> SweepReport:
     """Runs the night as far as its scores, which stay unpublished. A pace with no threshold asks for one."""
     thresholds, per_week = checked_thresholds(at or GRID), checked_pace(per_week)
-    swept = steps.up_to_scores(steps.refresh_sources(session.db, session.settings, as_of))
+    [running] = steps.refresh_sources(session.db, session.settings, as_of, deciding.which(session, question))
+    swept = steps.up_to_scores(running)
     return forecasting.grounds(session.db, swept).report(thresholds, per_week, replace(targets, most_in_time=not at))
 
 
@@ -38,24 +45,39 @@ def sweep_file(path: Path, spelling: Spelling, at: Sequence[float] | None, targe
     return Grounds(read_scores(path, spelling)).report(thresholds, None, targets)
 
 
-def errors(session: Session, at: float | None, per_week: int | None, as_of: date | None = None) -> Evidence:
+def errors(
+    session: Session,
+    at: float | None,
+    per_week: int | None,
+    as_of: date | None = None,
+    question: QuestionName | None = None,
+) -> Evidence:
     """By default for the sweep on show. With no threshold given, at the decision's, and by default at its pace."""
-    db, decision, per_week = session.db, decisions.latest(session.db), checked_pace(per_week)
+    db, question, per_week = session.db, deciding.which(session, question), checked_pace(per_week)
+    decision = decisions.latest(db, question)
     if at is None and decision and decision.in_force:
         at, per_week = decision.chosen_threshold, per_week or decision.per_week
     [threshold] = checked_thresholds([ILLUSTRATION if at is None else at])
-    if as_of and not sweeps.on_show(db, as_of):
-        evidence.sweep_by_a_stored_model(db, session.settings, as_of)
-    return evidence.gather(db, deciding.evidence_on_show(session, as_of), decision, threshold, per_week)
+    if as_of and not sweeps.on_show(db, question, as_of):
+        evidence.sweep_by_a_stored_model(db, session.settings, question, as_of)
+    return evidence.gather(db, deciding.evidence_on_show(session, question, as_of), decision, threshold, per_week)
 
 
-def backtest(session: Session, at: Sequence[float] | None, per_week: int | None, term: str | None = None) -> Backtest:
+def backtest(
+    session: Session,
+    at: Sequence[float] | None,
+    per_week: int | None,
+    term: str | None = None,
+    question: QuestionName | None = None,
+) -> Backtest:
     thresholds, per_week, settings = checked_thresholds(at or TENTHS), checked_pace(per_week), session.settings
     with session.db.snapshot():
-        now = as_of_date(session.db, settings.today(), settings.for_a_night())
+        now = as_of_date(session.db, deciding.which(session, question), settings.today(), settings.for_a_night())
         enrolments = replaying.finished_term(now, term)
-        scored = ScoredTerm.of(enrolments, replaying.nightly_scores(session.db, now, enrolments))
+        nightly = replaying.nightly_scores(session.db, now, enrolments)
+    scored = ScoredTerm.of(enrolments, nightly, by_rules=now.scorer == "rules")
     return Backtest(
+        question=now.asks,
         term=enrolments["term"].iloc[0],
         enrolments=len(scored.enrolments),
         learners=scored.enrolments["learner_key"].nunique(),

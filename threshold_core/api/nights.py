@@ -1,16 +1,24 @@
-"""Running a night: whole, or a step at a time with only its id passed between the steps."""
+"""Running a night: whole, or a step at a time with only ids passed between the steps. Each question has its own id."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
+from typing import TypedDict
 
 from threshold_core.api.session import Session
-from threshold_core.domain.model import Retrained
-from threshold_core.domain.night import NightResult
+from threshold_core.domain.model import Retrained, RetrainedModels
+from threshold_core.domain.night import NightResults
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import GRID, SweepReport, Targets
-from threshold_core.night import forecasting, steps
+from threshold_core.night import applying, forecasting, steps
 from threshold_core.night.running import RunningNight
+from threshold_core.policy import gate
 from threshold_core.store import decisions
+
+
+class Shard(TypedDict):
+    night_id: int
+    shard: list[int]  # keys of partitions
 
 
 def watched(session: Session, as_of: date | None) -> AbstractContextManager[None]:
@@ -18,43 +26,54 @@ def watched(session: Session, as_of: date | None) -> AbstractContextManager[None
     return steps.watched(session.db, session.settings, as_of)
 
 
-def run(session: Session, as_of: date | None = None) -> NightResult:
+def run(session: Session, as_of: date | None = None, question: QuestionName | None = None) -> NightResults:
+    """By default for every question that is asked."""
     with watched(session, as_of):
-        running = steps.refresh_sources(session.db, session.settings, as_of)
-        steps.up_to_scores(running)
-        return steps.apply_threshold(running)
+        nights = steps.refresh_sources(session.db, session.settings, as_of, question)
+        steps.for_each(nights, steps.up_to_scores)
+        return applying.apply_threshold(nights)
 
 
-def train(session: Session, as_of: date | None = None) -> Retrained:
-    running = steps.refresh_sources(session.db, session.settings, as_of)
-    steps.check_data(running)
-    model = steps.retrain(running)
-    return Retrained(running.night.night_id, model.model_id, model.facts)
+def train(session: Session, as_of: date | None = None, question: QuestionName | None = None) -> RetrainedModels:
+    found = []
+    for running in steps.refresh_sources(session.db, session.settings, as_of, question):
+        steps.check_data(running)
+        model = steps.retrain(running)
+        found.append(Retrained(running.night.night_id, model.model_id, model.facts))
+    return RetrainedModels(found[0], found)
 
 
-def refresh_sources(session: Session, as_of: date) -> int:
-    return steps.refresh_sources(session.db, session.settings, as_of).night.night_id
+def refresh_sources(session: Session, as_of: date) -> list[int]:
+    return [running.night.night_id for running in steps.refresh_sources(session.db, session.settings, as_of)]
 
 
-def check_data(session: Session, night_id: int) -> None:
-    steps.check_data(RunningNight.resumed(session.db, night_id))
+def check_data(session: Session, night_ids: Sequence[int]) -> None:
+    steps.for_each(RunningNight.resumed(session.db, night_ids), steps.check_data)
 
 
-def retrain(session: Session, night_id: int) -> None:
-    steps.retrain(RunningNight.resumed(session.db, night_id))
+def retrain(session: Session, night_ids: Sequence[int]) -> None:
+    steps.for_each(RunningNight.resumed(session.db, night_ids), steps.retrain)
 
 
-def sweep_thresholds(session: Session, night_id: int) -> tuple[SweepReport, list[list[int]]]:
+def sweep_thresholds(session: Session, night_ids: Sequence[int]) -> tuple[list[SweepReport], list[Shard]]:
     """What each threshold would do at the pace in force, and the shards to score."""
-    running, decision = RunningNight.resumed(session.db, night_id), decisions.latest(session.db)
-    grounds = forecasting.grounds(session.db, steps.sweep_thresholds(running))
-    per_week = decision.per_week if decision and decision.in_force else None
-    return grounds.report(GRID, per_week, Targets()), steps.plan_shards(running)
+    per_week = gate.smallest_pace(decision.per_week for decision in decisions.in_force(session.db))
+    reports: list[SweepReport] = []
+    shards: list[Shard] = []
+
+    def sweep(running: RunningNight) -> None:
+        grounds = forecasting.grounds(session.db, steps.sweep_thresholds(running))
+        reports.append(grounds.report(GRID, per_week, Targets()))
+        shards.extend(Shard(night_id=running.night.night_id, shard=keys) for keys in steps.plan_shards(running))
+
+    steps.for_each(RunningNight.resumed(session.db, night_ids), sweep)
+    return reports, shards
 
 
 def score(session: Session, night_id: int, shard: Collection[int]) -> None:
-    steps.score(RunningNight.resumed(session.db, night_id), shard)
+    [running] = RunningNight.resumed(session.db, [night_id])
+    steps.score(running, shard)
 
 
-def apply_threshold(session: Session, night_id: int) -> NightResult:
-    return steps.apply_threshold(RunningNight.resumed(session.db, night_id))
+def apply_threshold(session: Session, night_ids: Sequence[int]) -> NightResults:
+    return applying.apply_threshold(RunningNight.resumed(session.db, night_ids))

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from datetime import date
 
-from threshold_core.api import caseloads
+from threshold_core.api import caseloads, rights
 from threshold_core.api.session import Session
 from threshold_core.casework import entries, repeats
-from threshold_core.domain.case import REVIEWS, Request, Story
+from threshold_core.domain.case import REVIEWS, Entered, FlagAfterwards, Request, Story
 from threshold_core.domain.caseload import Caseload
 from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Unusable
+from threshold_core.domain.phrases import what_came_of
 from threshold_core.store import learners, opt_outs, reach, referrals, reviews, stories
 from threshold_core.store.database import Database
 
@@ -111,7 +112,7 @@ def enter(session: Session, learner_key: int, request: Request, caseload: Caselo
         return enter_locked(session, request, found[0], caseload, session.settings.today())
 
 
-def learner_of_flag(session: Session, flag_id: int) -> int:
+def _learner_of_flag(session: Session, flag_id: int) -> int:
     learner_key = reviews.learner_of_flag(session.db, flag_id)
     if not learner_key:
         raise BadInput(f"There is no flag {flag_id}.")
@@ -121,3 +122,23 @@ def learner_of_flag(session: Session, flag_id: int) -> int:
 def story(session: Session, learner_key: int) -> Story:
     [found] = stories.of(session.db, [learner_key])
     return found
+
+
+def enter_about(session: Session, learner_id: str | None, request: Request) -> Entered:
+    """About the learner with that id, or else about the learner of the request's flag."""
+    if learner_id is None:
+        learner_key = _learner_of_flag(session, request.flag_id or 0)
+    else:
+        learner_key = rights.find_learner(session, learner_id).learner_key
+    entry_id = enter(session, learner_key, request)
+    now = story(session, learner_key)
+    entry, flag = now.entry(entry_id), None
+    assert entry
+    message = what_came_of(entry, now)
+    if request.flag_id:
+        named = now.flag(request.flag_id)
+        flag = FlagAfterwards(request.flag_id, named.status, named.snoozed_until)
+        message += (
+            f" Flag {flag.flag_id} is {'still waiting for a place' if flag.status == 'waiting' else flag.status}."
+        )
+    return Entered(now.learner.learner_id, entry_id, now.do_not_contact, bool(now.listed), flag, message)

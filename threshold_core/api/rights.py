@@ -21,7 +21,7 @@ def find_learner(session: Session, learner_id: str) -> Learner:
 
 
 def _audit(db: Database, learner: Learner, under_other_ids: list[Audit]) -> Audit:
-    from threshold_core.store import records
+    from threshold_core.store import awards, records
 
     key = learner.learner_key
     [story] = stories.of(db, [key])
@@ -31,6 +31,7 @@ def _audit(db: Database, learner: Learner, under_other_ids: list[Audit]) -> Audi
         email=learner.email,
         phone=learner.phone,
         do_not_contact=story.do_not_contact,
+        awards=awards.of(db, key),
         flags=learners.flags(db, key),
         referrals=learners.referrals(db, key),
         history=story.entries,

@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from threshold_core.domain.decision import Decision, Record, SeenDecision
+from threshold_core.domain.decision import Decision, Record, SeenDecisions
 from threshold_core.domain.display import count, pace, percent, threshold
 from threshold_core.domain.errors import BadInput, Stale
 from threshold_core.domain.sweep import SweepRow
@@ -19,20 +19,20 @@ def dated(record: Record, today: date) -> Record:
     return record.model_copy(update={"review_by": review_by})
 
 
-def repeats_approval(latest: Decision, record: Record, by: str, seen: SeenDecision) -> bool:
-    if latest.decision_id == seen.decision_id or not latest.in_force:
+def repeats_approval(latest: Decision, record: Record, by: str, seen: SeenDecisions) -> bool:
+    if seen.include(latest) or not latest.in_force:
         return False
     return latest.approved_by == by and all(getattr(latest, key) == value for key, value in record)
 
 
-def repeats_revocation(latest: Decision, by: str, why: str, seen: SeenDecision | None) -> bool:
-    if not seen or latest.decision_id != seen.decision_id:
+def repeats_revocation(latest: Decision, by: str, why: str, seen: SeenDecisions | None) -> bool:
+    if not seen or not seen.include(latest):
         return False
     return (latest.revoked_by, latest.why_revoked) == (by, why)
 
 
-def refuse_if_stale(latest: Decision | None, seen: SeenDecision | None) -> None:
-    if not latest or seen in (None, SeenDecision.of(latest)):
+def refuse_if_stale(latest: Decision | None, seen: SeenDecisions | None) -> None:
+    if not latest or not seen or seen.are_abreast_of(latest):
         return
     if latest.state == "revoked":
         news = f"{latest.revoked_by} revoked decision {latest.decision_id}: “{latest.why_revoked}”."

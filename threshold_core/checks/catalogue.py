@@ -1,6 +1,6 @@
 """Every check. Each is a function in the list of one of these modules."""
 
-from threshold_core.checks import activity, columns, feeds, holds, labels, rosters, runs, work
+from threshold_core.checks import activity, attendance, columns, feeds, holds, labels, rosters, runs, work
 from threshold_core.checks.comparison import Comparison
 from threshold_core.checks.inspection import Inspection
 from threshold_core.domain.errors import CheckFailed
@@ -11,7 +11,7 @@ def differences(comparison: Comparison) -> list[str]:
     """Where an export contradicts the stored history. Any stops a night; a person's load lists them and goes on."""
     checks = [*runs.CHECKS, *rosters.CHECKS]
     if comparison.has_news_of_events:
-        checks += [*activity.CHECKS, *work.CHECKS]
+        checks += [*activity.CHECKS, *attendance.CHECKS, *work.CHECKS]
     return [difference for check in checks for difference in check(comparison)]
 
 

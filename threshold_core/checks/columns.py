@@ -127,6 +127,8 @@ def _misleading(tonight: Tonight) -> dict[str, str]:
 
 def past_does_not_apply(inspection: Inspection) -> str | None:
     tonight = inspection.tonight
+    if tonight.scorer != "model":
+        return None
     # An attribute that has since become one of the declared columns is not lost.
     now_declared = inputs.ENROLMENTS.optional if tonight.college.dated else ()
     last_columns = [column for column in inspection.last_columns if column.key not in now_declared]

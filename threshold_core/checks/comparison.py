@@ -7,7 +7,7 @@ import pandas as pd
 
 from threshold_core.checks import renaming
 from threshold_core.checks.overlap import side_by_side
-from threshold_core.domain.college import College, by_partition
+from threshold_core.domain.college import College, by_partition, with_runs
 from threshold_core.domain.dataset import Dataset, conformed
 from threshold_core.domain.events import Events
 from threshold_core.domain.form import Form
@@ -31,7 +31,7 @@ class Comparison:
     def new(self) -> pd.DataFrame:
         """The export's enrolments, each with its course run's columns, and its `row` in the dataset."""
         enrolments = self.dataset.enrolments
-        return enrolments[~enrolments["erased"]].join(self.dataset.runs, on="run").reset_index(names="row")
+        return with_runs(enrolments[~enrolments["erased"]], self.dataset.runs, on="run").reset_index(names="row")
 
     @cached_property
     def _everyone(self) -> pd.DataFrame:
@@ -107,7 +107,7 @@ class Comparison:
         return self.dataset.dated and not self._with_news.empty
 
     def _named(self, events: Events) -> Events:
-        """With each row's `run_key`, `course` and `term`."""
+        """With each row's `run_key`, `course` and `term`. Submissions are those that were made."""
         enrolments = self._with_news.set_index("enrolment_key")[["run_key", *RUN]].astype(
             dict.fromkeys(RUN, "category")
         )
@@ -115,7 +115,8 @@ class Comparison:
         return Events(
             events.activity.join(enrolments, on="enrolment_key"),
             events.assessments.join(runs, on="run_key"),
-            events.submissions.join(enrolments, on="enrolment_key"),
+            events.submissions.dropna(subset="submitted_on").join(enrolments, on="enrolment_key"),
+            events.attendance.join(enrolments, on="enrolment_key"),
         )
 
     @cached_property

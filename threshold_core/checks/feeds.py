@@ -1,4 +1,4 @@
-"""Holds a course run whose activity or submissions have stopped. A holiday, or work done on paper, is no stop."""
+"""Holds a course run whose activity, register or submissions have stopped. A holiday, or work on paper, is no stop."""
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,15 @@ SHORTEST = 3  # days. An export may lag a day or two, and the features take such
 EXPECTED = 45  # learner-days. In a holiday a tenth of them would still turn up, so that none at all is not chance
 ABOUT = 7  # days by which a deadline may differ between runs
 LONG = 14  # days since a deadline, after which a small class's silence counts too
+HOLIDAY = 9  # days without a class: a week, and both its weekends
+EXAMS = 21  # the last days of a run, which may have no classes
 
 
-def days_stopped(active: Ints) -> Ints:
+def days_stopped(active: Ints, *, may_skip: int = 0) -> Ints:
     """For how many days each course run has been too quiet to be believed, or 0.
 
-    `active` has a row for each run: how many of its learners were active on each day, up to yesterday.
+    `active` has a row for each run: how many of its learners were active on each day, up to yesterday. It `may_skip`
+    so many of the days that its habit would make lively.
     """
     runs, days = active.shape
     lively_days, learners = np.full((2, runs, USUAL_OVER), np.nan)  # the last few of each run, in no order
@@ -42,22 +45,23 @@ def days_stopped(active: Ints) -> Ints:
     quiet = days - 1 - np.fmax.reduce(lively_days, axis=1)
     gaps = np.nan_to_num(np.diff(np.sort(lively_days)) - 1)
     habitual = np.sort(gaps)[:, -2]  # a class that meets weekly is quiet for six days, again and again
-    return np.where((quiet >= SHORTEST) & (quiet > habitual) & (quiet * usual >= EXPECTED), quiet, 0).astype(int)
+    return np.where(
+        (quiet >= SHORTEST) & (quiet > habitual + may_skip * (habitual + 1)) & (quiet * usual >= EXPECTED), quiet, 0
+    ).astype(int)
 
 
 def _of_scored_runs(tonight: Tonight) -> pd.DataFrame:
     """Their whole rosters."""
     enrolments = tonight.college.enrolments
-    scored_runs = enrolments["run_key"][tonight.in_population & tonight.college.dated]
-    return enrolments[enrolments["run_key"].isin(scored_runs)]
+    return enrolments[enrolments["run_key"].isin(tonight.attending["run_key"]) & tonight.college.dated]
 
 
 def active_learners(activity: pd.DataFrame, enrolments: pd.DataFrame, today: int) -> tuple[Ints, Ints]:
-    """The keys of the enrolments' course runs, and what `days_stopped` takes."""
+    """The keys of the enrolments' course runs, and what `days_stopped` takes. `activity` may be a register."""
     visits = activity.loc[daily_visits(activity) & (activity["date"].to_numpy() < today), ["enrolment_key", "date"]]
     run_keys, run = np.unique(enrolments["run_key"], return_inverse=True)
     who = places_in(visits["enrolment_key"], enrolments["enrolment_key"])
-    date = visits["date"].to_numpy()[who >= 0]
+    date = visits["date"].to_numpy(int)[who >= 0]
     first = date.min(initial=today)
     cells = run[who[who >= 0]] * (today - first) + date - first
     return run_keys, np.bincount(cells, minlength=len(run_keys) * (today - first)).reshape(len(run_keys), -1)
@@ -72,6 +76,22 @@ def activity_stopped(inspection: Inspection) -> list[Hold]:
         for run_key, days in zip(run_keys[stopped > 0].tolist(), stopped[stopped > 0], strict=True):
             reasons[run_key] = (
                 f"its activity stopped {days} days ago. It is released when the export has activity again"
+            )
+    return inspection.holds(reasons)
+
+
+def register_stopped(inspection: Inspection) -> list[Hold]:
+    """A week's holiday is no stop, nor one cancelled class, nor the end of teaching."""
+    tonight, reasons = inspection.tonight, {}
+    for partition_key, enrolments in by_partition(_of_scored_runs(tonight)):
+        register = tonight.college.archive.events(partition_key).attendance
+        run_keys, marked = active_learners(register, enrolments, tonight.today)
+        stopped = days_stopped(marked, may_skip=1)
+        teaching_ends_on = tonight.college.runs["ends_on"][run_keys].to_numpy() - EXAMS
+        is_stopped = (stopped > HOLIDAY) & (tonight.today - stopped < teaching_ends_on)
+        for run_key, days in zip(run_keys[is_stopped].tolist(), stopped[is_stopped], strict=True):
+            reasons[run_key] = (
+                f"its register stopped {days} days ago. It is released when the export has attendance again"
             )
     return inspection.holds(reasons)
 
@@ -134,7 +154,7 @@ def work_stopped(inspection: Inspection) -> list[Hold]:
         return []
     college, today = tonight.college, tonight.today
     work = _assessed_work(college, enrolments, today)
-    runs = _overdue(work, college.enrolments["run_key"][tonight.in_population].value_counts(), today)
+    runs = _overdue(work, tonight.attending["run_key"].value_counts(), today)
     since_any_submission = ~(runs["first_due_on"] < work["last"].max())
     general = runs["missing"][since_any_submission].sum() >= EXPECTED
     long = (today - runs["first_due_on"] >= LONG) & (runs["missing"] >= AT_LEAST)
@@ -153,4 +173,4 @@ def work_stopped(inspection: Inspection) -> list[Hold]:
     return inspection.holds(reasons)
 
 
-CHECKS = [work_stopped, activity_stopped]
+CHECKS = [work_stopped, register_stopped, activity_stopped]

@@ -61,7 +61,7 @@ def replaced(inspection: Inspection) -> list[Hold]:
 
 def cut_short(inspection: Inspection) -> list[Hold]:
     runs, tonight = inspection.earlier_rosters, inspection.tonight
-    population = tonight.college.enrolments["run_key"][tonight.in_population].value_counts()
+    population = tonight.units["run_key"][tonight.in_population].value_counts()
     stayed = runs["scored"] - runs["lost"] - runs["finished"]
     joined = (runs["run_key"].map(population).fillna(0) - stayed).clip(lower=0)
     if tonight.college.dated:

@@ -1,25 +1,24 @@
-"""Outcome values that no person has classed."""
+"""Outcome values, and statuses of attendance, that no person has classed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from threshold_core.checks.wholesale import ALL_OF
-from threshold_core.domain.dataset import Outcomes
+from threshold_core.domain.dataset import Dataset, Tally
 from threshold_core.domain.display import listing
 from threshold_core.domain.form import Form
 
 RARE = 0.05  # of a term's results, for one value. All new values together may have twice that
 
 
-def new_values(outcomes: Outcomes, form: Form) -> list[str]:
+def new_values(found: Tally, known: Iterable[str]) -> list[str]:
     """The commonest first."""
-    new = set(outcomes.rows) - {*form.seen, *form.unknown}
-    return sorted(new, key=lambda value: (-outcomes.rows[value], value))
+    return sorted(set(found.rows) - set(known), key=lambda value: (-found.rows[value], value))
 
 
-def listed(values: Sequence[str], outcomes: Outcomes) -> str:
+def listed(values: Sequence[str], outcomes: Tally) -> str:
     """Task logs show this, so a value that could be an address, a number or a remark is not quoted."""
 
     def shown(value: str) -> str:
@@ -29,14 +28,29 @@ def listed(values: Sequence[str], outcomes: Outcomes) -> str:
     return listing([shown(value) for value in values])
 
 
-def too_many_new(enrolments: pd.DataFrame, values: Sequence[str]) -> bool:
+def _too_many(rows_of_terms: pd.DataFrame, column: str, values: Sequence[str]) -> bool:
     """One or two rows are never too many, though a term that has just begun has few results."""
-    if not values:
-        return False
-    rows = pd.crosstab(enrolments["term"], enrolments["outcome"])
+    rows = pd.crosstab(rows_of_terms["term"], rows_of_terms[column])
     results, new = rows.sum(axis=1), rows.filter(list(values))
     commonest, together = new.max(axis=1), new.sum(axis=1)
     return bool((((commonest >= RARE * results) | (together >= 2 * RARE * results)) & (together >= ALL_OF)).any())
+
+
+def unclassed(dataset: Dataset, form: Form) -> tuple[list[str], list[str]]:
+    """The differences that stop a night, and the news that does not."""
+    differences, news = [], []
+    if new := new_values(dataset.outcomes, [*form.seen, *form.unknown]):
+        said = f"{dataset.outcomes.header} has new values: {listed(new, dataset.outcomes)}."
+        news.append(f"{said} They count as unknown until `threshold load` classes them.")
+        if _too_many(dataset.enrolments.join(dataset.runs["term"], on="run"), "outcome", new):
+            differences.append(f"{said} Name any that is not a pass with --at-risk or --unknown.")
+    if new := new_values(dataset.statuses, form.statuses):
+        said = f"{dataset.statuses.header} of attendance has new values: {listed(new, dataset.statuses)}."
+        news.append(f"{said} Those classes are left out until `threshold load` classes them.")
+        classes = [events.attendance.assign(term=term) for term, events in dataset.events.items()]
+        if _too_many(pd.concat(classes, ignore_index=True), "status", new):
+            differences.append(f"{said} Name any that is an absence with --absent or --excused.")
+    return differences, news
 
 
 def shown_by_stand_ins(both: pd.DataFrame, form: Form) -> list[str]:

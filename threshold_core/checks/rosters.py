@@ -91,8 +91,27 @@ def withdrawn_after_passing(comparison: Comparison) -> list[str]:
 
 
 def changed_columns(comparison: Comparison) -> list[str]:
-    both = comparison.settled
-    return [found for key in inputs.ENROLMENTS.compared for found in wiped(both, key) + rewritten(both, key)]
+    """A grade may move until the enrolment has ended."""
+    both, found = comparison.settled, []
+    final = {column.name for column in inputs.ENROLMENTS.columns if column.is_final}
+    for key in inputs.ENROLMENTS.compared:
+        rows = both[[*RUN, key, f"{key}_new"]]
+        rows = rows[both["ends_on"] < comparison.today] if key in final else rows
+        found += wiped(rows, key) + (rewritten(rows, key, [TERM]) if key in final else rewritten(rows, key))
+    return found
+
+
+def changed_standings(comparison: Comparison) -> list[str]:
+    """Outcomes that have no class still feed later terms as they are spelt."""
+    if comparison.form.is_classed:
+        return []
+    finished = comparison.both[comparison.both["ends_on"] < comparison.today]
+    return wiped(finished, "outcome", [TERM]) + rewritten(finished, "outcome", [TERM])
+
+
+def lost_scores(comparison: Comparison) -> list[str]:
+    """A learner with no score is not flagged, so blanks would close their flags."""
+    return wiped(comparison.both[comparison.both["outcome_new"].isna()], "given_score", title="The score")
 
 
 def changed_contacts(comparison: Comparison) -> list[str]:
@@ -126,6 +145,8 @@ CHECKS = [
     changed_results,
     withdrawn_after_passing,
     changed_columns,
+    changed_standings,
+    lost_scores,
     changed_contacts,
     changed_attributes,
 ]

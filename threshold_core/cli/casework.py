@@ -7,46 +7,22 @@ from typing import Annotated, get_args
 
 import typer
 
-from threshold_core.cli.shared import AsJson, By, Dates, Encoding, connect, given, iso_date, output, show
-from threshold_core.domain.case import Action, Request, Result, Story
+from threshold_core.cli.shared import AnyQuestion, AsJson, By, Dates, Encoding, connect, given, iso_date, output, show
+from threshold_core.domain.case import Action, Request, Result
 from threshold_core.domain.caseload import Export
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
-from threshold_core.domain.phrases import what_came_of
 
 ACTIONS: list[Action] = [action for action in get_args(Action) if action != "refer"]
 app = typer.Typer()
 
 
-def _show_entry(story: Story, entry_id: int, flag_id: int | None, as_json: bool) -> None:
-    entry = story.entry(entry_id)
-    assert entry
-    text = what_came_of(entry, story)
-    result: dict[str, object] = {
-        "learner_id": story.learner.learner_id,
-        "entry_id": entry_id,
-        "do_not_contact": story.do_not_contact,
-        "on_contact_list": bool(story.listed),
-    }
-    if flag_id:
-        flag = story.flag(flag_id)
-        result |= {"flag_id": flag_id, "status": flag.status, "snoozed_until": flag.snoozed_until}
-        text += f" Flag {flag_id} is {'still waiting for a place' if flag.status == 'waiting' else flag.status}."
-    show(result, text, as_json)
-
-
 def _enter(learner_id: str | None, request: Request, as_json: bool) -> None:
-    """About the learner with that id, or else about the learner of the request's flag."""
-    from threshold_core.api import reviewing, rights
+    from threshold_core.api import reviewing
 
     with connect() as session:
-        if learner_id is None:
-            learner_key = reviewing.learner_of_flag(session, request.flag_id or 0)
-        else:
-            learner_key = rights.find_learner(session, learner_id).learner_key
-        entry_id = reviewing.enter(session, learner_key, request)
-        story = reviewing.story(session, learner_key)
-    _show_entry(story, entry_id, request.flag_id, as_json)
+        entered = reviewing.enter_about(session, learner_id, request)
+    show(entered, entered.message, as_json)
 
 
 def _enter_file(file: Path, spelling: dict[str, object], by: str, correct: bool, as_json: bool) -> None:
@@ -110,13 +86,14 @@ def refer(
 def export(
     what: Export,
     as_of: Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="Scores of that night.")] = None,
+    question: AnyQuestion = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the latest published scores, the queue by flag or by learner, the contact list or the history, as CSV."""
     from threshold_core.api import exports
 
     with connect() as session:
-        listing = exports.export(session, what, as_of)
+        listing = exports.export(session, what, as_of, question)
     if as_json:
         show({"rows": [dict(zip(listing.header, row, strict=True)) for row in listing.rows]}, "", as_json)
     else:

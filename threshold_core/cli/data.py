@@ -12,7 +12,7 @@ from threshold_core.domain.errors import BadInput
 from threshold_core.domain.formats import Format
 
 if TYPE_CHECKING:
-    from threshold_core.domain.load import DryRun, LoadReport
+    from threshold_core.domain.load import DryRun, LoadReport, TermCoverage, ValueCount
 
 app = typer.Typer()
 
@@ -25,33 +25,46 @@ def _listing(title: str, names: list[str]) -> str:
     return textwrap.fill(f"{title}: {', '.join(names) or 'none'}.", 110, subsequent_indent="  ")
 
 
-def _text(read: "LoadReport") -> str:
-    columns = read.columns
-    tables = {"course_runs": "the course and other enrolments", "activity": "activity", "submissions": "assessed work"}
-    built = [words for key, words in tables.items() if any(getattr(term, key) for term in read.terms)]
-    parts = [
-        f"Read {count(read.enrolments, 'enrolment')} of {count(read.learners, 'learner')}.",
-        table(
-            ["outcome", "class", "rows"],
-            [[o.value, o.class_, o.count] for o in read.outcomes],
-            text_columns=2,
-        ),
-    ]
-    if read.terms:
-        header = ["term", "course runs", "with activity", "from", "to", "activity", "submissions"]
-        terms = [
-            [
-                t.term,
-                t.course_runs,
-                t.with_activity,
-                t.first or "-",
-                t.last or "-",
-                round(t.activity),
-                t.submissions,
-            ]
-            for t in read.terms
+def _counts(title: str, values: list["ValueCount"]) -> str:
+    rows = [[each.value, each.class_, each.count] for each in values]
+    return table([title, "class", "rows"], rows, text_columns=2) if rows else ""
+
+
+def _coverage(terms: list["TermCoverage"]) -> str:
+    header = ["term", "course runs", "with activity", "from", "to", "activity", "submissions", "attendance"]
+    rows = [
+        [
+            t.term,
+            t.course_runs,
+            t.with_activity,
+            t.first or "-",
+            t.last or "-",
+            round(t.activity),
+            t.submissions,
+            t.attendance,
         ]
-        parts.append(table(header, terms, text_columns=1))
+        for t in terms
+    ]
+    if not any(term.activity or term.submissions or term.attendance for term in terms):
+        return f"{count(len(terms), 'term')}, with no activity, submissions or attendance." if terms else ""
+    return table(header, rows, text_columns=1)
+
+
+def _text(read: "LoadReport") -> str:
+    columns, awards = read.columns, f", and {count(read.awards, 'award')}" if read.awards else ""
+    tables = {
+        "course_runs": "the course and other enrolments",
+        "activity": "activity",
+        "submissions": "assessed work",
+        "attendance": "attendance",
+    }
+    built = [words for key, words in tables.items() if any(getattr(term, key) for term in read.terms)] + read.declared
+    parts = [
+        f"Read {count(read.enrolments, 'enrolment')} of {count(read.learners, 'learner')}{awards}.",
+        _counts("outcome", read.outcomes),
+        _counts("attendance", read.statuses),
+        _coverage(read.terms),
+    ]
     lines = [
         _listing("Feeds the model", built + [c.name for c in columns if c.feeds]),
         _listing("Protected, for audits only", [c.name for c in columns if c.why_not == "protected"]),
@@ -59,7 +72,7 @@ def _text(read: "LoadReport") -> str:
     ]
     if fed := [c.name for c in columns if c.feeds and c.protected]:
         lines.append(_listing("Protected, and fed because --feature names them", fed))
-    return "\n\n".join([*parts, "\n".join(lines + read.notes)])
+    return "\n\n".join([*filter(None, parts), "\n".join(lines + read.notes)])
 
 
 def _dry_run_text(found: "DryRun") -> str:
@@ -79,11 +92,20 @@ def _dry_run_text(found: "DryRun") -> str:
 def load(
     path: Annotated[str, typer.Argument(help="One table, a folder of dated tables, or a database's URL.")],
     format: Annotated[Format | None, typer.Option(help="[default: from the path]")] = None,
+    question: Annotated[list[str] | None, _repeatable("course|return", "What to ask. [default: course]")] = None,
     id: Annotated[str | None, typer.Option(metavar="COL", help="One table: the column of learner ids.")] = None,
     row_ids: Annotated[bool, typer.Option("--row-ids", help="One table with no ids: number its rows from 1.")] = False,
     outcome: Annotated[str | None, typer.Option(metavar="COL", help="[default: outcome]")] = None,
     at_risk: Annotated[list[str] | None, _repeatable("VALUE", "An outcome that means at risk.")] = None,
+    at_risk_below: Annotated[
+        float | None, typer.Option(metavar="N", help="An outcome is a mark, at risk below this.")
+    ] = None,
     unknown: Annotated[list[str] | None, _repeatable("VALUE", "An outcome that means not known yet.")] = None,
+    absent: Annotated[list[str] | None, _repeatable("VALUE", "A status of attendance that means absent.")] = None,
+    excused: Annotated[list[str] | None, _repeatable("VALUE", "One that means an excused absence.")] = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="COL", help="One table: your own model's scores, from 0 to 1.")
+    ] = None,
     ignore: Annotated[list[str] | None, _repeatable("COL", "Leave a column out.")] = None,
     protected: Annotated[list[str] | None, _repeatable("COL", "Use a column for audits only.")] = None,
     feature: Annotated[list[str] | None, _repeatable("COL", "Feed a column that would be left out or stopped.")] = None,
@@ -110,7 +132,8 @@ def load(
 
     options = given(
         id=id, row_ids=row_ids, outcome=outcome, at_risk=at_risk, unknown=unknown, ignore=ignore, protected=protected,
-        feature=feature, category=category, parts=parts, once=once,
+        feature=feature, category=category, parts=parts, once=once, question=question,
+        at_risk_below=at_risk_below, absent=absent, excused=excused, score=score,
         spelling=given(encoding=encoding, dates=dates, decimal=decimal),
     )  # fmt: skip
     source = data.source_at(path, format, options, read_settings())
@@ -118,7 +141,7 @@ def load(
         found = data.dry_run(source)
         show(found, _dry_run_text(found), as_json)
         if found.problems:
-            raise BadInput("\n".join([*found.problems, "Nothing was loaded."]))
+            raise BadInput("\n".join(["Nothing was loaded.", *found.problems]))
         return
     with connect() as session:
         read = data.load(session, source, replace=replace)

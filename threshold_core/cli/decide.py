@@ -1,6 +1,7 @@
 """The evidence, and the decision made on it."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,14 +15,16 @@ from threshold_core.cli.shared import (
     Decimal,
     Encoding,
     OfNight,
+    OneQuestion,
     PerWeek,
-    as_object,
     connect,
     given,
     show,
 )
 from threshold_core.domain.display import pace, ranged, threshold
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.plain import as_object
+from threshold_core.domain.question import scorer_name
 from threshold_core.domain.sweep import SweepReport, Targets
 from threshold_core.domain.tables import sweep_tables, term_in_brief
 
@@ -44,6 +47,7 @@ def sweep(
     at: At = None,
     per_week: PerWeek = None,
     as_of: AsOf = None,
+    question: OneQuestion = None,
     recall: Annotated[
         float | None, typer.Option(metavar="R", help="Suggest a threshold for this recall on one night, as in 0.8.")
     ] = None,
@@ -69,11 +73,13 @@ def sweep(
         found = evidence.sweep_file(scores, spelling, at, targets)
     else:
         with connect() as session:
-            found = evidence.sweep(session, at, per_week, targets, as_of)
+            found = evidence.sweep(session, at, per_week, targets, as_of, question)
     draft = Draft(found.suggestions[0].threshold if len(found.suggestions) == 1 else None, per_week)
     parts = [sweep_tables(found), _suggestions_text(found)]
     if night := found.about:
-        title = f"Night of {night.as_of}, model {night.model_id}, {night.population:,} to score."
+        draft = replace(draft, question=night.question)
+        title = f"Night of {night.as_of}, {scorer_name(night.scorer, night.model_id)}, {night.population:,} to score."
+        title += " A score is the share of the rules that a learner meets." if night.scorer == "rules" else ""
         advice = "To decide, complete this record and run `threshold approve --record FILE --by NAME`:"
         parts = [title, *parts, f"{advice}\n{json.dumps(as_object(draft), indent=2)}"]
     show(as_object(found) | {"draft": draft}, "\n\n".join(parts), as_json)
@@ -84,6 +90,7 @@ def approve(
     record: Annotated[Path, typer.Option(metavar="FILE", help="The decision record, as JSON.")],
     by: By,
     as_of: OfNight = None,
+    question: OneQuestion = None,
     as_json: AsJson = False,
 ) -> None:
     """Record the threshold, why it was chosen, and what the model must not decide."""
@@ -91,7 +98,7 @@ def approve(
 
     fields = deciding.read_record(record)
     with connect() as session:
-        decision = deciding.approve(session, fields, by=by, as_of=as_of)
+        decision = deciding.approve(session, fields, by=by, as_of=as_of, question=question)
     figures = decision.figures
     recall, precision = ranged(figures.recall, figures.recall_range), ranged(figures.precision, figures.precision_range)
     lines = [
@@ -104,12 +111,14 @@ def approve(
 
 
 @app.command()
-def revoke(by: By, why: Annotated[str, typer.Option(metavar="TEXT")], as_json: AsJson = False) -> None:
+def revoke(
+    by: By, why: Annotated[str, typer.Option(metavar="TEXT")], question: OneQuestion = None, as_json: AsJson = False
+) -> None:
     """Withdraw the decision. No older one comes back."""
     from threshold_core.api import deciding
 
     with connect() as session:
-        decision_id = deciding.revoke(session, by=by, why=why)
+        decision_id = deciding.revoke(session, by=by, why=why, question=question)
     text = (
         f"Decision {decision_id} is revoked. Its open flags are held, and none are written until a new one is approved."
     )

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threshold_core.cli.shared import AsJson, At, OfNight, PerWeek, connect, show
+from threshold_core.cli.shared import AsJson, At, OfNight, OneQuestion, PerWeek, connect, show
 from threshold_core.domain.display import count, missed_most, pace, percent, ranged, table, threshold
-from threshold_core.domain.errors import BadInput
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.tables import backtest_tables, term_in_brief
 
 if TYPE_CHECKING:
@@ -18,11 +18,11 @@ app = typer.Typer()
 AtOne = Annotated[float | None, typer.Option(metavar="T", help="[default: the decision's threshold, at its pace]")]
 
 
-def _gather(at: float | None, per_week: int | None, as_of: date | None) -> "Evidence":
+def _gather(at: float | None, per_week: int | None, as_of: date | None, question: QuestionName | None) -> "Evidence":
     from threshold_core.api import evidence
 
     with connect() as session:
-        return evidence.errors(session, at, per_week, as_of)
+        return evidence.errors(session, at, per_week, as_of, question)
 
 
 def _left_out(hidden: int) -> str:
@@ -82,9 +82,15 @@ def _over_the_term(found: "Evidence") -> list[str]:
 
 
 @app.command()
-def errors(at: AtOne = None, per_week: PerWeek = None, as_of: OfNight = None, as_json: AsJson = False) -> None:
+def errors(
+    at: AtOne = None,
+    per_week: PerWeek = None,
+    as_of: OfNight = None,
+    question: OneQuestion = None,
+    as_json: AsJson = False,
+) -> None:
     """Show who bears the mistakes at a threshold, and whether simpler methods do as well."""
-    found = _gather(at, per_week, as_of)
+    found = _gather(at, per_week, as_of, question)
     figures = found.figures
     missed = [
         [row.fact, *(f"{mean:.2f}" for mean in (row.missed, row.flagged, row.not_at_risk))] for row in found.missed
@@ -123,16 +129,13 @@ def report(
     at: AtOne = None,
     per_week: PerWeek = None,
     as_of: OfNight = None,
+    question: OneQuestion = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the evidence and the decision as one HTML file that names no learner."""
-    from threshold_core.web.rendering import render
+    from threshold_core.web.rendering import write_report
 
-    page = render("report.html", **vars(_gather(at, per_week, as_of)))
-    try:
-        output.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"{output} cannot be written: {error.strerror}.") from None
+    write_report(_gather(at, per_week, as_of, question), output)
     show({"path": output.resolve()}, str(output.resolve()), as_json)
 
 
@@ -141,11 +144,12 @@ def backtest(
     term: Annotated[str | None, typer.Option(help="[default: the last finished term]")] = None,
     at: At = None,
     per_week: PerWeek = None,
+    question: OneQuestion = None,
     as_json: AsJson = False,
 ) -> None:
     """Replay a finished term night by night, without touching the queue."""
     from threshold_core.api import evidence
 
     with connect() as session:
-        found = evidence.backtest(session, at, per_week, term)
+        found = evidence.backtest(session, at, per_week, term, question)
     show(found, backtest_tables(found), as_json)

@@ -2,27 +2,28 @@
 
 import typer
 
-from threshold_core.cli.shared import AsJson, AsOf, connect, show
+from threshold_core.cli.shared import AnyQuestion, AsJson, AsOf, connect, show
 from threshold_core.domain.display import night_summary
+from threshold_core.domain.question import scorer_name
 
 app = typer.Typer()
 
 
-def run(as_of: AsOf = None, as_json: AsJson = False) -> None:
+def run(as_of: AsOf = None, question: AnyQuestion = None, as_json: AsJson = False) -> None:
     from threshold_core.api import nights
 
     with connect() as session:
-        result = nights.run(session, as_of)
-    show(result, night_summary(result), as_json)
+        result = nights.run(session, as_of, question)
+    show(result, "\n".join(map(night_summary, result.questions)), as_json)
 
 
-def train(as_of: AsOf = None, as_json: AsJson = False) -> None:
+def train(as_of: AsOf = None, question: AnyQuestion = None, as_json: AsJson = False) -> None:
     from threshold_core.api import nights
 
     with connect() as session:
-        model = nights.train(session, as_of)
-    text = f"Model {model.model_id} is ready. `threshold sweep` shows what each threshold would do with it."
-    show(model, text, as_json)
+        found = nights.train(session, as_of, question)
+    names = " and ".join(scorer_name(model.facts.scorer, model.model_id) for model in found.questions)
+    show(found, f"Ready to score: {names}. `threshold sweep` shows what each threshold would do.", as_json)
 
 
 app.command(help="Run the whole night, without Airflow.")(run)

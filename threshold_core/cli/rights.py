@@ -36,6 +36,7 @@ def _table(rows: Sequence[Cells]) -> list[str]:
 
 def _flag(flag: FlagRecord) -> list[str]:
     where = f" in {flag.course} {flag.term}" if flag.course else ""
+    where += f" about coming back after {flag.term}" if flag.question == "return" else ""
     score = score_beside(flag.score, flag.threshold)
     waited = f", waiting for a place from {flag.waiting_since}" if flag.waiting_since else ""
     opened = f", opened on {flag.opened_on}" if flag.opened_on else ", never before a reviewer"
@@ -73,6 +74,7 @@ def _enrolment(record: EnrolmentRecord) -> list[str]:
         *_section("The college's own columns", _pairs(record.attributes)),
         *_section("Assigned to reviewers", _table([asdict(each) for each in record.assignments])),
         *_section("Work handed in", _table(record.submissions)),
+        *_section("Attendance", _table(record.attendance)),
         *_section("Activity", _table(record.activity)),
         *_section("Scores, from 0 to 1", _table([asdict(each) for each in record.scores])),
         *_section("Scores made to test a model", _table([asdict(each) for each in record.test_scores])),
@@ -84,6 +86,7 @@ def _enrolment(record: EnrolmentRecord) -> list[str]:
 def _text(found: Audit) -> str:
     details = {"name": found.name, "email": found.email, "phone": found.phone}
     lines = [f"{name}: {value}" for name, value in details.items() if value]
+    lines += [f"awarded on: {day}" for day in found.awards]
     parts = [
         *_section(
             f"Learner {found.learner_id}", [*lines, f"do not contact: {'yes' if found.do_not_contact else 'no'}"]

@@ -1,7 +1,5 @@
 """Options and output that several commands have in common."""
 
-import dataclasses
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -11,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 import typer
 
 from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.plain import as_json_text
+from threshold_core.domain.question import QuestionName
 
 if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
     from threshold_core.api.session import Session
 
 
@@ -35,6 +33,8 @@ OfNight = Annotated[
 ]
 At = Annotated[list[float] | None, typer.Option(metavar="T", help="Show this threshold. Repeatable.")]
 PerWeek = Annotated[int | None, typer.Option(metavar="N", help="A pace: at most N learners reach the queue a week.")]
+OneQuestion = Annotated[QuestionName | None, typer.Option(help="Needed where several are asked.")]
+AnyQuestion = Annotated[QuestionName | None, typer.Option(help="Only this one. [default: all that are asked]")]
 By = Annotated[str, typer.Option(metavar="NAME", help="Who is doing this.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as windows-1252.")]
 Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="Settles dates like 03/04/2026.")]
@@ -48,25 +48,7 @@ def connect() -> "AbstractContextManager[Session]":
 
 
 def given(**options: object) -> dict[str, object]:
-    return {name: value for name, value in options.items() if value}
-
-
-def as_object(value: "DataclassInstance") -> dict[str, object]:
-    """Its fields. One that is marked `inline` gives its own in its place."""
-    found: dict[str, object] = {}
-    for field in dataclasses.fields(value):
-        content = getattr(value, field.name)
-        if not field.metadata.get("inline"):
-            found[field.name.removesuffix("_")] = content
-        elif content:
-            found |= as_object(content)
-    return found
-
-
-def _plain(value: object) -> object:
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return as_object(value)
-    return value.isoformat() if isinstance(value, date) else str(value)
+    return {name: value for name, value in options.items() if value or isinstance(value, float)}
 
 
 @contextmanager
@@ -81,4 +63,4 @@ def output() -> Iterator[TextIO]:
 
 def show(result: object, text: str, as_json: bool) -> None:
     with output() as file:
-        print(json.dumps(result, default=_plain, indent=2, allow_nan=False) if as_json else text, file=file)
+        print(as_json_text(result, indent=2) if as_json else text, file=file)

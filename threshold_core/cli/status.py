@@ -10,6 +10,7 @@ from threshold_core.domain.display import count, listing, pace, percent, ranged,
 from threshold_core.domain.tables import TERM_HEADER, term_cells
 
 if TYPE_CHECKING:
+    from threshold_core.domain.decision import Decision
     from threshold_core.domain.status import Hindsight, Status
 
 app = typer.Typer()
@@ -42,19 +43,29 @@ def _outcome_text(real: "Hindsight") -> str:
     )
 
 
+def _decision_text(decision: "Decision", *, with_its_question: bool) -> str:
+    about = f" for the question {decision.question}" if with_its_question else ""
+    return (
+        f"{decision.decision_id}, {decision.state}{about}: threshold {threshold(decision.chosen_threshold)}, "
+        f"{pace(decision.per_week)}, by {decision.approved_by}, to be reviewed by {decision.review_by}"
+    )
+
+
 def _text(now: "Status") -> str:
     data, flags, people, standing = now.data, now.flags, now.learners, now.standing
-    night, decision = standing.published_night, standing.decision
+    night, per_week = standing.published_night, standing.per_week
+    asks_several = bool(data and len(data.questions) > 1)
+    decisions = [_decision_text(each, with_its_question=asks_several) for each in standing.decisions]
     since = f" (the oldest since {flags.oldest_opened_on})" if flags.waiting else ""
     lines = {
         "Home": now.home,
         "Database": now.database_url,
         "Data": data and f"{count(data.enrolments, 'enrolment')} from {data.path}, read {data.loaded_at:%F %R %Z}",
-        "Published": night and f"night of {night.as_of}: {night.population:,} scored by model {night.model_id}",
-        "Decision": decision
-        and f"{decision.decision_id}, {decision.state}: threshold {threshold(decision.chosen_threshold)}, "
-        f"{pace(decision.per_week)}, by {decision.approved_by}, to be reviewed by {decision.review_by}",
-        "Not for": decision and "; ".join(decision.must_not_be_used_for),
+        "Published": night
+        and f"night of {night.as_of}: {night.population:,} scored by model {night.model_id}"
+        + (f" for the question {night.question}" if asks_several else ""),
+        "Decision": f"\n{'':<11}".join(decisions),
+        "Not for": "; ".join(standing.limits_of_use),
         "Flags": f"{flags.waiting:,} to review{since}",
         "Learners": f"{people.cases:,} to review, {people.to_contact:,} to contact",
         "Contacts": f"of {people.confirmed:,} confirmed in running courses, {people.reached:,} reached, "
@@ -63,7 +74,7 @@ def _text(now: "Status") -> str:
         and f"{flags.confirmed:,} confirmed ({percent(flags.confirm_rate)}), "
         f"{flags.dismissed:,} dismissed ({percent(flags.dismiss_rate)})",
     }
-    if flags.waiting_for_a_place or (decision and decision.per_week):
+    if flags.waiting_for_a_place or per_week:
         arrived = count(flags.arrived_this_week, "learner")
         lines["Pace"] = (
             f"{arrived} reached the queue in the last seven days; {flags.waiting_for_a_place:,} more wait for a place"

@@ -1,4 +1,4 @@
-"""Simulated learners, as the five dated tables. Nothing here describes a real person.
+"""Simulated learners, online, as dated tables. Nothing here describes a real person.
 
 Each learner has a hidden diligence and ability, which show through noisy activity and marks. Some fade away at a random
 point, often with no early sign, and some quiet ones pass, so no threshold separates them cleanly.
@@ -18,7 +18,7 @@ DUE_DAYS = (12, 30, 55, 80, 105)
 Tables = dict[str, pd.DataFrame]
 
 
-def _sigmoid(values: np.ndarray) -> np.ndarray:
+def sigmoid(values: np.ndarray) -> np.ndarray:
     return np.asarray(1 / (1 + np.exp(-values)))
 
 
@@ -30,7 +30,7 @@ def _course_run(rng: np.random.Generator, course: str, term: str, start: date, i
 
     diligence = rng.normal(size=size)
     ability = 0.4 * diligence + rng.normal(size=size) + COURSES[course] + rng.normal(0, 0.15)
-    fades = rng.random(size) < _sigmoid(-1.7 - 0.9 * diligence - 0.3 * ability)
+    fades = rng.random(size) < sigmoid(-1.7 - 0.9 * diligence - 0.3 * ability)
     fades_on = np.where(fades, rng.integers(3, RUN_DAYS - 15, size), 10_000)
     leaves_on = np.where(fades & (rng.random(size) < 0.6), fades_on + rng.integers(10, 40, size), np.inf)
     leaves_on[leaves_on >= RUN_DAYS] = np.nan
@@ -39,7 +39,7 @@ def _course_run(rng: np.random.Generator, course: str, term: str, start: date, i
     weekend = np.isin((days + start.weekday()) % 7, (5, 6))
     habit = 0.7 * diligence + rng.normal(0, 0.6, size)
     drive = habit[:, None] - 0.5 * weekend - 1.5 * (days < 0) - np.clip((days - fades_on[:, None]) / 5, 0, 5)
-    who, day = np.nonzero((rng.random(drive.shape) < _sigmoid(drive)) & ~(days >= leaves_on[:, None]))
+    who, day = np.nonzero((rng.random(drive.shape) < sigmoid(drive)) & ~(days >= leaves_on[:, None]))
     visits = pd.DataFrame({"learner_id": ids[who], **run, "date": on(days[day])})
     activity = pd.concat(
         visits.assign(kind=kind, count=rng.poisson(usual * np.exp(0.3 * habit[who]))) for kind, usual in KINDS.items()
@@ -47,7 +47,7 @@ def _course_run(rng: np.random.Generator, course: str, term: str, start: date, i
 
     due = np.array(DUE_DAYS)
     names = np.array([f"{course}-{term}-{number + 1}" for number in range(len(due))])
-    handed = rng.random((size, len(due))) < _sigmoid(2.8 + diligence[:, None] - 4 * (due > fades_on[:, None] + 5))
+    handed = rng.random((size, len(due))) < sigmoid(2.8 + diligence[:, None] - 4 * (due > fades_on[:, None] + 5))
     handed &= ~(due >= leaves_on[:, None])
     marks = np.clip(63 + 10 * ability[:, None] + rng.normal(0, 12, handed.shape), 0, 100).round()
     who, which = np.nonzero(handed)

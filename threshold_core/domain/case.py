@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Literal
 
 from threshold_core.domain.flag import Learner, Status
+from threshold_core.domain.question import QuestionName
 
 Action = Literal["confirm", "dismiss", "snooze", "contacted", "do-not-contact", "may-contact", "note", "undo", "refer"]
 Result = Literal["reached", "no-reply", "wrong-details"]
@@ -32,6 +33,7 @@ class Concern:
     is_due: bool  # open, and not put aside until a later date
     is_listed: bool  # it puts the learner on the contact list
     # Of a flag.
+    question: QuestionName | None
     score: float | None
     threshold: float | None
     reasons: list[str] | None
@@ -149,6 +151,25 @@ class Row:
 class Receipt:
     entry_ids: list[int]
     is_repeat: bool  # the request had been stored before, and nothing was added
+
+
+@dataclass(frozen=True)
+class FlagAfterwards:
+    flag_id: int
+    status: Status
+    snoozed_until: date | None
+
+
+@dataclass(frozen=True)
+class Entered:
+    """Where things stand after one entry."""
+
+    learner_id: str
+    entry_id: int
+    do_not_contact: bool
+    on_contact_list: bool
+    flag: FlagAfterwards | None = field(metadata={"inline": True})  # if the entry named one
+    message: str
 
 
 @dataclass(frozen=True)

@@ -40,12 +40,12 @@ class HistoryMark(NamedTuple):
 
     last_entry: int
     decision_id: int
-    revoked: bool
+    revoked: Sequence[int]  # decisions
     nights: str  # changes whenever one is published or fails
 
     @property
-    def but_for_entries(self) -> tuple[int, bool, str]:
-        return self.decision_id, self.revoked, self.nights
+    def but_for_entries(self) -> tuple[int, int, str]:
+        return self.decision_id, len(self.revoked), self.nights
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """Everything that has been loaded."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain import inputs, schemas
 from threshold_core.domain.arrays import Ints
 from threshold_core.domain.events import Events
 
@@ -21,6 +22,7 @@ class Partition:
     digest: str  # of all that it holds
     active_on: list[int]  # the dates that have any activity
     last_export: str | None  # the digest of the term's events in the last load that had them
+    tables: list[str]  # of events, that it has rows of
 
 
 class Archive(Protocol):
@@ -42,14 +44,16 @@ class Archive(Protocol):
 class College:
     """`runs` has the columns of schemas.RUNS, with a subject for each.
 
-    `enrolments` has those of schemas.ROSTER and of its run; `at_risk`, which is 1, 0 or NaN under the latest load; and
-    its `partition_key` and `place` on that partition's roster. They stand in the order of term, course and hash.
+    `enrolments` has those of schemas.ROSTER and of `with_runs`; under the latest load, `at_risk`, which is 1, 0 or NaN,
+    and `is_result`; and its `partition_key` and `place` on that partition's roster. They stand in the order of term,
+    course and hash.
     """
 
     partitions: list[Partition]
     runs: pd.DataFrame  # indexed by run_key
     enrolments: pd.DataFrame
     archive: Archive
+    awards: pd.DataFrame = field(default_factory=lambda: schemas.blank(schemas.AWARDS))
 
     @property
     def dated(self) -> bool:
@@ -59,6 +63,13 @@ class College:
     def active_on(self) -> Ints:
         """The dates on which any course run has activity."""
         return np.array(sorted({day for partition in self.partitions for day in partition.active_on}), int)
+
+    @cached_property
+    def filled(self) -> set[str]:
+        """The tables of events, and the optional columns of enrolments, that hold anything."""
+        optional = [column.key for column in inputs.ENROLMENTS.columns if not column.required]
+        columns = {key for key in optional if self.enrolments[key].notna().any()}
+        return columns | {table for partition in self.partitions for table in partition.tables}
 
     def attributes_of(self, enrolments: pd.DataFrame) -> list[pd.DataFrame]:
         """Partition by partition, since each may have its own columns. The rows keep the index of `enrolments`."""
@@ -73,6 +84,16 @@ def with_subjects(runs: pd.DataFrame) -> pd.DataFrame:
     """A run with no subject has its course as one. Each subject has one spelling, whatever its letter case."""
     subject = runs["subject"].fillna(runs["course"]).sort_values()
     return runs.assign(subject=subject.groupby(subject.str.lower()).transform("first"))
+
+
+def with_runs(enrolments: pd.DataFrame, runs: pd.DataFrame, *, on: str) -> pd.DataFrame:
+    """With their course runs' columns. A learner's own dates take the place of the run's."""
+    rows = enrolments.join(runs, on=on)
+    return rows.assign(
+        run_starts_on=rows["starts_on"],
+        starts_on=rows["own_starts_on"].fillna(rows["starts_on"]),
+        ends_on=rows["own_ends_on"].fillna(rows["ends_on"]),
+    )
 
 
 def by_partition(enrolments: pd.DataFrame) -> list[tuple[int, pd.DataFrame]]:

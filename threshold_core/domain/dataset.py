@@ -11,15 +11,24 @@ from threshold_core.domain.load import Column
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """What a source's outcome column holds, and what the options say of it. Values are folded to one spelling."""
+class Tally:
+    """What a column of outcomes or of statuses holds. Values are folded to one spelling."""
 
-    header: str
-    rows: dict[str, int]  # how many have each value
-    spelt: dict[str, str]  # each value as the source spells it
-    at_risk: list[str]
-    unknown: list[str]
-    declared: list[str]  # values that the format can give
+    header: str = ""
+    rows: dict[str, int] = field(default_factory=dict)  # how many have each value
+    spelt: dict[str, str] = field(default_factory=dict)  # each value as the source spells it
+
+    def __str__(self) -> str:
+        return ", ".join(f"{self.spelt[value]} ({number:,})" for value, number in self.rows.items())
+
+
+@dataclass(frozen=True)
+class Outcomes(Tally):
+    """With what the options say of them. Under --at-risk-below, the tally is of those that are no numbers."""
+
+    at_risk: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    declared: list[str] = field(default_factory=list)  # values that the format can give
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,10 @@ class Dataset:
     columns: list[Column]
     events: dict[str, Events]  # by term; empty for one table
     outcomes: Outcomes
+    statuses: Tally = field(default_factory=Tally)  # of attendance
+    # These two have `learner_id`, and may name learners whose enrolments came with an earlier load.
+    awards: pd.DataFrame = field(default_factory=pd.DataFrame)  # and `awarded_on`
+    other_learners: pd.DataFrame = field(default_factory=pd.DataFrame)  # with no enrolment here; any of inputs.CONTACT
     tables: dict[str, list[str]] = field(default_factory=dict)  # the keys of each table's columns
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # see Form
     notes: list[str] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """What a person writes down when choosing the threshold, and what is kept of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Literal
@@ -7,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.settings import problems
 from threshold_core.domain.sweep import SweepRow
 from threshold_core.domain.threshold import MOST_A_WEEK
@@ -39,6 +41,7 @@ class Record(BaseModel):
     min_recall: Share | None = None
     max_flagged: Annotated[int, Field(ge=0, lt=2**31, strict=True)] | None = None
     per_week: Annotated[int, Field(ge=1, le=MOST_A_WEEK, strict=True)] | None = None
+    question: QuestionName | None = None  # it may be left out where only one is asked
 
 
 def parse_record(fields: object) -> Record:
@@ -57,11 +60,13 @@ class Draft:
     why: str = ""
     must_not_be_used_for: tuple[str, ...] = ("grading", "admission", "any decision that no person has reviewed")
     human_in_the_loop: str = "An adviser reviews each flag before anyone is contacted."
+    question: QuestionName | None = None
 
 
 @dataclass(frozen=True)
 class Decision:
     decision_id: int
+    question: QuestionName
     chosen_threshold: float
     why: str
     must_not_be_used_for: list[str]
@@ -92,12 +97,15 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class SeenDecision:
-    """The latest decision as a page showed it."""
+class SeenDecisions:
+    """The decisions as they stood when a page was opened."""
 
-    decision_id: int = 0
-    revoked: bool = False
+    last_id: int
+    revoked: Sequence[int]
 
-    @staticmethod
-    def of(decision: Decision | None) -> "SeenDecision":
-        return SeenDecision(decision.decision_id, decision.state == "revoked") if decision else SeenDecision()
+    def include(self, decision: Decision) -> bool:
+        """Whatever its state was."""
+        return decision.decision_id <= self.last_id
+
+    def are_abreast_of(self, decision: Decision) -> bool:
+        return self.include(decision) and (decision.state != "revoked" or decision.decision_id in self.revoked)

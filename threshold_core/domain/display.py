@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from threshold_core.domain.night import Hold, NightResult
+from threshold_core.domain.question import WORDS
 from threshold_core.domain.threshold import reaches
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ def percent(share: float | None) -> str:
     return {"0%": "<1%", "100%": ">99%"}.get(rounded, rounded) if 0 < share < 1 else rounded
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def amount(value: float) -> str:
@@ -78,7 +79,7 @@ def holds_in_brief(held: Sequence[Hold]) -> list[str]:
 def missed_most(group: "MissedMost") -> str:
     low, high = group.recall_range
     doubt = " The difference may be chance." if high >= group.recall_of_all else ""
-    kind = "courses" if group.by == "course" else "protected groups"
+    kind = f"{group.by}s" if group.by in ("course", "programme") else "protected groups"
     among = kind if group.is_small else f"{kind} with ten or more at risk"
     verb = "reached over the term" if group.over_term else "flagged"
     return (
@@ -90,9 +91,11 @@ def missed_most(group: "MissedMost") -> str:
 
 def night_summary(result: NightResult) -> str:
     night = result.publication
+    about = "" if night.question == "course" else f" for the question {night.question}"
     if not result.changed:
-        return f"The night of {night.as_of} was already published. Nothing changed."
-    scored = f"{count(night.population, 'enrolment')} scored" if night.population else "nobody to score"
+        return f"The night of {night.as_of} was already published{about}. Nothing changed."
+    scored = f"{count(night.population, WORDS[night.question].unit)} scored" if night.population else "nobody to score"
+    scored += about
     if night.replay:
         return f"Replayed {night.as_of}: {scored}. The queue stands at a later night, and was left alone."
     held = listing([run_name(run.course, run.term) for run in night.held])

@@ -24,6 +24,13 @@ class Mismatch(BadInput):
     """A source lacks a table or a column, or its tables do not fit together."""
 
 
+class Unfound(Mismatch):
+    """A source lacks a table or a column, which a mapping could supply."""
+
+    table = ""
+    header: tuple[str, ...] = ()  # of the table, if it is there
+
+
 class NotFound(BadInput):
     """It does not exist, or is not this person's to see."""
 

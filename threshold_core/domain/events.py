@@ -1,7 +1,7 @@
-"""What happened in some course runs: activity, and assessed work."""
+"""What happened in some course runs: activity, assessed work and attendance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -21,12 +21,14 @@ class Events:
     activity: pd.DataFrame
     assessments: pd.DataFrame
     submissions: pd.DataFrame
+    attendance: pd.DataFrame = field(default_factory=lambda: schemas.blank(schemas.ATTENDANCE))
 
     def of(self, enrolment_keys: "pd.Series[int]", run_keys: "pd.Series[int]") -> "Events":
         return Events(
             _having(self.activity, "enrolment_key", enrolment_keys),
             _having(self.assessments, "run_key", run_keys),
             _having(self.submissions, "enrolment_key", enrolment_keys),
+            _having(self.attendance, "enrolment_key", enrolment_keys),
         )
 
     def keyed(self, key_of_enrolment: Ints, key_of_run: Ints) -> "Events":
@@ -35,6 +37,7 @@ class Events:
             _keyed(self.activity, "enrolment_key", key_of_enrolment),
             _keyed(self.assessments, "run_key", key_of_run),
             _keyed(self.submissions, "enrolment_key", key_of_enrolment),
+            _keyed(self.attendance, "enrolment_key", key_of_enrolment),
         )
 
     @staticmethod
@@ -48,6 +51,7 @@ class Events:
             pd.concat(with_common_kinds([part.activity for part in parts]), ignore_index=True),
             pd.concat([part.assessments for part in parts], ignore_index=True),
             pd.concat([part.submissions for part in parts], ignore_index=True),
+            pd.concat([part.attendance for part in parts], ignore_index=True),
         )
 
 

@@ -6,6 +6,7 @@ from datetime import date
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.load import Column
 from threshold_core.domain.model import ModelSummary
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepRow
 from threshold_core.domain.term import Outlook, OverTerm, Range
 
@@ -55,7 +56,7 @@ class TermBreakdown:
 
 @dataclass(frozen=True)
 class MissedMost:
-    """The protected group, or failing that the course, with the lowest recall. One undated table has only tonight's."""
+    """The protected group, or else the course or programme, with the lowest recall. One table has only tonight's."""
 
     by: str
     name: str
@@ -99,6 +100,7 @@ class DataSummary:
     days: list[int]
     tonight: int
     at_risk_means: list[str]
+    return_days: int
     columns: list[Column]
 
 
@@ -143,8 +145,9 @@ class BacktestRow:
 
 @dataclass(frozen=True)
 class Backtest:
+    question: QuestionName
     term: str
-    enrolments: int
+    enrolments: int  # or learners' terms
     learners: int
     per_week: int | None
     rows: list[BacktestRow]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
+from threshold_core.domain.question import QuestionName
+
 Status = Literal["waiting", "open", "snoozed", "confirmed", "dismissed", "contacted", "do-not-contact", "closed"]
 
 
@@ -38,6 +40,7 @@ class FlagRecord:
     """Why a flag was raised, under whose decision, and what came of it."""
 
     flag_id: int
+    question: QuestionName
     course: str
     term: str
     status: Status

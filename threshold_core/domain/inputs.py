@@ -14,6 +14,7 @@ Kind = Literal[
     "date",
     "number",
     "amount",  # a number that is not below zero
+    "grade",  # a number, or a letter from A to F
     "yes or no",
 ]
 
@@ -24,6 +25,12 @@ class InputColumn:
     kind: Kind
     required: bool = False
     compared: bool = True  # if optional: a night stops when stored values of it go blank or change wholesale
+    is_final: bool = False  # it is known only once the enrolment has ended
+    stored_as: str = ""  # where another table has a column of its name
+
+    @property
+    def key(self) -> str:
+        return self.stored_as or self.name
 
 
 @dataclass(frozen=True)
@@ -66,8 +73,19 @@ ENROLMENTS = InputTable(
         InputColumn("outcome", "category", required=True),
         InputColumn("enrolled_on", "date"),
         InputColumn("withdrawn_on", "date"),
+        InputColumn("programme", "category"),
+        InputColumn("credits", "amount"),
+        InputColumn("grade", "grade", is_final=True),
+        InputColumn("credits_earned", "amount", is_final=True),
+        InputColumn("starts_on", "date", compared=False, stored_as="own_starts_on"),
+        InputColumn("ends_on", "date", compared=False, stored_as="own_ends_on"),
     ),
 )
+FEEDING = ("programme", "credits", "grade", "credits_earned")
+# A college may mean something else by these, and set them aside with --ignore or --protected.
+MAY_BE_SET_ASIDE = (*FEEDING, "starts_on", "ends_on")
+LEARNERS = InputTable("learners", (LEARNER_ID,))
+AWARDS = InputTable("awards", (LEARNER_ID, InputColumn("awarded_on", "date", required=True)))
 # Rows of one enrolment, date and kind become one, so any further column here is an amount, and adds up.
 ACTIVITY = InputTable(
     "activity",
@@ -98,10 +116,21 @@ SUBMISSIONS = InputTable(
         InputColumn("submitted_on", "date", required=True),
         InputColumn("score", "number"),
         InputColumn("graded_on", "date"),
+        InputColumn("due_on", "date", compared=False),
+        InputColumn("excused", "yes or no", compared=False),
     ),
 )
-DATED_TABLES = (COURSES, ENROLMENTS, ACTIVITY, ASSESSMENTS, SUBMISSIONS)
+ATTENDANCE = InputTable(
+    "attendance",
+    (
+        LEARNER_ID,
+        *COURSE_RUN,
+        InputColumn("date", "date", required=True),
+        InputColumn("status", "category", required=True),
+    ),
+)
+DATED_TABLES = (COURSES, ENROLMENTS, LEARNERS, AWARDS, ACTIVITY, ATTENDANCE, ASSESSMENTS, SUBMISSIONS)
 
-# Beside the enrolments, in either shape of data. These serve reviewers, and reach no feature.
+# Of learners or of enrolments, in either shape of data. These serve reviewers, and reach no feature.
 PERSONAL_DETAILS = ("name", "email", "phone")
 CONTACT = (*PERSONAL_DETAILS, "reviewer", "do_not_contact")

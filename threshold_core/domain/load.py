@@ -8,7 +8,8 @@ from threshold_core.domain.form import Form
 from threshold_core.domain.source import Source
 
 ATTRIBUTE = "column:"  # before the key of a user's column, where it is a feature beside the built ones
-OutcomeClass = Literal["at risk", "not at risk", "not known yet"]
+OutcomeClass = Literal["at risk", "not at risk", "not known yet", "not classed"]
+StatusClass = Literal["present", "absent", "excused"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Column:
     named: bool = False  # by --feature, or by --ignore if it is left out
     why_not: str = ""  # why it does not feed the model
     filled: float = 0.0  # the share of rows with a value, if it is stored
+    of_learners: bool = False  # it is in that table, beside dated ones
 
     @property
     def title(self) -> str:
@@ -44,10 +46,10 @@ class Load:
 
 
 @dataclass(frozen=True)
-class OutcomeCount:
+class ValueCount:
     value: str
     count: int
-    class_: OutcomeClass
+    class_: OutcomeClass | StatusClass
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class TermCoverage:
     with_activity: int
     activity: float
     submissions: int
+    attendance: int  # rows
     first: date | None  # day of activity
     last: date | None
 
@@ -65,7 +68,10 @@ class TermCoverage:
 class LoadReport:
     enrolments: int
     learners: int
-    outcomes: list[OutcomeCount]
+    awards: int
+    outcomes: list[ValueCount]
+    statuses: list[ValueCount]  # of attendance
+    declared: list[str]  # columns of enrolments that feed the model without being named
     columns: list[Column]
     terms: list[TermCoverage]
     notes: list[str]

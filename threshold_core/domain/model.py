@@ -1,7 +1,10 @@
-"""A trained model as it is stored."""
+"""A scorer as it is stored. Rules and given scores are models with nothing to train."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
+
+from threshold_core.domain.night import Rule
+from threshold_core.domain.question import QuestionName, ScorerKind
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,16 @@ class Parameters:
 
 @dataclass(frozen=True)
 class ModelFacts:
-    kinds: list[str]  # of activity, that have features of their own
+    kinds: list[str]  # that have features of their own: of activity or, for the question `return`, of outcome
     device: str
     roc_auc: float | None  # out of fold. Schema 0001 did not measure it
     beats_chance: bool
     rows: int
     enrolments: int
     terms: list[str]
+    question: QuestionName = "course"
+    scorer: ScorerKind = "model"
+    rules: dict[Rule, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -68,3 +74,9 @@ class Retrained:
     night_id: int
     model_id: int
     facts: ModelFacts = field(metadata={"inline": True})
+
+
+@dataclass(frozen=True)
+class RetrainedModels:
+    first: Retrained = field(metadata={"inline": True})
+    questions: list[Retrained]

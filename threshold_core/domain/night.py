@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import Literal
 
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.term import Outlook
 
+Rule = Literal["days_silent", "missed_work", "absences"]
+
+PUBLISHED_FOR = "The night was published for the question"
 IDLE = "Course runs are under way, and nobody in them is left to score. Check the export's outcomes and dates."
 
 
@@ -16,6 +21,8 @@ class NightSettings:
     mark_delay_days: int
     seed: int
     keep_days: int
+    return_days: int = 183
+    rules: dict[Rule, int] = field(default_factory=dict)  # each one's least number. With any, they score
 
 
 @dataclass(frozen=True)
@@ -30,19 +37,21 @@ class Hold:
 
 @dataclass(frozen=True)
 class Night:
-    """A field is None until the step that fills it has run."""
+    """Of one question. A field is None until the step that fills it has run."""
 
     night_id: int
+    question: QuestionName
     as_of: date
     load_id: int
     settings: NightSettings
-    population: int | None  # how many enrolments it has to score
+    population: int | None  # how many units it has to score
     held: list[Hold]
     idle: bool  # a term is running, with nobody to score
     outlook: Outlook | None  # always None for one undated table
     model_id: int | None  # retrained for this night
     sweep_id: int | None  # of the model that scores
     warnings: list[str]
+    stopped_because: str | None  # a check stopped this question, and the night went on with another
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,7 @@ class Publication:
     population: int
     held: list[Hold]
     model_id: int
+    question: QuestionName
 
 
 @dataclass(frozen=True)
@@ -80,3 +90,9 @@ class NightResult:
     changed: bool  # not if the night was already published
     threshold: float
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class NightResults:
+    first: NightResult = field(metadata={"inline": True})
+    questions: list[NightResult]

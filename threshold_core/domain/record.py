@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from threshold_core.domain.case import Entry, Story
 from threshold_core.domain.flag import FlagRecord, Status
+from threshold_core.domain.question import QuestionName
 
 Cells = dict[str, str | float | date]  # by column, without the blanks
 
@@ -33,8 +34,18 @@ class Task:
     assessment_id: str
     due_on: date | None
     submitted_on: date | None
+    is_excused: bool
     mark: float | None
     class_average: float | None
+
+
+@dataclass(frozen=True)
+class Register:
+    """One learner's, in one course run."""
+
+    absences: list[date]
+    excused: list[date]
+    classes: int | None  # None where registers list only absences
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,9 @@ class Progress:
 
     enrolment: Enrolment
     days: int
-    scores: list[tuple[int, float]]  # only for a reviewer whom one of its flags has reached
+    scores: dict[QuestionName, list[tuple[int, float]]]  # only for a reviewer whom a flag of the question has reached
     activity: list[tuple[int, float]] | None  # None: the course run has none
+    register: Register | None
     tasks: list[Task]
 
 
@@ -59,6 +71,7 @@ class LearnerPage:
 @dataclass(frozen=True)
 class Score:
     as_of: date
+    question: QuestionName
     model_id: int
     score: float
     published: bool
@@ -88,6 +101,7 @@ class EnrolmentRecord:
     details: Cells
     attributes: Cells  # the college's own columns
     activity: list[Cells]
+    attendance: list[Cells]
     submissions: list[Cells]
     features: Cells  # as the latest night worked them out
     scores: list[Score]
@@ -113,6 +127,7 @@ class Audit:
     email: str | None
     phone: str | None
     do_not_contact: bool
+    awards: list[date]
     flags: list[FlagRecord]  # oldest first, as are the rest
     referrals: list[ReferralRecord]
     history: list[Entry]

@@ -10,11 +10,11 @@ from threshold_core.domain import inputs
 DAY = pa.float64()  # see dates.py
 KEY = pa.int64()
 TEXT = pa.large_string()
-_TYPES = {"date": DAY, "number": pa.float64(), "amount": pa.float64(), "yes or no": pa.float64()}
+_TYPES = {"date": DAY, **dict.fromkeys(["number", "amount", "grade", "yes or no"], pa.float64())}
 
 
 def _declared(table: inputs.InputTable, *, but: Collection[str] = ()) -> dict[str, pa.DataType]:
-    return {column.name: _TYPES.get(column.kind, TEXT) for column in table.columns if column.name not in but}
+    return {column.key: _TYPES.get(column.kind, TEXT) for column in table.columns if column.name not in but}
 
 
 def blank(schema: pa.Schema, rows: int = 0) -> pd.DataFrame:
@@ -33,6 +33,7 @@ ROSTER = pa.schema(
         "learner_hash": pa.float64(),
         "posted_on": DAY,  # when a load first brought the outcome, if the course run had not ended by then
         **_declared(inputs.ENROLMENTS, but=_NAMES_AN_ENROLMENT),
+        "given_score": pa.float64(),  # by the college's own model
     }
 )
 # One row for each date, enrolment and kind, in that order. The rows are many, so the types are narrow.
@@ -44,8 +45,11 @@ ACTIVITY = pa.schema(
         "kind": pa.dictionary(pa.int32(), pa.string()),
     }
 )
+# One row for each class, in the order of enrolment, date and status.
+ATTENDANCE = pa.schema({"enrolment_key": KEY, **_declared(inputs.ATTENDANCE, but=_NAMES_AN_ENROLMENT)})
+AWARDS = pa.schema({"learner_key": KEY, **_declared(inputs.AWARDS, but=["learner_id"])})
 ASSESSMENTS = pa.schema({"run_key": KEY, **_declared(inputs.ASSESSMENTS, but=inputs.RUN)})
-# In the order of assessment, enrolment and date.
+# In the order of assessment, enrolment and date. A row with no date gives only a deadline or an excusal.
 SUBMISSIONS = pa.schema(
     {
         "enrolment_key": KEY,
@@ -61,7 +65,7 @@ PATH_ENROLMENTS = pa.schema(
         "course": TEXT,
         "term": TEXT,
         "label": pa.float64(),
-        **dict.fromkeys(["starts_on", "ends_on", "withdrawn_on", "first_on", "last_on"], DAY),
+        **dict.fromkeys(["starts_on", "ends_on", "closes_on", "withdrawn_on", "first_on", "last_on"], DAY),
     }
 )
 PATH_SCORES = pa.schema({"enrolment_key": KEY, "date": DAY, "score": pa.float64()})

@@ -9,12 +9,14 @@ from zoneinfo import ZoneInfo
 
 import platformdirs
 import tzlocal
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from threshold_core.domain.dates import calendar_date
 from threshold_core.domain.directory import LdapSettings, OidcSettings
 from threshold_core.domain.errors import BadInput
-from threshold_core.domain.night import NightSettings
+from threshold_core.domain.night import NightSettings, Rule
+
+Constant = Annotated[str, BeforeValidator(lambda given: str(given) if isinstance(given, int | float | date) else given)]
 
 
 class TableSettings(BaseModel):
@@ -26,6 +28,7 @@ class TableSettings(BaseModel):
     sheet: str | None = None
     query: str | None = None
     columns: dict[str, str] = {}  # the product's name for a column, and the source's
+    constants: dict[str, Constant] = {}  # for columns that the source lacks
     outcomes: tuple[str, ...] = ()  # values that the table can give, though no row may have them yet
 
 
@@ -43,6 +46,8 @@ class Settings(BaseModel):
     first_day: Annotated[int, Field(ge=0, le=365)] = 7
     mark_delay_days: Annotated[int, Field(ge=0, le=365)] = 14
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    return_days: Annotated[int, Field(ge=1, le=1_000)] = 183
+    rules: Annotated[dict[Rule, Annotated[int, Field(ge=1, le=10_000, strict=True)]], Field(min_length=1)] | None = None
     tables: dict[str, TableSettings] = {}
     ldap: LdapSettings | None = None
     oidc: OidcSettings | None = None
@@ -65,7 +70,8 @@ class Settings(BaseModel):
         return found
 
     def for_a_night(self) -> NightSettings:
-        return NightSettings(self.first_day, self.mark_delay_days, self.seed, self.keep_days)
+        rules = dict(sorted((self.rules or {}).items()))
+        return NightSettings(self.first_day, self.mark_delay_days, self.seed, self.keep_days, self.return_days, rules)
 
 
 def home() -> Path:
@@ -88,7 +94,8 @@ def problems(error: ValidationError) -> str:
     """Pydantic's findings on one line, without the offending values."""
 
     def place(steps: tuple[int | str, ...]) -> str:
-        return ".".join(map(str, steps if steps and steps[0] in ("tables", "ldap", "oidc") else steps[:1]))
+        steps = tuple(step for step in steps if step != "[key]")
+        return ".".join(map(str, steps if steps and steps[0] in ("tables", "rules", "ldap", "oidc") else steps[:1]))
 
     return "; ".join(
         ": ".join(filter(None, [place(found["loc"]), found["msg"].removeprefix("Value error, ")]))

@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.night import Hold, Publication
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepRow
 from threshold_core.domain.team import Workload
 from threshold_core.domain.term import OverTerm
@@ -28,12 +29,19 @@ class Health:
 class Standing:
     """The decision, the queue's date, and anything that staff should know before they trust it."""
 
-    decision: Decision | None
+    decision: Decision | None  # of the first question
+    decisions: list[Decision]  # the latest of each question that has any
+    awaits_a_night: bool  # one of those is in force, and has not been applied
+    per_week: int | None  # the pace in force
     published_night: Publication | None
     last_good_night_at: datetime | None
     held: list[Hold]
     drift: list[str]
     warnings: list[str]
+
+    @property
+    def limits_of_use(self) -> list[str]:
+        return list(dict.fromkeys(limit for decision in self.decisions for limit in decision.must_not_be_used_for))
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class LoadedData:
     loaded_at: datetime
     news: list[str]
     enrolments: int
+    questions: list[QuestionName]
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,7 @@ class KnownOutcomes:
     """Those scored on a decision's first night whose outcomes have arrived. The lists go entry for entry."""
 
     decision_id: int
+    question: QuestionName
     sweep_id: int
     as_of: date
     threshold: float

@@ -5,6 +5,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from threshold_core.domain.night import Hold
+from threshold_core.domain.question import WORDS, QuestionName, ScorerKind, Words
 from threshold_core.domain.term import Forecast, Outlook, Range
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class SweepSummary:
     as_of: date
     population: int
     held: list[Hold]
+    question: QuestionName
+    scorer: ScorerKind
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,25 @@ class Targets:
 
 
 @dataclass(frozen=True)
+class AtEqualCost:
+    """The model's threshold is the one that flags as many as the rules do."""
+
+    rules: SweepRow
+    model: SweepRow
+
+
+@dataclass(frozen=True)
+class ModelBeside:
+    """On the holdout of the rules that score."""
+
+    model_id: int
+    roc_auc: float
+    rules_roc_auc: float
+    verdict: str  # on the model
+    rows: list[AtEqualCost]
+
+
+@dataclass(frozen=True)
 class SweepReport:
     rows: list[SweepRow]
     about: SweepSummary | None = field(metadata={"inline": True})  # None for a file of scores
@@ -81,3 +103,9 @@ class SweepReport:
     at_risk: int  # in the holdout
     ranges: str  # what they cover
     suggestions: list[Suggestion]
+    model_beside: ModelBeside | None
+    shares_the_pace: bool  # with another question, which the forecast leaves out
+
+    @property
+    def words(self) -> Words:
+        return WORDS[self.about.question if self.about else "course"]

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 
 from threshold_core.domain.dates import WEEK
 from threshold_core.domain.display import count, pace, percent, ranged, table, threshold
-from threshold_core.domain.sweep import SweepReport, SweepRow
+from threshold_core.domain.question import WORDS
+from threshold_core.domain.sweep import ModelBeside, SweepReport, SweepRow
 from threshold_core.domain.term import Forecast, Outlook, OverTerm
 
 if TYPE_CHECKING:
     from threshold_core.domain.evidence import Backtest
 
 TERM_HEADER = ("at risk, reached", "in time", "precision", "others flagged", "a week", "busiest week")
+SHARED_PACE = "It is as if this question had the whole pace. Flags of the other take places too, highest score first."
 TERM_KEY = (
     "These count learners who reach the queue, if each flag is reviewed on its day.\n"
-    "In time: in the first half of the course run, and 14 days or more before withdrawing."
+    "In time: in the first half of the course run or term, and 14 days or more before withdrawing."
 )
 
 
@@ -63,6 +65,7 @@ def whom_it_is_for(ahead: Outlook) -> str:
     learners, weeks = count(ahead.learners, "learner"), count(math.ceil(ahead.nights / WEEK), "week")
     whom = {
         "tonight": f"the {learners} in running courses, and the next {weeks}",
+        "term and break": f"the {learners} scored tonight, and the {weeks} until it is known who came back",
         "next term": f"the {learners} enrolled for the coming term, and its {weeks}",
         "last term": f"a term like the last, with {learners} and {weeks}",
     }
@@ -70,14 +73,37 @@ def whom_it_is_for(ahead: Outlook) -> str:
     return f"The forecast is for {whom[ahead.of]}." + (later if ahead.starting_later else "")
 
 
+def when_to_change(model: ModelBeside) -> str:
+    ranking = f"ROC-AUC {model.roc_auc:.2f}, against {model.rules_roc_auc:.2f} for the rules"
+    if model.verdict != "beats it":
+        return f"A model trained on the finished terms does not clearly beat the rules yet ({ranking})."
+    return f"A model trained on the finished terms now beats the rules ({ranking})."
+
+
+def _model_beside(model: ModelBeside) -> list[str]:
+    header = ["rules' threshold", "flagged", "recall", "precision", "model's recall", "model's precision"]
+    rows = [
+        [
+            f"{math.floor(100 * row.rules.threshold) / 100:.2f}",
+            row.rules.flagged,
+            *(percent(share) for each in (row.rules, row.model) for share in (each.recall, each.precision)),
+        ]
+        for row in model.rows
+    ]
+    advice = "To change to it, remove [rules] from threshold.toml, sweep, and approve a new record."
+    return [f"{when_to_change(model)} Here it flags as many of the same learners. {advice}", table(header, rows)]
+
+
 def sweep_tables(found: SweepReport) -> str:
     parts = []
     if ahead := found.outlook:
         rows = [[threshold(row.threshold), *term_cells(row.over_term)] for row in found.rows if row.over_term]
         title = f"Over the term, {pace(found.per_week)}. {whom_it_is_for(ahead)}"
+        title += f" {SHARED_PACE}" if found.shares_the_pace and found.per_week else ""
         parts += [title, table(["threshold", *TERM_HEADER], rows), TERM_KEY]
     days = found.about.days if found.about else []
-    holdout = count(found.holdout, "enrolment") + (f", on course day {', '.join(map(str, days))}" if days else "")
+    on_days = f", on {found.words.period} day {', '.join(map(str, days))}" if days else ""
+    holdout = count(found.holdout, found.words.unit) + on_days
     return "\n\n".join(
         [
             *parts,
@@ -85,6 +111,7 @@ def sweep_tables(found: SweepReport) -> str:
             _one_night(found.rows),
             "Recall: of those at risk, the share flagged. Precision: of those flagged, the share at risk.\n"
             + found.ranges,
+            *(_model_beside(found.model_beside) if found.model_beside else []),
         ]
     )
 
@@ -108,7 +135,7 @@ def backtest_tables(found: "Backtest") -> str:
             f"{found.term} as it would have gone: {count(found.learners, 'learner')}, {pace(found.per_week)}.",
             table(["threshold", *TERM_HEADER], learners),
             TERM_KEY,
-            f"The same by flag, for its {count(found.enrolments, 'enrolment')}:",
+            f"The same by flag, for its {count(found.enrolments, WORDS[found.question].unit)}:",
             table(header, enrolments),
         ]
     )

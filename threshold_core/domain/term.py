@@ -36,7 +36,8 @@ class Forecast(OverTerm):
 class Outlook:
     """Whom a night's forecast is for."""
 
-    of: Literal["tonight", "next term", "last term"]  # a term stands in when the night has nobody to score
+    # A whole term stands in when the night has nobody to score.
+    of: Literal["tonight", "term and break", "next term", "last term"]
     learners: int
     starting_later: int  # further learners of tonight's terms, who are not scored yet and so not counted
     # In these two, each value is repeated in proportion to the enrolments that have it.

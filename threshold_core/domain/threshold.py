@@ -14,8 +14,8 @@ MOST_A_WEEK = 10**9
 @overload
 def reaches(score: float, threshold: float) -> bool: ...
 @overload
-def reaches(score: "Floats", threshold: float) -> "Bools": ...
-def reaches(score: "float | Floats", threshold: float) -> "bool | Bools":
+def reaches(score: "Floats", threshold: "float | Floats") -> "Bools": ...
+def reaches(score: "float | Floats", threshold: "float | Floats") -> "bool | Bools":
     """In float64, and never rounded. NaN, which stands for no score, reaches nothing."""
     return score >= threshold
 

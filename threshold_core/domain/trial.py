@@ -5,11 +5,15 @@ from datetime import datetime
 
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.night import QueuePreview
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepReport, SweepSummary
 
 
 @dataclass(frozen=True)
 class Desk:
+    question: QuestionName
+    asked: list[QuestionName]
+    other_pace: int | None  # in force for another question
     latest: Decision | None  # whatever its state
     is_due_for_review: bool
     awaits_a_night: bool  # it is in force, and no night has applied it yet

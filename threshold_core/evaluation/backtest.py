@@ -18,9 +18,10 @@ class ScoredTerm:
     cohort: term.Cohort
     first_night: int
     scores: Floats  # a row for each night
+    by_rules: bool
 
     @staticmethod
-    def of(enrolments: pd.DataFrame, scores: pd.DataFrame) -> "ScoredTerm":
+    def of(enrolments: pd.DataFrame, scores: pd.DataFrame, *, by_rules: bool) -> "ScoredTerm":
         """`scores` has `date`, `score`, and `who`: a place in `enrolments`."""
         who, date = scores["who"].to_numpy(), scores["date"].to_numpy()
         first_night = int(date.min())
@@ -30,11 +31,11 @@ class ScoredTerm:
         scored = enrolments[is_scored]
         learner = np.unique(scored["learner_key"], return_inverse=True)[1]
         cohort = term.Cohort(learner, scored["at_risk"].to_numpy(), term.late_from(scored) - first_night)
-        return ScoredTerm(scored, cohort, first_night, np.ascontiguousarray(nightly[:, is_scored]))
+        return ScoredTerm(scored, cohort, first_night, np.ascontiguousarray(nightly[:, is_scored]), by_rules)
 
     def replay(self, threshold: float, per_week: int | None) -> term.Replay:
         paces = None if per_week is None else [per_week] * len(self.scores)
-        return term.replay(self.scores, self.cohort.learner, threshold, paces)
+        return term.replay(self.scores, self.cohort.learner, threshold, paces, by_rules=self.by_rules)
 
 
 def backtest_row(scored: ScoredTerm, threshold: float, per_week: int | None) -> BacktestRow:
@@ -44,7 +45,8 @@ def backtest_row(scored: ScoredTerm, threshold: float, per_week: int | None) -> 
     ever = ~np.isnan(replayed.first_opened)
     left_on = scored.enrolments["withdrawn_on"].to_numpy() - scored.first_night
     withdrew = ~np.isnan(left_on)
-    warning = (left_on - replayed.first_opened)[withdrew & ever]
+    warned = replayed.first_opened <= left_on
+    warning = (left_on - replayed.first_opened)[warned]
 
     def share_flagged(group: Bools) -> float | None:
         return term.Share(ever & group, group).value
@@ -57,6 +59,6 @@ def backtest_row(scored: ScoredTerm, threshold: float, per_week: int | None) -> 
         at_risk_ever_flagged=share_flagged(scored.cohort.label == 1),
         others_ever_flagged=share_flagged(scored.cohort.label == 0),
         withdrew=int(withdrew.sum()),
-        flagged_before_withdrawing=share_flagged(withdrew),
+        flagged_before_withdrawing=term.Share(warned, withdrew).value,
         median_days_of_warning=float(np.median(warning)) if len(warning) else None,
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from threshold_core.domain.arrays import Cells, Floats
 from threshold_core.domain.evidence import Rival
 from threshold_core.domain.examples import Examples
-from threshold_core.evaluation.comparison import auc_gap, roc_auc
+from threshold_core.evaluation.comparison import roc_auc, verdict_on
 from threshold_core.evaluation.sweep import sweep
 
 TRAINING_ROWS = 20_000
@@ -61,7 +61,6 @@ def rivals(
         ranks = pd.Series(theirs).rank(method="min", pct=True).to_numpy()
         cuts, sizes = np.unique(ranks, return_counts=True)
         cut = cuts[np.abs(sizes[::-1].cumsum()[::-1] - own.flagged).argmin()]
-        gap, error = auc_gap(scores, theirs, labels)
-        verdict = "beats it" if gap > 1.96 * error else "does not clearly beat it" if gap > 0 else "does not beat it"
+        verdict = verdict_on(scores, theirs, labels)
         found.append(Rival(name, roc_auc(theirs, labels), sweep(rows.assign(score=ranks), [cut])[0], verdict))
     return found

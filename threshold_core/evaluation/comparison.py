@@ -25,6 +25,11 @@ def roc_auc(scores: Floats, labels: Floats) -> float | None:
     return float(roc_auc_score(labels, scores)) if len(np.unique(labels)) == 2 else None
 
 
+def verdict_on(ours: Floats, theirs: Floats, labels: Floats) -> str:
+    gap, error = auc_gap(ours, theirs, labels)
+    return "beats it" if gap > 1.96 * error else "does not clearly beat it" if gap > 0 else "does not beat it"
+
+
 def auc_gap(ours: Floats, theirs: Floats, labels: Floats) -> tuple[float, float]:
     """The difference in ROC-AUC on the same learners, and its standard error by DeLong's method."""
     at_risk = labels == 1

@@ -21,6 +21,7 @@ class Forecaster:
     cohort: term.Cohort
     scores: Floats  # a row for each night
     weight: float  # how many of tonight's learners each of the holdout's stands for
+    by_rules: bool
     _replays: dict[tuple[float, int | None], term.Replay] = field(default_factory=dict)
 
     @cached_property
@@ -37,7 +38,8 @@ class Forecaster:
     def replay(self, threshold: float, per_week: int | None) -> term.Replay:
         if (threshold, per_week) not in self._replays:
             paces = self._paces(per_week) if per_week else None
-            self._replays[threshold, per_week] = term.replay(self.scores, self.cohort.learner, threshold, paces)
+            replayed = term.replay(self.scores, self.cohort.learner, threshold, paces, by_rules=self.by_rules)
+            self._replays[threshold, per_week] = replayed
         return self._replays[threshold, per_week]
 
     def forecast(self, threshold: float, per_week: int | None) -> Forecast:
@@ -83,11 +85,12 @@ def _timetable(enrolments: pd.DataFrame, outlook: Outlook) -> pd.DataFrame:
 
     drawn = (enrolments["learner_hash"].to_numpy() * 2**30).astype(int) % len(outlook.delays)
     delay, begins_on = np.array(outlook.delays)[drawn], one_date_each(enrolments, outlook.days)
-    stride = term_mean(enrolments["ends_on"] - begins_on + 1) / outlook.mean_nights
+    stride = term_mean(enrolments["closes_on"] - begins_on + 1) / outlook.mean_nights
 
     day = np.maximum(begins_on - enrolments["starts_on"], min(outlook.days))  # a run too short for it begins at its end
     own_days = enrolments["ends_on"] - enrolments["starts_on"] + 1
-    days_ahead = own_days / term_mean(own_days) * (np.mean(outlook.days) + outlook.mean_nights)
+    scored_afterwards = enrolments["closes_on"] - enrolments["ends_on"]
+    days_ahead = own_days / term_mean(own_days) * (np.mean(outlook.days) + outlook.mean_nights - scored_afterwards)
     as_nights = {
         "starts_on": delay - day,
         "ends_on": delay - day + days_ahead - 1,
@@ -97,7 +100,7 @@ def _timetable(enrolments: pd.DataFrame, outlook: Outlook) -> pd.DataFrame:
     return pd.DataFrame({"delay": delay, "begins_on": begins_on, "stride": stride, "late_from": late_from})
 
 
-def forecaster_of(paths: ScorePaths, outlook: Outlook) -> Forecaster | None:
+def forecaster_of(paths: ScorePaths, outlook: Outlook, *, by_rules: bool = False) -> Forecaster | None:
     """Nothing if nobody in the holdout was scored on the course days that the forecast starts from."""
     if paths.enrolments.empty:
         return None
@@ -115,4 +118,4 @@ def forecaster_of(paths: ScorePaths, outlook: Outlook) -> Forecaster | None:
         return None
     cohort = term.Cohort(learner, enrolments["label"].to_numpy(), timetable["late_from"].to_numpy()[kept])
     weight = outlook.learners / len(np.unique(learner[from_the_start]))
-    return Forecaster(outlook, enrolments, cohort, scores.take(kept, axis=1), weight)
+    return Forecaster(outlook, enrolments, cohort, scores.take(kept, axis=1), weight, by_rules)

@@ -46,5 +46,6 @@ def scores_on(paths: ScorePaths, dates: Ints) -> Floats:
     known = paths.scores["score"].to_numpy()[order].clip(SUREST, 1 - SUREST)
     log_odds = _filled(at[order], np.log(known / (1 - known)), first_on + shift, last)
     every_night = 1 / (1 + np.exp(-log_odds))
+    every_night[at] = paths.scores["score"].to_numpy()  # to the last digit, since rules give scores such as 1
     is_scored = (first_on <= dates) & (dates <= last_on)
     return np.where(is_scored, every_night.take(dates + shift, mode="clip"), np.nan)

@@ -136,6 +136,8 @@ def ranges(holdout: pd.DataFrame, thresholds: Floats) -> Ranges:
 
 def what_ranges_cover(holdout: pd.DataFrame) -> str:
     terms = holdout["term"].nunique()
+    if not terms:
+        return "No learner in the holdout has an outcome yet, so nothing shows how many of the flags are right."
     if terms > 1:
         return f"Ranges (95%) describe the next term, from how course runs and the {terms} finished terms differed."
     source = "one finished term" if holdout["term"].ne("").any() else "one undated table"

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from threshold_core.domain.arrays import Floats
-from threshold_core.domain.sweep import Suggestion, SweepReport, SweepRow, SweepSummary, Targets
+from threshold_core.domain.sweep import Suggestion, Sweep, SweepReport, SweepRow, SweepSummary, Targets
 from threshold_core.evaluation import suggestions
+from threshold_core.evaluation.beside import model_beside
 from threshold_core.evaluation.forecast import Forecaster
 from threshold_core.evaluation.ranges import what_ranges_cover
 from threshold_core.evaluation.sweep import sweep
@@ -21,6 +22,8 @@ class Grounds:
     about: SweepSummary | None = None
     tonight: "pd.Series[float] | None" = None  # scores by enrolment key, once all are stored
     forecaster: Forecaster | None = None
+    model: Sweep | None = None  # beside the rules that score
+    shares_the_pace: bool = False
 
     @property
     def _scores(self) -> Floats | None:
@@ -51,4 +54,6 @@ class Grounds:
             at_risk=int(self.holdout["label"].sum()),
             ranges=what_ranges_cover(self.holdout),
             suggestions=[*for_the_term, *(self._with_the_term(found, per_week) for found in for_tonight)],
+            model_beside=model_beside(self.holdout, self.model) if self.model else None,
+            shares_the_pace=self.shares_the_pace,
         )

@@ -54,7 +54,7 @@ class Replay:
     waited: Bools  # whether it ever waited for a place
 
 
-def replay(scores: Floats, learner: Ints, threshold: float, paces: Sequence[int] | None) -> Replay:
+def replay(scores: Floats, learner: Ints, threshold: float, paces: Sequence[int] | None, *, by_rules: bool) -> Replay:
     """`scores` has a row for each night and a column for each enrolment. `paces` has the pace of each night."""
     earlier, nobody = flagging.EarlierFlags.none(len(learner)), np.zeros(len(learner), bool)
     first_opened, waited = np.full(len(learner), np.nan), nobody.copy()
@@ -64,7 +64,7 @@ def replay(scores: Floats, learner: Ints, threshold: float, paces: Sequence[int]
         pace = Pace(paces[night], [*arrivals[1 - WEEK :], 0]) if paces else None
         scored, clocks = flagging.Scored(tonight, learner, held=nobody, opted_out=nobody), flagging.Clocks(night, night)
         verdict = flagging.decide(scored, threshold, earlier, clocks, pace)
-        flagging.review_at_once(earlier, verdict, scored, night)
+        flagging.review_at_once(earlier, verdict, scored, night, by_rules=by_rules)
         opens = np.flatnonzero(verdict.opens)
         first_opened[opens] = np.fmin(first_opened[opens], night)
         waited |= verdict.waits

@@ -5,6 +5,7 @@ from threshold_core.domain.display import amount, percent
 from threshold_core.features.feature import VALUE_AND_RANK, Feature, Feeds, Topic
 from threshold_core.features.logs.activity import DAYS_ACTIVE
 from threshold_core.features.norms import AmongPeers
+from threshold_core.features.snapshot import Snapshot
 
 
 def silence(one: AmongPeers) -> str | None:
@@ -39,7 +40,7 @@ def little_activity(one: AmongPeers) -> str | None:
     return None
 
 
-def _in_last(days: int, topic: Topic, *, readable: bool = False) -> list[Feature]:
+def _in_last(days: int, topic: Topic, *, readable: bool = False) -> list[Feature[Snapshot]]:
     return [
         Feature(
             f"activity_{days}",
@@ -60,7 +61,7 @@ def _in_last(days: int, topic: Topic, *, readable: bool = False) -> list[Feature
     ]
 
 
-def of_kind(kind: str) -> list[Feature]:
+def of_kind(kind: str) -> list[Feature[Snapshot]]:
     """For each of the commonest kinds of activity."""
     return [
         Feature(
@@ -80,7 +81,7 @@ def of_kind(kind: str) -> list[Feature]:
     ]
 
 
-FEATURES = [
+FEATURES: list[Feature[Snapshot]] = [
     *_in_last(3, silence),
     *_in_last(7, silence),
     *_in_last(14, little_activity),

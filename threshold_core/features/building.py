@@ -1,6 +1,6 @@
-"""Works out examples: measured a partition at a time, and then compared across each intake."""
+"""Works out the examples of enrolments: measured a partition at a time, and then compared across each intake."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,38 +9,22 @@ import pandas as pd
 
 from threshold_core.domain.arrays import Floats, Ints, places_in
 from threshold_core.domain.college import College, by_partition
-from threshold_core.domain.dataset import conformed
 from threshold_core.domain.events import Events
 from threshold_core.domain.examples import Examples
-from threshold_core.domain.load import ATTRIBUTE
 from threshold_core.features import catalogue, peers
 from threshold_core.features.feature import Feature, Feeds
 from threshold_core.features.logs import others
 from threshold_core.features.logs.activity import Activity, ActivityLog
+from threshold_core.features.logs.attendance import Attendance, AttendanceLog
 from threshold_core.features.logs.roster import Roster
+from threshold_core.features.logs.transcript import Earlier, Transcript
 from threshold_core.features.logs.work import Work, WorkLog
+from threshold_core.features.own_columns import OwnColumns
 from threshold_core.features.snapshot import Snapshot
 from threshold_core.progress import in_parallel
 from threshold_core.questions.tonight import Tonight
 
 PARTITIONS_TOGETHER = 3  # when every night is built. It saves steps, and more would outgrow the processor's cache
-
-
-def from_columns(tonight: Tonight, enrolments: pd.DataFrame) -> Examples:
-    """With the user's own columns alone, which is all that one undated table has."""
-    columns = [column for column in tonight.load.columns if column.kind]
-    cells = pd.concat(
-        pd.DataFrame({column.key: conformed(attributes, column) for column in columns}, attributes.index)
-        for attributes in tonight.college.attributes_of(enrolments)
-    ).reindex(enrolments.index)
-    rows = enrolments[["enrolment_key", "learner_hash", "subject", "term"]]
-    frames = (
-        rows.assign(peer_group=0, date=np.nan, day=np.nan, label=tonight.labels[enrolments.index]),
-        pd.DataFrame({ATTRIBUTE + column.key: cells[column.key] for column in columns if column.feeds}, cells.index),
-        pd.DataFrame({column.title: cells[column.key] for column in columns if column.protected}, cells.index),
-        cells[[]],
-    )
-    return Examples(*(frame.reset_index(drop=True) for frame in frames))
 
 
 def _events_of(college: College, enrolments: pd.DataFrame) -> Events:
@@ -70,6 +54,7 @@ class _Logs:
     enrolments: pd.DataFrame
     activity: ActivityLog
     work: WorkLog
+    attendance: AttendanceLog
     others: pd.DataFrame
 
 
@@ -78,25 +63,31 @@ class Builder:
     tonight: Tonight
     kinds: Sequence[str]  # of activity, that get features of their own
     for_scores_only: bool = False  # leaves out the facts and the protected attributes
+    only: Collection[str] | None = None  # features, by name
 
     @cached_property
     def enrolments(self) -> pd.DataFrame:
-        return peers.with_groups(self.tonight.college)
+        return peers.with_groups(self.tonight.college.enrolments, self.tonight.college.runs)
+
+    @cached_property
+    def _transcript(self) -> Transcript:
+        return Transcript(self.tonight.college)
 
     @cached_property
     def _by_learner(self) -> pd.DataFrame:
         return others.by_learner(self.enrolments)
 
     @cached_property
-    def _features(self) -> list[Feature]:
-        features = catalogue.features_with(self.kinds)
-        return [each for each in features if each.feeds or each.likens] if self.for_scores_only else features
+    def _features(self) -> list[Feature[Snapshot]]:
+        every, filled = catalogue.of_enrolments(self.kinds), self.tonight.college.filled
+        return catalogue.wanted(every, filled, self.only, facts=not self.for_scores_only)
 
     @cached_property
-    def _columns(self) -> dict[str, tuple[Feature, Feeds]]:
-        """Those that feed the model, and then the facts."""
-        facts = {feature.name: (feature, Feeds.VALUE) for feature in self._features if not feature.feeds}
-        return catalogue.by_column(self.kinds) | ({} if self.for_scores_only else facts)
+    def _columns(self) -> dict[str, tuple[str, Feeds]]:
+        """Those that feed the model, and then the facts, each with its feature's name."""
+        fed = {each.name + way.suffix: (each.name, way) for each in self._features for way in each.feeds}
+        facts = {each.name: (each.name, Feeds.VALUE) for each in self._features if not each.feeds}
+        return fed | ({} if self.for_scores_only else facts)
 
     def _logs_of(self, enrolments: pd.DataFrame, until: int) -> _Logs:
         tonight, roster = self.tonight, Roster.of(enrolments)
@@ -105,6 +96,7 @@ class Builder:
             enrolments,
             ActivityLog(roster, events.activity, until, self.kinds, tonight.college.active_on),
             WorkLog(roster, events.assessments, events.submissions, tonight.settings.mark_delay_days),
+            AttendanceLog(roster, events.attendance, tonight.load.form),
             others.others_of(enrolments, self._by_learner),
         )
 
@@ -112,13 +104,15 @@ class Builder:
         tonight, enrolments = self.tonight, logs.enrolments
         present = tonight.question.is_present(enrolments, date)
         if date == tonight.today:  # what cannot be believed is no norm for others
-            present = present & ~tonight.is_held[enrolments.index]
+            present = present & ~enrolments.index.isin(tonight.held_enrolments.index)
         snapshot = Snapshot(
-            date,
-            enrolments,
-            Activity(logs.activity, date),
-            Work(logs.work, date, present),
-            others.OtherEnrolments(logs.others, len(enrolments), date),
+            date=date,
+            units=enrolments,
+            earlier=Earlier(self._transcript, enrolments, date),
+            activity=Activity(logs.activity, date),
+            work=Work(logs.work, date, present),
+            attendance=Attendance(logs.attendance, date),
+            others=others.OtherEnrolments(logs.others, len(enrolments), date),
         )
         values = np.array([feature.measure(snapshot) for feature in self._features], np.float32)
         return _Measured(enrolments.index.to_numpy()[present], values.compress(present, axis=1))
@@ -133,8 +127,7 @@ class Builder:
         places = places_in(wanted, present)
         places = places[places >= 0]
         columns = [
-            among.rank(values[feature.name]) if way is Feeds.RANK else values[feature.name]
-            for feature, way in self._columns.values()
+            among.rank(values[name]) if way is Feeds.RANK else values[name] for name, way in self._columns.values()
         ]
         return _Measured(present[places], np.array(columns, np.float32).take(places, axis=1))
 
@@ -149,35 +142,34 @@ class Builder:
         logs = (self._logs_of(enrolments, max(by_date)) for _, enrolments in by_partition(intake))
         return self._built(logs, by_date)
 
-    def _own_columns(self, enrolments: pd.DataFrame) -> Examples:
-        own = from_columns(self.tonight, enrolments)
-        return replace(own, protected=own.protected[[]]) if self.for_scores_only else own
-
-    def _examples(self, built: list[tuple[int, _Measured]], own: Examples, own_places: Ints) -> Examples:
-        """`own` has the user's columns of these enrolments, which stand at `own_places` in College.enrolments."""
+    def _joined(self, built: list[tuple[int, _Measured]]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`place` and `date`, and row for row with them the columns. It empties `built`."""
         places = np.concatenate([part.enrolments for _, part in built])
-        dates = np.concatenate([np.full(len(part.enrolments), float(date)) for date, part in built])
+        dates = np.concatenate([np.full(len(part.enrolments), date) for date, part in built])
         values = np.concatenate([part.values for _, part in built], axis=1)
-        fed = len(catalogue.by_column(self.kinds))
-        features = pd.DataFrame(values[:fed].T, columns=list(self._columns)[:fed], copy=False)
-        facts = pd.DataFrame(values[fed:].T, columns=list(self._columns)[fed:], copy=False)
         built.clear()
+        return pd.DataFrame({"place": places, "date": dates}), pd.DataFrame(
+            values.T, columns=list(self._columns), copy=False
+        )
 
-        row_of = places_in(places, own_places)
-        rows, attributes, protected, _ = (frame.take(row_of).reset_index(drop=True) for frame in own.frames())
-        starts_on, peer_group = (self.enrolments[name].to_numpy()[places] for name in ("starts_on", "peer_group"))
-        features[catalogue.SUBJECT] = rows["subject"]
-        rows = rows.assign(peer_group=peer_group, date=dates, day=dates - starts_on)
-        return Examples(rows, features.join(attributes), protected, facts)
+    def _examples(self, keys: pd.DataFrame, values: pd.DataFrame, own: OwnColumns) -> Examples:
+        fed = sum(len(feature.feeds) for feature in self._features)
+        examples = own.beside(keys, values.iloc[:, :fed], values.iloc[:, fed:])
+        examples.features[catalogue.SUBJECT] = examples.rows["subject"]
+        examples.rows["peer_group"] = self.enrolments["peer_group"].to_numpy()[keys["place"]]
+        return examples
 
-    def on_dates(self, places: Ints, dates: Ints, doing: str | None) -> Examples:
-        """An example for each place in College.enrolments and its date, unless the learner was not present then."""
+    def measured(self, places: Ints, dates: Ints, doing: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Each place in College.enrolments on its date, unless the learner was not present then. See `_joined`."""
         wanted = pd.DataFrame({"place": places, "date": dates, "intake": self.enrolments["intake"].to_numpy()[places]})
         parts = [(0, _Measured(np.zeros(0, int), np.zeros((len(self._columns), 0), np.float32)))]  # there may be nobody
         for built in in_parallel(self._of_intake, [rows for _, rows in wanted.groupby("intake")], doing):
             parts += built
-        distinct = np.unique(np.concatenate([part.enrolments for _, part in parts]))
-        return self._examples(parts, self._own_columns(self.enrolments.iloc[distinct]), distinct)
+        return self._joined(parts)
+
+    def on_dates(self, places: Ints, dates: Ints, doing: str | None) -> Examples:
+        keys, values = self.measured(places, dates, doing)
+        return self._examples(keys, values, OwnColumns(self.tonight, keys["place"], self.for_scores_only))
 
     def of_nights(self, intake: pd.DataFrame, stretches: Sequence[Ints]) -> Iterator[Examples]:
         """For each stretch of dates in turn, those of a whole intake whom its nights would have scored.
@@ -187,9 +179,11 @@ class Builder:
         if not stretches:
             return
         last_date = max(int(dates.max()) for dates in stretches)
+        intake = self.enrolments.loc[intake.index]
         batch = intake.groupby("partition_key", sort=False).ngroup() // PARTITIONS_TOGETHER
         logs = [self._logs_of(enrolments, last_date) for _, enrolments in intake.groupby(batch)]
-        own, places = self._own_columns(intake), intake.index.to_numpy()
+        places = intake.index.to_numpy()
+        own = OwnColumns(self.tonight, places, self.for_scores_only)
         for dates in stretches:
             wanted = {date: places[self.tonight.question.is_scored(intake, date)] for date in dates.tolist()}
-            yield self._examples(self._built(logs, wanted), own, places)
+            yield self._examples(*self._joined(self._built(logs, wanted)), own)

@@ -1,7 +1,7 @@
 """The examples that a night learns from, is tried on, and scores."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,10 @@ import pandas as pd
 from threshold_core.domain.college import by_partition
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.identity import HOLDOUT_SHARE, in_holdout
-from threshold_core.features.building import Builder, from_columns
+from threshold_core.features.building import Builder
+from threshold_core.features.own_columns import from_columns
+from threshold_core.features.peers import with_groups
+from threshold_core.features.term_building import TermBuilder
 from threshold_core.questions import days
 from threshold_core.questions.tonight import Tonight
 
@@ -18,14 +21,35 @@ MAX_PATHS = 10_000  # enrolments. More would slow every forecast, and narrow no 
 KINDS = 10
 
 
-def common_kinds(tonight: Tonight) -> list[str]:
-    """The kinds of activity that get features of their own."""
+def builder(
+    tonight: Tonight, kinds: Sequence[str], *, for_scores_only: bool = False, only: Collection[str] | None = None
+) -> Builder | TermBuilder:
+    return (TermBuilder if tonight.asks == "return" else Builder)(tonight, kinds, for_scores_only, only)
+
+
+def intakes(tonight: Tonight, units: pd.DataFrame) -> list[pd.DataFrame]:
+    return [intake for _, intake in with_groups(units, tonight.college.runs).groupby("intake")]
+
+
+def _kinds_of_outcome(tonight: Tonight) -> Counter[str]:
+    enrolments = tonight.college.enrolments
+    outcomes = enrolments["outcome"][enrolments["term"].isin(tonight.past["term"].unique())]
+    return Counter() if tonight.load.form.at_risk_below is not None else Counter(outcomes.dropna().tolist())
+
+
+def _kinds_of_activity(tonight: Tonight) -> Counter[str]:
     rows_of_kind: Counter[str] = Counter()
     for partition_key, past in by_partition(tonight.past) if tonight.college.dated else ():
         events = tonight.college.archive.events(partition_key)
         activity = events.of(past["enrolment_key"], past["run_key"]).activity
         kinds = activity["kind"].iloc[: np.searchsorted(activity["date"], int(tonight.past["ends_on"].max()))]
         rows_of_kind += Counter({str(kind): rows for kind, rows in kinds.value_counts().items()})
+    return rows_of_kind
+
+
+def common_kinds(tonight: Tonight) -> list[str]:
+    """Those that get features of their own."""
+    rows_of_kind = _kinds_of_outcome(tonight) if tonight.asks == "return" else _kinds_of_activity(tonight)
     commonest = sorted(rows_of_kind, key=lambda kind: (-rows_of_kind[kind], kind))
     return sorted(commonest[:KINDS]) if len(commonest) > 1 else []
 
@@ -40,54 +64,54 @@ def _in_sample(tonight: Tonight, teachers: pd.DataFrame, day: "pd.Series[float] 
 def for_training(tonight: Tonight, kinds: Sequence[str]) -> Examples:
     if not tonight.college.dated:
         return from_columns(tonight, _in_sample(tonight, tonight.past[~in_holdout(tonight.past)], 0))
-    builder = Builder(tonight, kinds)
     places, dates = [], []
-    for _, intake in builder.enrolments.loc[tonight.past.index].groupby("intake"):
+    for intake in intakes(tonight, tonight.past):
         teachers = intake.loc[~in_holdout(intake), ["learner_hash", "starts_on"]]
         for date in days.training_dates(intake, tonight.settings.first_day):
             places.append(_in_sample(tonight, teachers, date - teachers["starts_on"]).index.to_numpy())
             dates.append(np.full(len(places[-1]), date))
-    return builder.on_dates(np.concatenate(places), np.concatenate(dates), "Building features")
+    return builder(tonight, kinds).on_dates(np.concatenate(places), np.concatenate(dates), "Building features")
 
 
 def of_the_past(tonight: Tonight, past: pd.DataFrame, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
     """Some of `tonight.past`, each on one of the course days."""
     if not tonight.college.dated:
         return from_columns(tonight, past)
-    dates = days.one_date_each(past, course_days)
-    return Builder(tonight, kinds).on_dates(past.index.to_numpy(), dates, "Building the holdout")
+    dates = days.on_few_dates(past, days.one_date_each(past, course_days))
+    return builder(tonight, kinds).on_dates(past.index.to_numpy(), dates, "Building the holdout")
 
 
 def holdout(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
-    return of_the_past(tonight, tonight.past[in_holdout(tonight.past)], kinds, course_days)
+    return of_the_past(tonight, tonight.holdout, kinds, course_days)
 
 
 def holdout_on_each(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
     """On every one of the course days that its run reaches, or else on its last."""
-    past = tonight.past[in_holdout(tonight.past)]
+    past = tonight.holdout
     on_days = [
-        pd.DataFrame({"place": past.index, "date": days.one_date_each(past, course_days[:1])}),
-        *(pd.DataFrame({"place": past.index, "date": past["starts_on"].astype(int) + day}) for day in course_days[1:]),
+        days.one_date_each(past, course_days[:1]),
+        *(past["starts_on"].to_numpy(int) + day for day in course_days[1:]),
     ]
-    wanted = pd.concat(on_days)
-    return Builder(tonight, kinds).on_dates(wanted["place"].to_numpy(), wanted["date"].to_numpy(), "Building features")
+    places = np.tile(past.index.to_numpy(), len(on_days))
+    dates = np.concatenate([days.on_few_dates(past, dates) for dates in on_days])
+    return builder(tonight, kinds).on_dates(places, dates, "Building features")
 
 
-def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str]) -> Examples:
-    """On some of the dates on which it would have been scored."""
-    builder = Builder(tonight, kinds, for_scores_only=True)
-    sampled_below = min(HOLDOUT_SHARE, MAX_PATHS / len(tonight.past))
+def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str], only: Collection[str] | None) -> Examples:
+    """On some of the dates on which it would have been scored or, for `only` a few features, on all."""
+    sampled_below = min(HOLDOUT_SHARE, (MAX_PATHS / 4 if only else MAX_PATHS) / len(tonight.past))
     places, dates = [], []
-    for _, intake in builder.enrolments.loc[tonight.past.index].groupby("intake"):
+    for intake in intakes(tonight, tonight.past):
         sample = intake[intake["learner_hash"] < sampled_below]
-        nights = days.path_dates(intake, tonight.settings.first_day)
+        nights = (days.every_night if only else days.path_dates)(intake, tonight.settings.first_day)
         night, row = np.nonzero(tonight.question.is_scored(sample, nights[:, None]))
         places.append(sample.index.to_numpy()[row])
         dates.append(nights[night])
-    return builder.on_dates(np.concatenate(places), np.concatenate(dates), "Replaying the holdout")
+    building = builder(tonight, kinds, for_scores_only=True, only=only)
+    return building.on_dates(np.concatenate(places), np.concatenate(dates), "Replaying the holdout")
 
 
 def to_score(tonight: Tonight, kinds: Sequence[str]) -> Examples:
     """For dated tables."""
     places = tonight.current.index.to_numpy()
-    return Builder(tonight, kinds).on_dates(places, np.full(len(places), tonight.today), "Building features")
+    return builder(tonight, kinds).on_dates(places, np.full(len(places), tonight.today), "Building features")

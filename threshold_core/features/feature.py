@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from typing import Generic, TypeVar
 
 from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.features.norms import AmongPeers
-from threshold_core.features.snapshot import Snapshot
+from threshold_core.features.snapshot import Moment
+
+Now_contra = TypeVar("Now_contra", bound=Moment, contravariant=True)
 
 # What some features have in common, as the sentence that a reviewer reads. It gives None where the learner's own values
 # do not bear it out, so that a filled-in value is never shown, and a reason never reads as praise.
@@ -27,12 +30,13 @@ VALUE_AND_RANK = (Feeds.VALUE, Feeds.RANK)
 
 
 @dataclass(frozen=True)
-class Feature:
+class Feature(Generic[Now_contra]):
     name: str
     words: str  # as reports and drift call it
-    measure: Callable[[Snapshot], Floats | Ints]  # a value for each enrolment, NaN where it is unknown
+    measure: Callable[[Now_contra], Floats | Ints]  # a value for each unit, NaN where it is unknown
     topic: Topic | None = None  # without one it is never given as a reason
     feeds: tuple[Feeds, ...] = (Feeds.VALUE,)  # with none, the model never sees it
     readable: bool = False  # its values mean something as they stand, so reports and drift show them
     likens: bool = False  # its average in a class tells which other classes that one is like
+    needs: str = ""  # a table or a column, without which it is unknown for everybody and is not worked out
     version: int = 1  # raise it when the feature changes its meaning: stored models then retrain

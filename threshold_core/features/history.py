@@ -40,8 +40,9 @@ def _earlier_share_at_risk(now: Snapshot) -> Floats:
     return ratio(others.count(others.ended_badly), others.count(others.ended_badly | others.ended_well))
 
 
-FEATURES = [
+FEATURES: list[Feature[Snapshot]] = [
     Feature("day", "day of the course", lambda now: now.date - now.column("starts_on")),
+    Feature("credits", "credits of the course", lambda now: now.column("credits"), needs="credits"),
     Feature(
         "enrolled_on_day",
         "course day of enrolling",

@@ -46,7 +46,7 @@ def _points(now: Snapshot) -> Floats:
     return work.mean(np.where(work.marked, work.standing, 0.5 * work.handed), work.weight)
 
 
-FEATURES = [
+FEATURES: list[Feature[Snapshot]] = [
     Feature(
         "mark_mean",
         "standing of marks in the course (0 to 1)",

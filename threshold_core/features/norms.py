@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Floats
@@ -22,7 +23,7 @@ class Norms:
         self.rank = cache(lambda name: percentiles(self.values(name), self.groups))
 
     def _values(self, name: str) -> Floats:
-        return self.frame[name].to_numpy(float)
+        return self.frame[name].to_numpy(float) if name in self.frame else np.full(len(self.frame), np.nan)
 
     def _middle(self, name: str) -> Floats:
         middles = pd.Series(self.values(name)).groupby(self.groups).quantile(0.5, interpolation="lower")

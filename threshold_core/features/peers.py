@@ -1,7 +1,8 @@
 """Whom a learner is compared with.
 
 An intake is the course runs of one term that start in the same week, counted from the term's first. Comparing across
-intakes would set a learner's second week beside another's tenth. A peer group is an intake's runs of one subject.
+intakes would set a learner's second week beside another's tenth. Learners with starts of their own are taken four
+weeks at a time, as if the run began again for them. A peer group is an intake's runs of one subject.
 A small one leans on the groups of its intake that are most like it.
 """
 
@@ -12,22 +13,27 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Floats, Ints
-from threshold_core.domain.college import College
+from threshold_core.domain.dates import WEEK
 
 ENOUGH_PEERS = 60  # a smaller group leans on others: with half as many, a quarter of a rank is its own
 WIDER_GROUP = 800  # enrolments, on average, in the groups that it leans on
 MOST_CLUSTERS = 32
+ROLLING_DAYS = 28
 
 
-def with_groups(college: College) -> pd.DataFrame:
-    """The college's enrolments, with numbers for each one's `intake`, `subject_key` and `peer_group`."""
-    runs = college.runs
-    week = (runs["starts_on"] - runs.groupby("term")["starts_on"].transform("min")) // 7
-    intake = runs.groupby(["term", week.fillna(0)]).ngroup()
-    subject_key = runs.groupby("subject").ngroup()
-    peer_group = runs.groupby([intake, subject_key]).ngroup()
-    groups = pd.DataFrame({"intake": intake, "subject_key": subject_key, "peer_group": peer_group})
-    return college.enrolments.join(groups, on="run_key")
+def with_groups(units: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """With numbers for each one's `intake`, `subject_key` and `peer_group`."""
+    numbered = {
+        "term": runs.groupby("term").ngroup(),
+        "subject_key": runs.groupby("subject").ngroup(),
+        "term_starts_on": runs.groupby("term")["starts_on"].transform("min"),
+    }
+    of_run = pd.DataFrame(numbered).loc[units["run_key"]].set_axis(units.index)
+    rounds = ((units["starts_on"] - units["run_starts_on"]) // ROLLING_DAYS).clip(lower=0)
+    week = (units["run_starts_on"] + ROLLING_DAYS * rounds - of_run["term_starts_on"]) // WEEK
+    intake = of_run.groupby(["term", week.fillna(0)]).ngroup()
+    peer_group = of_run.groupby([intake, "subject_key"]).ngroup()
+    return units.assign(intake=intake, subject_key=of_run["subject_key"], peer_group=peer_group)
 
 
 def _sort_keys(values: Floats, groups: Ints, bits: int) -> Ints:

@@ -14,7 +14,7 @@ from threshold_core.domain.arrays import Bools
 from threshold_core.domain.display import percent
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.load import ATTRIBUTE, Column
-from threshold_core.features import catalogue
+from threshold_core.features.catalogue import Catalogue
 from threshold_core.features.feature import Topic
 from threshold_core.features.norms import AmongPeers, Norms
 
@@ -43,19 +43,19 @@ def _own_column(column: Column, norms: Norms) -> Topic:
     return says
 
 
-def _topics_by_column(norms: Norms, columns: Sequence[Column], kinds: Sequence[str]) -> dict[str, Topic]:
+def _topics_by_column(norms: Norms, columns: Sequence[Column], features: Catalogue) -> dict[str, Topic]:
     """A protected attribute has none, even if it feeds."""
-    built = {name: feature.topic for name, (feature, _) in catalogue.by_column(kinds).items() if feature.topic}
+    built = {name: feature.topic for name, (feature, _) in features.by_column.items() if feature.topic}
     own = (column for column in columns if column.feeds and not column.protected)
     return built | {ATTRIBUTE + column.key: _own_column(column, norms) for column in own}
 
 
 def reasons(
-    examples: Examples, wanted: Bools, raised_by: pd.DataFrame, columns: Sequence[Column], kinds: Sequence[str]
+    examples: Examples, wanted: Bools, raised_by: pd.DataFrame, columns: Sequence[Column], features: Catalogue
 ) -> list[list[str]]:
     """Up to three for each `wanted` row, the strongest first. `raised_by` has those rows, and a column per feature."""
     norms = Norms(examples)
-    topic_of = _topics_by_column(norms, columns, kinds)
+    topic_of = _topics_by_column(norms, columns, features)
     topics = list(dict.fromkeys(topic_of.values()))
     raised = np.zeros((len(raised_by), len(topics)))
     for name, topic in topic_of.items():

@@ -31,7 +31,7 @@ def late_work(one: AmongPeers) -> str | None:
 
 
 def _handed(now: Snapshot) -> Floats:
-    """Work that was due before the learner joined counts as it does for the average classmate."""
+    """Work that the learner need not do counts as it does for the average classmate."""
     work = now.work
     return work.total(np.where(work.excused, work.share_handed, work.handed))
 
@@ -66,7 +66,7 @@ def _days_early(now: Snapshot) -> Floats:
     return work.mean(np.clip(work.due_on - work.handed_on, -14, 14), work.handed & work.due)
 
 
-FEATURES = [
+FEATURES: list[Feature[Snapshot]] = [
     Feature("due", "assessments due", lambda now: now.work.total(now.work.due), likens=True),
     Feature("weight_due", "weight of the assessments due", lambda now: now.work.total(now.work.weight)),
     Feature("handed", "assessments submitted", _handed, missing_work),
@@ -97,11 +97,16 @@ FEATURES = [
         missing_work,
     ),
     Feature(
-        "days_since_due", "days since the last deadline", lambda now: _at_last_deadline(now, now.date - now.work.due_on)
+        "days_since_due", "days since the last deadline", lambda now: now.date - _at_last_deadline(now, now.work.due_on)
     ),
     Feature("days_since_handed", "days since the last submission", _days_since_handed, missing_work),
     Feature("share_late", "share of work submitted late", _share_late, late_work, readable=True),
     Feature("days_early", "days submitted before the deadline", _days_early, late_work, feeds=VALUE_AND_RANK),
     Feature("late", "assessments submitted late", _late, feeds=()),
-    Feature("excused", "assessments due before joining", lambda now: now.work.total(now.work.excused), feeds=()),
+    Feature(
+        "excused",
+        "assessments that others owe, and the learner does not",
+        lambda now: now.work.total(now.work.excused),
+        feeds=(),
+    ),
 ]

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 from threshold_core.checks import catalogue, changes, identities
 from threshold_core.checks.comparison import Comparison
-from threshold_core.checks.wholesale import MOST
+from threshold_core.checks.wholesale import AT_LEAST, MOST
 from threshold_core.domain.college import College
 from threshold_core.domain.dataset import Corrections, Dataset
-from threshold_core.domain.errors import ThresholdError
+from threshold_core.domain.display import count
+from threshold_core.domain.errors import Mismatch, ThresholdError
 from threshold_core.domain.events import Events
 from threshold_core.domain.form import Form
 from threshold_core.domain.identity import fingerprint, hash_ids
@@ -17,7 +18,22 @@ from threshold_core.store.database import Database
 
 
 def nothing_loaded(error: ThresholdError, kind: type[ThresholdError]) -> ThresholdError:
-    return kind(f"{error} Nothing was loaded.", without_data=f"{error.without_data} Nothing was loaded.")
+    first, gap, rest = str(error).partition("\n\n")  # a mapping to paste comes last
+    return kind(f"{first} Nothing was loaded.{gap}{rest}", without_data=f"{error.without_data} Nothing was loaded.")
+
+
+def with_known_awards(db: Database, dataset: Dataset) -> Dataset:
+    """Those of learners who have an enrolment, in this export or stored."""
+    awards, enrolled = dataset.awards, dataset.enrolments["learner_id"]
+    if awards.empty:
+        return dataset
+    is_known = awards["learner_id"].isin(enrolled)
+    is_known |= awards["learner_id"].isin(people.known_ids(db, awards["learner_id"][~is_known].unique()))
+    if len(awards) >= AT_LEAST and not is_known.any():
+        raise Mismatch("No learner in awards has an enrolment. Ids are text: 007 is not 7.")
+    strays = int((~is_known).sum())
+    notes = [f"awards: left out {count(strays, 'row')} of learners with no enrolment."] if strays else []
+    return replace(dataset, awards=awards[is_known], notes=dataset.notes + notes)
 
 
 def identified(db: Database, dataset: Dataset) -> Dataset:

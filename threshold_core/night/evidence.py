@@ -3,22 +3,25 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from threshold_core.checks.labels import require_labels
-from threshold_core.domain.arrays import places_in
+from threshold_core.domain.arrays import Cells, places_in
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.errors import BadInput, CheckFailed
 from threshold_core.domain.evidence import Breakdown, DataSummary, Evidence, TermBreakdown
 from threshold_core.domain.identity import in_holdout
 from threshold_core.domain.model import ModelSummary
 from threshold_core.domain.night import NightSettings
+from threshold_core.domain.question import WORDS, QuestionName
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.sweep import GRID, Sweep
 from threshold_core.evaluation import baselines, mistakes, reach
 from threshold_core.evaluation.forecast import Forecaster
 from threshold_core.evaluation.ranges import what_ranges_cover
-from threshold_core.features import catalogue, examples, fingerprints
-from threshold_core.features.building import from_columns
+from threshold_core.features import examples, fingerprints
+from threshold_core.features.catalogue import PROGRAMME, Catalogue
+from threshold_core.features.own_columns import from_columns
 from threshold_core.night import steps
 from threshold_core.night.forecasting import grounds
 from threshold_core.night.running import as_of_date
@@ -30,38 +33,54 @@ from threshold_core.store.database import Database
 WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])
 
 
-def _with_labels(db: Database, as_of: date, settings: NightSettings) -> Tonight:
+def _with_labels(db: Database, question: QuestionName, as_of: date, settings: NightSettings) -> Tonight:
     with db.snapshot():
-        tonight = as_of_date(db, as_of, settings)
-    require_labels(tonight)
+        tonight = as_of_date(db, question, as_of, settings)
+    if tonight.scorer == "model":
+        require_labels(tonight)
     return tonight
 
 
-def sweep_by_a_stored_model(db: Database, settings: Settings, as_of: date) -> None:
+def sweep_by_a_stored_model(db: Database, settings: Settings, question: QuestionName, as_of: date) -> None:
     """Sweep a date that no night has had, on the data as it is stored."""
     steps.check_date(settings, as_of)
-    tonight = _with_labels(db, as_of, settings.for_a_night())
-    if not models.with_fingerprint(db, fingerprints.of_training(tonight)):
+    tonight = _with_labels(db, question, as_of, settings.for_a_night())
+    if tonight.scorer == "model" and not models.with_fingerprint(db, fingerprints.of_training(tonight)):
         raise BadInput(f"No stored model is for {as_of}. Run `threshold sweep --as-of {as_of}` first.")
-    steps.up_to_scores(steps.start_night(db, settings, as_of, tonight.load))
+    [running] = steps.start_nights(db, settings, as_of, tonight.load, question)
+    steps.up_to_scores(running)
 
 
 def _by_week(tonight: Tonight, scorer: Scorer, threshold: float) -> Breakdown:
     days = np.unique(np.maximum(7 * WEEKS, tonight.settings.first_day)).tolist()
     weekly = examples.holdout_on_each(tonight, scorer.kinds, days)
     rows = weekly.rows.assign(score=scorer.scores(weekly))
-    return mistakes.breakdown(rows, "week of the course", rows["day"] // 7, threshold)
+    return mistakes.breakdown(rows, f"week of the {WORDS[tonight.asks].period}", rows["day"] // 7, threshold)
+
+
+def _settings_of(tonight: Tonight, units: pd.DataFrame) -> dict[str, Cells]:
+    """What errors are broken down by, beside the protected attributes."""
+    by_course = {"course": units["subject"]} if tonight.asks == "course" and tonight.college.dated else {}
+    return by_course | ({PROGRAMME: units[PROGRAMME]} if PROGRAMME in tonight.college.filled else {})
+
+
+def _units_beside(tonight: Tonight, rows: pd.DataFrame) -> tuple[pd.DataFrame, "pd.Index[int]"]:
+    """Those of the rows that are still stored, and which rows they are."""
+    places = places_in(rows["enrolment_key"], tonight.units["enrolment_key"])
+    return tonight.units.iloc[places[places >= 0]], rows.index[places >= 0]
 
 
 def _over_term_by_group(
     tonight: Tonight, ahead: Forecaster, threshold: float, per_week: int | None
-) -> tuple[list[TermBreakdown], TermBreakdown]:
-    """By each protected attribute, and by course."""
-    places = places_in(ahead.enrolments["enrolment_key"], tonight.college.enrolments["enrolment_key"])
-    protected = from_columns(tonight, tonight.college.enrolments.iloc[places[places >= 0]]).protected
-    protected = protected.set_axis(ahead.enrolments.index[places >= 0])
-    by_protected = [reach.breakdown(ahead, str(by), cells, threshold, per_week) for by, cells in protected.items()]
-    return by_protected, reach.breakdown(ahead, "course", ahead.enrolments["course"], threshold, per_week)
+) -> tuple[list[TermBreakdown], list[TermBreakdown]]:
+    """By each protected attribute, and by each setting."""
+    units, index = _units_beside(tonight, ahead.enrolments)
+
+    def by(name: object, cells: Cells) -> TermBreakdown:
+        return reach.breakdown(ahead, str(name), cells.set_axis(index), threshold, per_week)
+
+    protected, settings = from_columns(tonight, units).protected, _settings_of(tonight, units)
+    return [by(*column) for column in protected.items()], [by(*column) for column in settings.items()]
 
 
 def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: float, per_week: int | None) -> Evidence:
@@ -72,25 +91,30 @@ def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: flo
     rows = judged_on.rows([*GRID, threshold], per_week)
     figures = next(row for row in rows if row.threshold == threshold)
 
-    tonight, scorer = _with_labels(db, about.as_of, nights.get(db, about.night_id).settings), scorer_of(model)
+    scorer, settings = scorer_of(model), nights.get(db, about.night_id).settings
+    tonight, features = _with_labels(db, about.question, about.as_of, settings), Catalogue(about.question, scorer.kinds)
     # Data may have been loaded since the sweep. The breakdowns cover the enrolments that are still stored.
     if not tonight.past["enrolment_key"].isin(whole["enrolment_key"]).any():
         raise BadInput("Other learners have been loaded since the last sweep. Run `threshold sweep` first.")
     past = examples.of_the_past(tonight, tonight.past, scorer.kinds, about.days)
     held = past.where(past.rows["enrolment_key"].isin(whole["enrolment_key"]).to_numpy())
     holdout = held.rows[["enrolment_key", "learner_hash"]].merge(whole)
-    in_words = catalogue.in_words(tonight.load.columns, scorer.kinds)
-    facts = {in_words[str(name)]: cells.to_numpy() for name, cells in catalogue.readable(held.features).items()}
+    in_words = features.in_words(tonight.load.columns)
+    facts = {in_words[str(name)]: cells.to_numpy() for name, cells in features.readable(held.features).items()}
     by_protected = [mistakes.breakdown(holdout, str(by), cells, threshold) for by, cells in held.protected.items()]
     by_setting, over_term_by_group, missed_most = [], [], reach.missed_most(by_protected, figures.recall)
     if tonight.college.dated:
-        by_course = mistakes.breakdown(holdout, "course", holdout["course"], threshold)
-        by_setting = [by_course, _by_week(tonight, scorer, threshold)]
+        units, index = _units_beside(tonight, holdout)
+        groups = _settings_of(tonight, units.set_axis(index))
+        by_setting = [mistakes.breakdown(holdout, by, cells, threshold) for by, cells in groups.items()]
+        by_setting.append(_by_week(tonight, scorer, threshold))
     if judged_on.forecaster and figures.over_term:
-        protected_over_term, courses_over_term = _over_term_by_group(tonight, judged_on.forecaster, threshold, per_week)
-        over_term_by_group = [*protected_over_term, courses_over_term]
-        missed_most = reach.missed_most(protected_over_term or [courses_over_term], figures.over_term.recall)
-    teachers = past.where(~in_holdout(past.rows))
+        protected_over_term, settings_over_term = _over_term_by_group(
+            tonight, judged_on.forecaster, threshold, per_week
+        )
+        over_term_by_group = [*protected_over_term, *settings_over_term]
+        missed_most = reach.missed_most(protected_over_term or settings_over_term, figures.over_term.recall)
+    teachers = past.where(~in_holdout(past.rows) & (about.scorer != "given"))
     return Evidence(
         as_of=about.as_of,
         threshold=threshold,
@@ -114,6 +138,7 @@ def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: flo
             days=sorted(set(about.days)),
             tonight=about.population,
             at_risk_means=tonight.load.at_risk_means,
+            return_days=settings.return_days,
             columns=loads.columns_of_night(db, about.night_id),
         ),
         decision=decision,

@@ -11,20 +11,20 @@ from threshold_core.features import examples
 from threshold_core.night.running import RunningNight
 from threshold_core.questions.tonight import Tonight
 from threshold_core.scorers.scorer import Scorer, scorer_of
-from threshold_core.store import nights, paths, scores
+from threshold_core.store import nights, paths, scores, status, sweeps
 from threshold_core.store.database import Database
 
 
 def _with_scored_dates(tonight: Tonight, past: pd.DataFrame) -> pd.DataFrame:
     """Each enrolment is scored on some night."""
-    days = np.arange(np.max((past["ends_on"] - past["starts_on"]).to_numpy(int), initial=0) + 1)
+    days = np.arange(np.max((past["closes_on"] - past["starts_on"]).to_numpy(int), initial=0) + 1)
     is_scored = tonight.question.is_scored(past, past["starts_on"].to_numpy(int) + days[:, None])
     first_on = past["starts_on"] + is_scored.argmax(axis=0)
-    return past.assign(first_on=first_on, last_on=first_on + is_scored.sum(axis=0) - 1)
+    return past.assign(first_on=first_on, last_on=past["starts_on"] + days[-1] - is_scored[::-1].argmax(axis=0))
 
 
 def _score_paths(tonight: Tonight, scorer: Scorer) -> ScorePaths:
-    found = examples.holdout_through_its_terms(tonight, scorer.kinds)
+    found = examples.holdout_through_its_terms(tonight, scorer.kinds, scorer.only)
     known = found.rows[["enrolment_key", "date"]].assign(score=scorer.scores(found))
     scored = tonight.past[tonight.past["enrolment_key"].isin(known["enrolment_key"])]
     enrolments = _with_scored_dates(tonight, scored).assign(course=scored["subject"], label=scored["at_risk"])
@@ -32,7 +32,7 @@ def _score_paths(tonight: Tonight, scorer: Scorer) -> ScorePaths:
 
 
 def prepare(running: RunningNight, sweep: SweepSummary) -> None:
-    if running.night.outlook and not paths.are_stored(running.db, sweep):
+    if running.night.outlook and len(running.tonight.past) and not paths.are_stored(running.db, sweep):
         made = _score_paths(running.tonight, scorer_of(running.model(sweep.model_id)))
         paths.save(running.db, running.night, sweep.model_id, made)
 
@@ -40,5 +40,12 @@ def prepare(running: RunningNight, sweep: SweepSummary) -> None:
 def grounds(db: Database, swept: Sweep) -> Grounds:
     """One undated table has no forecast."""
     outlook, stored = nights.get(db, swept.about.night_id).outlook, paths.get(db, swept.about)
-    forecaster = forecaster_of(stored, outlook) if outlook and stored else None
-    return Grounds(swept.holdout, swept.about, scores.by_enrolment(db, swept.about), forecaster)
+    by_rules = swept.about.scorer == "rules"
+    return Grounds(
+        holdout=swept.holdout,
+        about=swept.about,
+        tonight=scores.by_enrolment(db, swept.about),
+        forecaster=forecaster_of(stored, outlook, by_rules=by_rules) if outlook and stored else None,
+        model=sweeps.of_the_model_beside(db, swept.about) if by_rules else None,
+        shares_the_pace=len(status.asked(db)) > 1,
+    )

@@ -14,10 +14,11 @@ from threshold_core.domain.form import Form
 from threshold_core.domain.inputs import RUN
 from threshold_core.domain.load import DryRun, Load, LoadReport
 from threshold_core.domain.source import Source
-from threshold_core.night.arrival import compare, examine, identified, nothing_loaded
+from threshold_core.night.arrival import compare, examine, identified, nothing_loaded, with_known_awards
 from threshold_core.night.description import describe
 from threshold_core.night.running import as_of_date, inspection
 from threshold_core.sources.parse.outcomes import form_of, same_meaning
+from threshold_core.sources.read.finder import Frames
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.reading import read, stamp
 from threshold_core.store import loads, nights, partitions, status
@@ -25,11 +26,11 @@ from threshold_core.store.database import Database
 from threshold_core.store.loading import store_dataset
 
 
-def dry_run(source: Source, stored_form: Callable[[], Form | None]) -> DryRun:
+def dry_run(source: Source, stored_form: Callable[[], Form | None], frames: Frames | None = None) -> DryRun:
     """It needs no database, and asks for the stored form only about an --at-risk value that the export lacks."""
     findings, report = Findings(dry_run=True), None
     try:
-        dataset = read(source, findings)
+        dataset = read(source, findings, frames=frames)
         try:
             form = form_of(dataset, source, None)
         except BadInput:
@@ -89,19 +90,22 @@ def _store_another(
     store_dataset(db, dataset, record, stored, corrections)
 
     notes += [f"Loaded, though it differs from what was stored. {difference}" for difference in verdict.differences]
-    if not is_same_meaning:
-        notes.append("The meaning of the outcome has changed, so no earlier decision is in force.")
-    if night:
-        then = as_of_date(db, night.as_of, nights.get(db, night.night_id).settings)
+    if not is_same_meaning and "course" in latest.source.question:
+        about = " about the question course" if len(source.question) > 1 else ""
+        notes.append(f"The meaning of the outcome has changed, so no earlier decision{about} is in force.")
+    for question in sorted(set(latest.source.question) - set(source.question)):
+        notes.append(f"The question {question} is no longer asked, so the next night closes its flags.")
+    if night and night.question in source.question:
+        then = as_of_date(db, night.question, night.as_of, nights.get(db, night.night_id).settings)
         notes += [run.message for run in rosters_to_hold(inspection(db, then))]
     return describe(changed(dataset, notes=dataset.notes + notes), form)
 
 
-def load(db: Database, source: Source, *, replace: bool = False) -> LoadReport:
+def load(db: Database, source: Source, frames: Frames | None = None, *, replace: bool = False) -> LoadReport:
     """It says where it contradicts the stored history, and goes on."""
     try:
         stamped = stamp(source)
-        dataset = read(source)
+        dataset = with_known_awards(db, read(source, frames=frames))
         with db.exclusive():
             latest, dataset = loads.latest(db), identified(db, dataset)
             if latest:

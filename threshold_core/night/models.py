@@ -7,17 +7,21 @@ import importlib
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from threshold_core.checks.labels import too_few_labels
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import CheckFailed
+from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.model import Model, ModelFacts, Parameters
 from threshold_core.domain.sweep import Sweep
 from threshold_core.evaluation import chance, drift
 from threshold_core.evaluation.comparison import materially_worse
 from threshold_core.evaluation.sweep import sweep
-from threshold_core.features import catalogue, examples, fingerprints
+from threshold_core.features import examples, fingerprints
+from threshold_core.features.catalogue import Catalogue
 from threshold_core.night.running import RunningNight
 from threshold_core.policy import gate
 from threshold_core.questions.days import sweep_days
@@ -45,7 +49,15 @@ def train(tonight: Tonight) -> tuple[Parameters, ModelFacts]:
         rows=len(past),
         enrolments=past.rows["enrolment_key"].nunique(),
         terms=sorted(set(tonight.past["term"].unique()) - {""}),
+        question=tonight.asks,
     )
+
+
+def untrained(tonight: Tonight) -> tuple[Parameters, ModelFacts]:
+    """Rules, or given scores."""
+    rules = tonight.settings.rules if tonight.scorer == "rules" else {}
+    nothing_learnt = ModelFacts([], "none", roc_auc=None, beats_chance=True, rows=0, enrolments=0, terms=[])
+    return Parameters([], b""), replace(nothing_learnt, question=tonight.asks, scorer=tonight.scorer, rules=rules)
 
 
 def no_skill(facts: ModelFacts) -> str | None:
@@ -57,15 +69,42 @@ def no_skill(facts: ModelFacts) -> str | None:
 def trained(running: RunningNight) -> Model:
     """The stored model for the night's data and settings, trained now unless it exists."""
     tonight = running.tonight
-    fingerprint = fingerprints.of_training(tonight)
-    if model_id := models.with_fingerprint(running.db, fingerprint):
+    identity = fingerprints.of_training(tonight)
+    if model_id := models.with_fingerprint(running.db, identity):
         log.info("Training skipped: model %d has the same data and settings.", model_id)
         return running.model(model_id)
     parameters, facts = train(tonight)
     lineage, load_id = fingerprints.lineage(tonight), tonight.load.load_id
-    model_id = models.save(running.db, parameters, facts, fingerprint=fingerprint, lineage=lineage, load_id=load_id)
+    model_id = models.save(running.db, parameters, facts, fingerprint=identity, lineage=lineage, load_id=load_id)
     device = "CPU" if facts.device == "cpu" else "GPU"
-    log.info("Trained model %d on %s, using the %s.", model_id, count(facts.enrolments, "enrolment"), device)
+    learnt_from = (
+        count(facts.enrolments, "enrolment") if tonight.asks == "course" else f"{facts.enrolments:,} learners' terms"
+    )
+    log.info("Trained model %d on %s, using the %s.", model_id, learnt_from, device)
+    return running.model(model_id)
+
+
+def _beside_the_rules(running: RunningNight) -> Model | None:
+    """It only shows what a model could do, so it stops no night."""
+    if running.tonight.scorer == "rules" and not too_few_labels(running.tonight):
+        with suppress(CheckFailed):
+            return trained(running)
+    return None
+
+
+def for_the_night(running: RunningNight) -> Model:
+    """Rules and given scores are stored anew with each past, as a model is, since their forecast rests on it."""
+    tonight = running.tonight
+    if tonight.scorer == "model":
+        model = trained(running)
+        stand_in_for(running, model)
+        return model
+    _beside_the_rules(running)
+    parameters, facts = untrained(tonight)
+    identity = fingerprint(vars(facts), fingerprints.of_training(tonight))
+    model_id = models.with_fingerprint(running.db, identity) or models.save(
+        running.db, parameters, facts, fingerprint=identity, lineage=facts.scorer, load_id=tonight.load.load_id
+    )
     return running.model(model_id)
 
 
@@ -89,7 +128,8 @@ def swept(running: RunningNight, model: Model, days: Sequence[int]) -> Sweep:
         scorer = scorer_of(model)
         held_out = examples.holdout(running.tonight, scorer.kinds, days)
         holdout = held_out.rows.assign(course=held_out.rows["subject"], score=scorer.scores(held_out))
-        sweep_id = sweeps.save(running.db, *ids, days, holdout, drift.profile(catalogue.readable(held_out.features)))
+        readable = Catalogue(running.night.question, scorer.kinds).readable(held_out.features)
+        sweep_id = sweeps.save(running.db, *ids, days, holdout, drift.profile(readable))
     return running.sweep(sweep_id)
 
 
@@ -110,7 +150,10 @@ class Choice:
 
 def choose(running: RunningNight, new: Model, decision: Decision | None) -> Choice:
     """The new model scores, unless the last that passed is much better, or alone beats chance or meets the record."""
-    days, earlier = sweep_days(running.tonight), stand_in_for(running, new)
+    days = sweep_days(running.tonight)
+    earlier = stand_in_for(running, new) if new.facts.scorer == "model" else None
+    if beside := _beside_the_rules(running):
+        swept(running, beside, days)
 
     def give_way(to: Model, problem: str | None) -> Choice:
         warning = f"The new model {new.model_id} {problem}, so model {to.model_id} scores instead."

@@ -1,5 +1,6 @@
 """From a night's stored scores to flags with their reasons."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -9,17 +10,45 @@ from threshold_core.domain import dates
 from threshold_core.domain.decision import Decision, QueueRules
 from threshold_core.domain.errors import Refused, Superseded, ThresholdError
 from threshold_core.domain.night import Publication
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import Sweep
 from threshold_core.domain.threshold import reaches
 from threshold_core.evaluation import drift
-from threshold_core.features import catalogue
+from threshold_core.features.catalogue import Catalogue
 from threshold_core.night import queueing, scoring
 from threshold_core.night.running import RunningNight
 from threshold_core.policy import gate
 from threshold_core.questions.tonight import Tonight
 from threshold_core.scorers.scorer import scorer_of
-from threshold_core.store import decisions, loads, publishing, status
+from threshold_core.store import arrivals, decisions, loads, publishing, status
 from threshold_core.store.database import Database
+
+
+@dataclass(frozen=True)
+class Ready:
+    """One question's night, which has all its scores and a decision."""
+
+    running: RunningNight
+    swept: Sweep
+    scores: "pd.Series[float]"
+    decision: Decision
+
+    @property
+    def question(self) -> QuestionName:
+        return self.decision.question
+
+    @property
+    def proposal(self) -> queueing.Proposal:
+        return queueing.Proposal(self.swept.about, self.scores, QueueRules.of(self.decision))
+
+    def published_before(self, *, replay: bool) -> Publication | None:
+        return publishing.already_published(self.running.db, self.swept.about, self.decision, replay=replay)
+
+
+@dataclass(frozen=True)
+class Published:
+    publication: Publication
+    is_new: bool
 
 
 @dataclass(frozen=True)
@@ -28,42 +57,43 @@ class _Explained:
     drift: list[str]
 
 
-def _explain(running: RunningNight, swept: Sweep, scores: "pd.Series[float]", threshold: float) -> _Explained:
+def _explain(ready: Ready) -> _Explained:
+    running, swept, scores = ready.running, ready.swept, ready.scores
     if scores.empty:
         return _Explained(pd.DataFrame(columns=["days_silent", "reasons"]), [])
     scorer, columns = scorer_of(running.model(swept.about.model_id)), running.tonight.load.columns
     examples = scoring.all_examples(running, swept.about)
     keys = examples.rows["enrolment_key"]
-    wanted = reaches(scores.reindex(keys).to_numpy(), threshold)
+    wanted = reaches(scores.reindex(keys).to_numpy(), ready.decision.chosen_threshold)
     known = examples.features.reindex(columns=["days_silent"]).astype("Int64").set_axis(pd.Index(keys))[wanted]
     reasons = pd.Series(scorer.reasons(examples, wanted, columns), known.index, dtype=object)
 
+    features = Catalogue(ready.question, scorer.kinds)
     before = swept.profile | drift.profile(swept.holdout[["score"]])
-    now = drift.profile(catalogue.readable(examples.features)) | drift.profile(scores.to_frame("score"))
-    in_words = catalogue.in_words(columns, scorer.kinds) | {"score": "the scores"}
+    now = drift.profile(features.readable(examples.features)) | drift.profile(scores.to_frame("score"))
+    in_words = features.in_words(columns) | {"score": "the scores"}
     return _Explained(known.assign(reasons=reasons), drift.drift(before, now, in_words))
 
 
 def _why_closing(tonight: Tonight, keys: "pd.Index[int]") -> pd.DataFrame:
-    enrolments = tonight.college.enrolments
-    theirs = enrolments[enrolments["enrolment_key"].isin(keys)].set_index("enrolment_key")
+    theirs = tonight.units[tonight.units["enrolment_key"].isin(keys)].set_index("enrolment_key")
     because = tonight.question.why_not_scored(theirs, tonight.today).replace("", "the score fell below the threshold")
     because = because.reindex(keys, fill_value="the learner is no longer on the roster")
     return because.rename_axis("enrolment_key").reset_index(name="because")
 
 
-def _changes(tonight: Tonight, ruling: queueing.Ruling, explained: _Explained) -> publishing.FlagChanges:
-    verdict, earlier = ruling.verdict, ruling.earlier
+def _changes(ready: Ready, ruling: queueing.Ruling, explained: _Explained) -> publishing.FlagChanges:
+    verdict, earlier, its = ruling.verdict, ruling.earlier, ruling.of(ready.question)
     columns = {
         "score": ruling.scored.score,
         "is_new": ~earlier.is_open & ~earlier.is_waiting,
         "opens": verdict.opens,
         "waits": verdict.waits,
     }
-    flagged = pd.DataFrame(columns, ruling.enrolment_keys)[verdict.opens | verdict.waits | verdict.stays]
+    flagged = pd.DataFrame(columns, ruling.units.index)[its & (verdict.opens | verdict.waits | verdict.stays)]
     flagged = flagged.join(explained.reasons).reset_index(names="enrolment_key")
-    closing = _why_closing(tonight, ruling.enrolment_keys[verdict.closes])
-    return publishing.FlagChanges(flagged, closing, verdict.arrivals, explained.drift)
+    closing = _why_closing(ready.running.tonight, ruling.units.index[its & verdict.closes])
+    return publishing.FlagChanges(flagged, closing, explained.drift)
 
 
 def is_replay(db: Database, as_of: date) -> bool:
@@ -71,33 +101,57 @@ def is_replay(db: Database, as_of: date) -> bool:
     return dates.is_replay(as_of, latest.as_of if latest else None)
 
 
-def publish(
-    running: RunningNight, swept: Sweep, scores: "pd.Series[float]", decision: Decision
-) -> tuple[Publication, bool]:
-    """The slow work comes first. Then one transaction checks that nothing has changed under it, and publishes.
+def _write_flags(
+    db: Database, as_of: date, due: Sequence[tuple[Ready, _Explained]]
+) -> dict[QuestionName, Published | Refused]:
+    """A question that breaks its limit is refused, and the rest are ruled on again without it."""
+    if not due:
+        return {}
+    ruling = queueing.rule(db, as_of, [ready.proposal for ready, _ in due])
+    for ready, _ in due:
+        if problem := ruling.breaks(ready.proposal):
+            refusal = Refused(f"Tonight {problem}. No flags were written. {gate.HOW_TO_DECIDE}")
+            return _write_flags(db, as_of, [each for each in due if each[0] is not ready]) | {ready.question: refusal}
+    arrivals.add(db, as_of, ruling.verdict.arrivals)
+    publishing.close_those_of_other_questions(db)
+    return {
+        ready.question: Published(
+            publishing.publish(db, ready.swept.about, ready.decision, _changes(ready, ruling, explained)), is_new=True
+        )
+        for ready, explained in due
+    }
 
-    Returns the publication, and whether it is new.
-    """
-    db, as_of, threshold = running.db, running.night.as_of, decision.chosen_threshold
-    ids = swept.about.sweep_id, decision.decision_id
+
+def _check_nothing_has_changed(db: Database, ready: Ready) -> None:
+    if gate.require(decisions.latest(db, ready.question)).decision_id != ready.decision.decision_id:
+        raise ThresholdError("Another decision was approved while this night ran. Run it again.")
+    if loads.latest_id(db) != ready.running.night.load_id:
+        raise Superseded
+
+
+def publish(db: Database, as_of: date, nights: Sequence[Ready]) -> dict[QuestionName, Published | Refused]:
+    """The slow work comes first. Then one transaction checks that nothing has changed under it, and publishes."""
     replay = is_replay(db, as_of)
-    earlier = publishing.already_published(db, *ids, replay=replay)
-    explained = None if replay or earlier else _explain(running, swept, scores, threshold)
+    before = {ready.question: ready.published_before(replay=replay) for ready in nights}
+    explained = {ready.question: _explain(ready) for ready in nights if not replay and not before[ready.question]}
+    found: dict[QuestionName, Published | Refused] = {}
     with db.exclusive():
-        if gate.require(decisions.latest(db)).decision_id != decision.decision_id:
-            raise ThresholdError("Another decision was approved while this night ran. Run it again.")
-        if loads.latest_id(db) != running.night.load_id:
-            raise Superseded
-        replay = is_replay(db, as_of)
-        earlier = earlier or publishing.already_published(db, *ids, replay=replay)
-        if earlier:
-            return replace(earlier, replay=replay), False
-        changes = None
-        if explained and not replay:
-            ruling = queueing.rule(db, swept.about, scores, QueueRules.of(decision))
-            changes = _changes(running.tonight, ruling, explained)
-        if problem := gate.too_many_flags(decision.max_flagged, changes.opened if changes else 0):
-            raise Refused(f"Tonight {problem}. No flags were written. {gate.HOW_TO_DECIDE}")
-        published = publishing.publish(db, swept.about, decision, changes)
-    publishing.tidy(db)
-    return published, True
+        replay, due = is_replay(db, as_of), []
+        for ready in nights:
+            try:
+                _check_nothing_has_changed(db, ready)
+            except Refused as refusal:
+                found[ready.question] = refusal
+                continue
+            if earlier := before[ready.question] or ready.published_before(replay=replay):
+                found[ready.question] = Published(replace(earlier, replay=replay), is_new=False)
+            elif replay or ready.question not in explained:
+                found[ready.question] = Published(
+                    publishing.publish(db, ready.swept.about, ready.decision), is_new=True
+                )
+            else:
+                due.append((ready, explained[ready.question]))
+        found |= _write_flags(db, as_of, due)
+    if due:
+        publishing.tidy(db)
+    return found

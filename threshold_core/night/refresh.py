@@ -14,9 +14,9 @@ from threshold_core.domain.errors import BadInput, CheckFailed, Mismatch, Unavai
 from threshold_core.domain.form import Form
 from threshold_core.domain.load import Load
 from threshold_core.domain.source import Source
-from threshold_core.night.arrival import compare, examine, identified, nothing_loaded
+from threshold_core.night.arrival import compare, examine, identified, nothing_loaded, with_known_awards
 from threshold_core.night.running import latest_load
-from threshold_core.sources.parse.outcomes import folded
+from threshold_core.sources.parse.values import folded
 from threshold_core.sources.read.contract import Contract
 from threshold_core.sources.reading import read, stamp
 from threshold_core.store import loads, partitions, status
@@ -38,6 +38,8 @@ def _tonights_form(form: Form, dataset: Dataset, comparison: Comparison | None) 
     """The form as loaded, with what it already allowed for and no row had shown yet."""
     at_risk, unknown = folded(form.at_risk), folded(form.unknown)
     seen = {*folded(form.seen), *dataset.outcomes.declared, *(set(at_risk) & set(dataset.outcomes.rows))}
+    if not form.is_classed:
+        seen |= set(dataset.outcomes.rows)
     if not form.complete and comparison:
         seen |= set(outcomes.shown_by_stand_ins(comparison.both, form))
     as_read = {} if form.complete else {"tables": dataset.tables, "spellings": dataset.spellings, "complete": True}
@@ -50,14 +52,8 @@ def _store_for_a_night(db: Database, dataset: Dataset, stamped: str, latest: Loa
     form = _tonights_form(latest.form, dataset, compare(stored, dataset, latest, latest.form, today))
     comparison = compare(stored, dataset, latest, form, today)
     verdict = examine(db, stored, dataset, comparison)
-    differences = verdict.differences
-    if new := outcomes.new_values(dataset.outcomes, form):
-        said = f"{dataset.outcomes.header} has new values: {outcomes.listed(new, dataset.outcomes)}."
-        if outcomes.too_many_new(dataset.enrolments.join(dataset.runs["term"], on="run"), new):
-            differences = [f"{said} Name any that is not a pass with --at-risk or --unknown.", *differences]
-        dataset = changed(
-            dataset, news=[*dataset.news, f"{said} They count as unknown until `threshold load` classes them."]
-        )
+    unclassed, news = outcomes.unclassed(dataset, form)
+    dataset, differences = changed(dataset, news=dataset.news + news), unclassed + verdict.differences
     if differences:
         raise _stop(source, differences)
     form = form.model_copy(update={"dropped": changes.dropped(comparison) if comparison else {}})
@@ -74,7 +70,7 @@ def refresh(db: Database, loaded: Load, as_of: date) -> None:
         stamped = stamp(source)
         if stamped == loaded.stamp and form.complete:
             return
-        dataset = read(source, contract=Contract(form, loaded.columns))
+        dataset = with_known_awards(db, read(source, contract=Contract(form, loaded.columns)))
     except Mismatch as error:
         raise _stop(source, [error.without_data]) from None
     except (BadInput, Unavailable) as error:

@@ -1,14 +1,16 @@
 """A night under way: what its steps have read and made so far, so that none fetches it again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cache
 
 from threshold_core.checks.inspection import Inspection
-from threshold_core.domain.errors import BadInput, Superseded
+from threshold_core.domain.errors import BadInput, Superseded, ThresholdError
 from threshold_core.domain.load import Load
 from threshold_core.domain.model import Model
 from threshold_core.domain.night import Night, NightSettings
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import Sweep
 from threshold_core.questions.tonight import Tonight
 from threshold_core.store import loads, models, nights, partitions, scores, sweeps
@@ -22,31 +24,69 @@ def latest_load(db: Database) -> Load:
     return load
 
 
-def as_of_date(db: Database, as_of: date, settings: NightSettings, held: frozenset[int] = frozenset()) -> Tonight:
+def as_of_date(db: Database, question: QuestionName, as_of: date, settings: NightSettings) -> Tonight:
     """The latest load, as a night of that date sees it."""
     load = latest_load(db)
-    return Tonight(partitions.college(db, load.form), load, as_of, settings, held)
+    return Tonight(partitions.college(db, load.form), load, as_of, settings, question)
 
 
 def inspection(db: Database, tonight: Tonight) -> Inspection:
-    enrolments, era = tonight.college.enrolments, tonight.load.era
+    enrolments, era = tonight.units, tonight.load.era
     running = enrolments["ends_on"].to_numpy() >= tonight.today  # in one table, a result is no sign of a bad export
     finished = running & tonight.question.has_finished(enrolments, tonight.today)
-    earlier_rosters = scores.earlier_rosters(db, tonight.as_of, era, enrolments["enrolment_key"][finished].tolist())
+    finished_keys = enrolments["enrolment_key"][finished].tolist()
+    earlier_rosters = scores.earlier_rosters(db, tonight.asks, tonight.as_of, era, finished_keys)
     last_columns = loads.columns_last_used(db, era)
     return Inspection(tonight, last_columns, earlier_rosters, lambda sweep_id: sweeps.get(db, sweep_id).holdout)
 
 
+def made_by(step: str, result: int | None) -> int:
+    """Marking an Airflow task as done skips its work, and the next step must not go on without it."""
+    if result is None:
+        raise ThresholdError(f"The step {step} has not run for this night. Run the night again.")
+    return result
+
+
 class RunningNight:
-    def __init__(self, db: Database, night: Night) -> None:
-        self.db, self.night = db, night
-        with db.snapshot():
-            self.tonight = as_of_date(db, night.as_of, night.settings, frozenset(run.run_key for run in night.held))
-        if self.tonight.load.load_id != night.load_id:
+    """Of one question."""
+
+    def __init__(self, db: Database, night: Night, tonight: Tonight) -> None:
+        if tonight.load.load_id != night.load_id:
             raise Superseded
+        self.db, self.night = db, night
+        self.tonight = replace(tonight, asks=night.question, held=frozenset(run.run_key for run in night.held))
         self.model: Callable[[int], Model] = cache(lambda model_id: models.get(db, model_id))
         self.sweep: Callable[[int], Sweep] = cache(lambda sweep_id: sweeps.get(db, sweep_id))
 
+    @property
+    def is_one_of_several(self) -> bool:
+        return len(self.tonight.load.source.question) > 1
+
+    def chosen_sweep(self) -> Sweep:
+        return self.sweep(made_by("sweep_thresholds", self.night.sweep_id))
+
     @staticmethod
-    def resumed(db: Database, night_id: int) -> "RunningNight":
-        return RunningNight(db, nights.get(db, night_id))
+    def together(db: Database, of_one_date: Sequence[Night]) -> list["RunningNight"]:
+        """They read the stored data once between them."""
+        first = of_one_date[0]
+        with db.snapshot():
+            tonight = as_of_date(db, first.question, first.as_of, first.settings)
+        return [RunningNight(db, night, tonight) for night in of_one_date]
+
+    @staticmethod
+    def resumed(db: Database, night_ids: Sequence[int]) -> list["RunningNight"]:
+        return RunningNight.together(db, [nights.get(db, night_id) for night_id in night_ids])
+
+
+def as_one_error(
+    every: Sequence[RunningNight], problems: Mapping[QuestionName, ThresholdError], *afterword: str
+) -> ThresholdError:
+    """Of the kind with the highest exit code. Where several questions are asked, it says which has each problem."""
+    worst = max(problems.values(), key=lambda error: error.exit_code)
+    if not every[0].is_one_of_several:
+        return worst
+
+    def joined(say: Callable[[ThresholdError], str]) -> str:
+        return "\n".join([*(f"For the question {name}: {say(error)}" for name, error in problems.items()), *afterword])
+
+    return type(worst)(joined(str), without_data=joined(lambda error: error.without_data))

@@ -9,7 +9,7 @@ from threshold_core.domain.college import by_partition
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.sweep import SweepSummary
 from threshold_core.features import examples
-from threshold_core.features.building import from_columns
+from threshold_core.features.own_columns import from_columns
 from threshold_core.night.running import RunningNight
 from threshold_core.progress import in_parallel
 from threshold_core.scorers.scorer import scorer_of

@@ -15,11 +15,11 @@ RISE_WHILE_OTHERS_WAIT = 10  # or else the same few high scores would take most 
 
 @dataclass(frozen=True)
 class Scored:
-    """One entry for each enrolment, as in every array here."""
+    """One entry for each unit of each question, as in every array here."""
 
     score: Floats  # NaN where it is not scored tonight
-    learner: Ints  # numbered from 0, and below the number of enrolments
-    held: Bools  # nothing happens to an enrolment whose course is held
+    learner: Ints  # numbered from 0, and below the number of units
+    held: Bools  # nothing happens to a unit whose course is held
     opted_out: Bools  # the learner cannot be contacted, and so gets a place only after everybody else
 
 
@@ -36,7 +36,7 @@ class EarlierFlags:
     is_open: Bools  # it has a flag that is open or snoozed
     waiting_since: Floats  # NaN unless it has a flag that waits for a place
     snoozed_until: Floats  # the latest date, even of a flag that has closed since. NaN if there is none
-    reviewed_score: Floats  # the highest score of a reviewed flag
+    reviewed_score: Floats  # the highest score of a reviewed flag, unless rules gave it
     # These are by the learner's number.
     case_reviewed_on: Floats  # the night's date at the latest review of a flag or referral of theirs. NaN if none
     case_snoozed_until: Floats  # of a concern that is snoozed now, but at most REST_DAYS after it was
@@ -83,7 +83,9 @@ def _is_resting(learner: Ints, earlier: EarlierFlags, clocks: Clocks) -> Bools:
     return is_too_soon | (earlier.case_snoozed_until[learner] > clocks.calendar)
 
 
-def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Clocks, pace: Pace | None) -> Verdict:
+def decide(
+    scored: Scored, threshold: float | Floats, earlier: EarlierFlags, clocks: Clocks, pace: Pace | None
+) -> Verdict:
     flagged = reaches(scored.score, threshold) & ~scored.held
     was_waiting = earlier.is_waiting
     rise = RISE_WHILE_OTHERS_WAIT if pace and (was_waiting & flagged).any() else RISE_IN_ODDS
@@ -115,10 +117,10 @@ def decide(scored: Scored, threshold: float, earlier: EarlierFlags, clocks: Cloc
     )
 
 
-def review_at_once(earlier: EarlierFlags, verdict: Verdict, scored: Scored, night: int) -> None:
+def review_at_once(earlier: EarlierFlags, verdict: Verdict, scored: Scored, night: int, *, by_rules: bool) -> None:
     """Brings the flags to how they would stand if each that opened tonight were reviewed before the next night."""
     opens = np.flatnonzero(verdict.opens)
-    earlier.reviewed_score[opens] = scored.score[opens]
+    earlier.reviewed_score[opens] = np.nan if by_rules else scored.score[opens]
     earlier.case_reviewed_on[scored.learner[opens]] = night
     earlier.waiting_since[verdict.opens | verdict.closes] = np.nan
     earlier.waiting_since[verdict.waits & ~earlier.is_waiting] = night

@@ -1,5 +1,7 @@
 """No decision, no flags: whether a decision is in force, and whether a night keeps to its limits."""
 
+from collections.abc import Iterable
+
 from threshold_core.domain.dates import calendar_date
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.display import count, percent
@@ -16,7 +18,7 @@ def lapse(latest: Decision | None) -> str | None:
     reasons = {
         "revoked": f"was revoked by {latest.revoked_by}",
         "expired": f"expired after {latest.review_by}",
-        "outdated": "was made for another meaning of the outcome",
+        "outdated": "was made for another meaning of the outcome, or another scorer",
     }
     return None if latest.in_force else f"Decision {latest.decision_id} {reasons[latest.state]}"
 
@@ -37,6 +39,11 @@ def too_many_flags(max_flagged: int | None, new_flags: int) -> str | None:
     if max_flagged is None or new_flags <= max_flagged:
         return None
     return f"has {count(new_flags, 'new flag')}, over the record's max_flagged of {max_flagged:,}"
+
+
+def smallest_pace(paces: Iterable[int | None]) -> int | None:
+    """There is one pace across questions."""
+    return min(filter(None, paces), default=None)
 
 
 def is_due_for_review(decision: Decision) -> bool:

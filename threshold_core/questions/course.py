@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Bools, Floats
+from threshold_core.domain.college import College
 from threshold_core.domain.dataset import says_left
 from threshold_core.questions.question import Dates
 
@@ -34,7 +35,16 @@ def has_withdrawn(enrolments: pd.DataFrame, date: Dates) -> Bools:
 def has_result(enrolments: pd.DataFrame, date: Dates) -> Bools:
     """In a running course, an outcome counts from the date of the load that first brought it."""
     posted = _undated(enrolments) | (enrolments["posted_on"].to_numpy() <= date)
-    return np.asarray(~np.isnan(enrolments["at_risk"].to_numpy()) & posted)
+    return np.asarray(enrolments["is_result"].to_numpy() & posted)
+
+
+def has_joined(enrolments: pd.DataFrame, date: Dates) -> Bools:
+    begun = enrolments["starts_on"].to_numpy() <= date
+    return np.asarray(begun & ~(enrolments["enrolled_on"].to_numpy() >= date))
+
+
+def first_that_holds(reasons: dict[str, Bools], units: pd.DataFrame) -> "pd.Series[str]":
+    return pd.Series(np.select(list(reasons.values()), list(reasons), ""), units.index, dtype="str")
 
 
 def dropped_before_the_start(enrolments: pd.DataFrame) -> Bools:
@@ -68,31 +78,45 @@ def runs_with_results(enrolments: pd.DataFrame) -> "pd.Index[int]":
 class CourseQuestion:
     first_day: int  # of a course run, on which it is scored
 
+    def units(self, college: College, date: int) -> pd.DataFrame:
+        return college.enrolments.assign(closes_on=college.enrolments["ends_on"])
+
+    def is_held(self, units: pd.DataFrame, held_enrolments: pd.DataFrame) -> Bools:
+        return units.index.isin(held_enrolments.index)
+
     def is_under_way(self, runs: pd.DataFrame, date: Dates) -> Bools:
         return np.asarray((runs["starts_on"].to_numpy() + self.first_day <= date) & ~has_ended(runs, date))
 
     def is_present(self, enrolments: pd.DataFrame, date: Dates) -> Bools:
-        begun = enrolments["starts_on"].to_numpy() <= date
-        joined = ~(enrolments["enrolled_on"].to_numpy() >= date)
-        return np.asarray(begun & joined & ~has_withdrawn(enrolments, date) & ~has_ended(enrolments, date))
+        return has_joined(enrolments, date) & ~has_withdrawn(enrolments, date) & ~has_ended(enrolments, date)
 
-    def has_finished(self, enrolments: pd.DataFrame, date: int) -> Bools:
-        return has_withdrawn(enrolments, date) | has_result(enrolments, date)
+    def has_finished(self, units: pd.DataFrame, date: int) -> Bools:
+        return has_withdrawn(units, date) | has_result(units, date)
 
-    def is_scored(self, enrolments: pd.DataFrame, date: Dates) -> Bools:
-        attending = self.is_under_way(enrolments, date) & self.is_present(enrolments, date)
-        return (attending | _undated(enrolments)) & ~has_result(enrolments, date)
+    def is_scored(self, units: pd.DataFrame, date: Dates) -> Bools:
+        attending = self.is_under_way(units, date) & self.is_present(units, date)
+        return (attending | _undated(units)) & ~has_result(units, date)
 
-    def why_not_scored(self, enrolments: pd.DataFrame, date: int) -> "pd.Series[str]":
+    def why_not_scored(self, units: pd.DataFrame, date: int) -> "pd.Series[str]":
         reasons = {
-            "the learner withdrew": has_withdrawn(enrolments, date),
-            "the course run ended": has_ended(enrolments, date),
-            "the outcome is known": has_result(enrolments, date),
-            "the enrolment is no longer scored": ~self.is_scored(enrolments, date),
+            "the learner withdrew": has_withdrawn(units, date),
+            "the course run ended": has_ended(units, date),
+            "the outcome is known": has_result(units, date),
+            "the enrolment is no longer scored": ~self.is_scored(units, date),
         }
-        return pd.Series(np.select(list(reasons.values()), list(reasons), ""), enrolments.index, dtype="str")
+        return first_that_holds(reasons, units)
 
-    def labels(self, enrolments: pd.DataFrame, date: int) -> Floats:
-        over = _undated(enrolments) | has_ended(enrolments, date)
-        known = over & enrolments["run_key"].isin(runs_with_results(enrolments)).to_numpy()
-        return np.where(known & ~dropped_before_the_start(enrolments), enrolments["at_risk"], np.nan)
+    def labels(self, units: pd.DataFrame, date: int) -> Floats:
+        over = _undated(units) | has_ended(units, date)
+        known = over & units["run_key"].isin(runs_with_results(units[over])).to_numpy()
+        return np.where(known & ~dropped_before_the_start(units), units["at_risk"], np.nan)
+
+
+class GivenScoreQuestion(CourseQuestion):
+    """Of the rows of one table that the college's own model has scored."""
+
+    def is_scored(self, units: pd.DataFrame, date: Dates) -> Bools:
+        return super().is_scored(units, date) & units["given_score"].notna().to_numpy()
+
+    def labels(self, units: pd.DataFrame, date: int) -> Floats:
+        return np.where(units["given_score"].notna(), super().labels(units, date), np.nan)

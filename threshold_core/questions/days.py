@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.domain.dates import WEEK
 from threshold_core.domain.identity import hash_ids
 from threshold_core.questions.tonight import Tonight
 
@@ -18,7 +19,7 @@ PATH_DAYS = 20
 def training_dates(intake: pd.DataFrame, first_day: int) -> Ints:
     """Dates across an intake's runs, closer together early on. Each intake has its own, so that more days are seen."""
     offset = hash_ids([f"{intake['term'].iloc[0]}\n{intake['starts_on'].min():.0f}"])[0]
-    last = int(intake["ends_on"].max())
+    last = int(intake["closes_on"].max())
     first = min(int(intake["starts_on"].min()) + first_day, last)
     spread = ((np.arange(TRAINING_DAYS) + offset) / TRAINING_DAYS) ** 2
     return np.unique(first + np.floor(spread * (last - first + 1)).astype(int))
@@ -26,9 +27,13 @@ def training_dates(intake: pd.DataFrame, first_day: int) -> Ints:
 
 def path_dates(intake: pd.DataFrame, first_day: int) -> Ints:
     """The dates on which the holdout is scored for the term's forecast. Scores move fastest early on."""
-    first, last = int(intake["starts_on"].min()) + first_day, int(intake["ends_on"].max())
+    first, last = int(intake["starts_on"].min()) + first_day, int(intake["closes_on"].max())
     spread = np.linspace(0, 1, PATH_DAYS) ** 1.5
     return np.unique(first + np.rint(spread * (last - first)).astype(int))
+
+
+def every_night(intake: pd.DataFrame, first_day: int) -> Ints:
+    return np.arange(int(intake["starts_on"].min()) + first_day, int(intake["closes_on"].max()) + 1)
 
 
 def in_proportion(values: Floats) -> list[int]:
@@ -38,13 +43,24 @@ def in_proportion(values: Floats) -> list[int]:
 
 
 def sweep_days(tonight: Tonight) -> list[int]:
-    """The course days of tonight's population, each repeated in proportion to the enrolments that stand on it."""
+    """The course days of tonight's population, each repeated in proportion to the units that stand on it.
+
+    One in the break after its term counts as on the last day. A later day would be early in one past term's break and
+    late in another's, where those who are left are all but known to be at risk.
+    """
     if not tonight.college.dated:
         return []
-    days = tonight.today - tonight.college.enrolments["starts_on"].to_numpy()[tonight.in_population]
+    scored = tonight.units[tonight.in_population]
+    days = (scored["ends_on"].clip(upper=tonight.today) - scored["starts_on"]).to_numpy()
     if not len(days):
         return [max(day, tonight.settings.first_day) for day in STANDARD_DAYS]
     return in_proportion(days)
+
+
+def on_few_dates(units: pd.DataFrame, dates: Ints) -> Ints:
+    """Each date costs a look at a whole intake, so those with starts of their own go by the week."""
+    in_whole_weeks = np.minimum(dates + -dates % WEEK, np.maximum(units["ends_on"], dates))
+    return np.where(units["starts_on"] == units["run_starts_on"], dates, in_whole_weeks).astype(int)
 
 
 def one_date_each(enrolments: pd.DataFrame, days: Sequence[int]) -> Ints:

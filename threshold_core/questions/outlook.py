@@ -21,7 +21,7 @@ def _of_a_whole_term(of: Literal["next term", "last term"], enrolments: pd.DataF
     delays = enrolments["starts_on"] - enrolments["starts_on"].min()
     within_a_year = delays < LONGEST
     enrolments, delays = enrolments[within_a_year], delays[within_a_year]
-    nights = (enrolments["ends_on"] - enrolments["starts_on"] - first_day + 1).clip(upper=LONGEST)
+    nights = (enrolments["closes_on"] - enrolments["starts_on"] - first_day + 1).clip(upper=LONGEST)
     return Outlook(
         of=of,
         learners=enrolments["learner_key"].nunique(),
@@ -47,17 +47,17 @@ def outlook(tonight: Tonight) -> Outlook | None:
     """Nothing for one undated table."""
     if not tonight.college.dated:
         return None
-    everyone = tonight.college.enrolments
+    everyone = tonight.units
     coming = _scored_from_the_start(
         tonight, everyone[everyone["starts_on"] + tonight.settings.first_day > tonight.today]
     )
     scored = everyone[tonight.in_population]
     if scored.empty:
         return _between_terms(tonight, coming)
-    nights_left = (scored["ends_on"] - tonight.today + 1).clip(upper=LONGEST)
+    nights_left = (scored["closes_on"] - tonight.today + 1).clip(upper=LONGEST)
     later = coming["learner_key"][coming["term"].isin(scored["term"].unique())]
     return Outlook(
-        of="tonight",
+        of="tonight" if tonight.asks == "course" else "term and break",
         learners=scored["learner_key"].nunique(),
         starting_later=len(np.setdiff1d(later, scored["learner_key"])),
         days=sweep_days(tonight),

@@ -1,6 +1,6 @@
-"""The college as one night sees it."""
+"""The college as one night sees it, for one question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
@@ -10,20 +10,24 @@ import pandas as pd
 from threshold_core.domain.arrays import Bools, Floats
 from threshold_core.domain.college import College
 from threshold_core.domain.dates import day_number
+from threshold_core.domain.identity import in_holdout
 from threshold_core.domain.load import Load
 from threshold_core.domain.night import NightSettings
-from threshold_core.questions.course import CourseQuestion
+from threshold_core.domain.question import QuestionName, ScorerKind
+from threshold_core.questions.course import CourseQuestion, GivenScoreQuestion
 from threshold_core.questions.question import Question
+from threshold_core.questions.returning import ReturnQuestion
 
 
 @dataclass(frozen=True)
 class Tonight:
-    """Its arrays go row for row with `college.enrolments`."""
+    """Its arrays go row for row with `units`."""
 
     college: College
     load: Load
     as_of: date
     settings: NightSettings
+    asks: QuestionName = "course"
     held: frozenset[int] = frozenset()  # the keys of course runs that tonight leaves as they are
 
     @property
@@ -31,28 +35,52 @@ class Tonight:
         return day_number(self.as_of)
 
     @property
+    def scorer(self) -> ScorerKind:
+        return "given" if self.load.source.score else "rules" if self.settings.rules else "model"
+
+    @property
     def question(self) -> Question:
-        return CourseQuestion(self.settings.first_day)
+        if self.asks == "return":
+            return ReturnQuestion(self.settings.first_day, self.settings.return_days)
+        return (GivenScoreQuestion if self.scorer == "given" else CourseQuestion)(self.settings.first_day)
+
+    @cached_property
+    def units(self) -> pd.DataFrame:
+        return self.question.units(self.college, self.today)
 
     @cached_property
     def labels(self) -> Floats:
-        return self.question.labels(self.college.enrolments, self.today)
+        return self.question.labels(self.units, self.today)
 
     @cached_property
     def in_population(self) -> Bools:
         """Who would be scored if no course were held."""
-        return self.question.is_scored(self.college.enrolments, self.today)
+        return self.question.is_scored(self.units, self.today)
 
     @cached_property
-    def is_held(self) -> Bools:
-        return self.college.enrolments["run_key"].isin(self.held).to_numpy()
+    def attending(self) -> pd.DataFrame:
+        """The enrolments of which activity, work and attendance are expected, whatever the question."""
+        enrolments = self.college.enrolments
+        return enrolments[CourseQuestion(self.settings.first_day).is_scored(enrolments, self.today)]
+
+    @cached_property
+    def held_enrolments(self) -> pd.DataFrame:
+        return self.college.enrolments[self.college.enrolments["run_key"].isin(self.held)]
 
     @cached_property
     def past(self) -> pd.DataFrame:
-        """The enrolments that give labels."""
-        return self.college.enrolments[~np.isnan(self.labels)]
+        """The units that give labels."""
+        return self.units[~np.isnan(self.labels)]
+
+    @cached_property
+    def holdout(self) -> pd.DataFrame:
+        """Given scores owe nothing to the past that is stored here, so all of it tests them."""
+        return self.past if self.scorer == "given" else self.past[in_holdout(self.past)]
 
     @cached_property
     def current(self) -> pd.DataFrame:
-        """The enrolments to score."""
-        return self.college.enrolments[self.in_population & ~self.is_held]
+        """The units to score."""
+        return self.units[self.in_population & ~self.question.is_held(self.units, self.held_enrolments)]
+
+    def holding(self, run_keys: frozenset[int]) -> "Tonight":
+        return self if run_keys == self.held else replace(self, held=run_keys)

@@ -16,7 +16,7 @@ with listed as (
 )
 select learner_key, flag_id, learner_id, course, term, score, threshold, as_of, status, decision_id,
     must_not_be_used_for, reasons, name, email, phone, confirmed_by, confirmed_at, last_contacted_at,
-    courses, e.note, e.attempts
+    courses, e.note, e.attempts, question
 from listed join each_learner e using (review_id)
 """
 

@@ -4,29 +4,39 @@ from zoneinfo import ZoneInfo
 
 from threshold_core.domain.decision import Decision, Record
 from threshold_core.domain.load import ATTRIBUTE
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepRow, SweepSummary
 from threshold_core.store.database import Database, as_json
 
 
-def latest(db: Database) -> Decision | None:
-    """Whatever its state."""
-    return db.first(
+def latest_of_each(db: Database) -> list[Decision]:
+    """Whatever its state, and whether or not its question is still asked."""
+    return db.all(
         Decision,
         """select d.*, (select state from decision_states s where s.decision_id = d.decision_id), w.days,
             n.as_of as evidence_as_of, r.revoked_by, r.revoked_at, r.why as why_revoked
         from decisions d join sweeps w using (sweep_id) join nights n using (night_id)
-        left join revocations r using (decision_id) order by decision_id desc limit 1""",
+        left join revocations r using (decision_id)
+        where decision_id in (select max(decision_id) from decisions group by question) order by d.question""",
     )
+
+
+def latest(db: Database, question: QuestionName) -> Decision | None:
+    return next((decision for decision in latest_of_each(db) if decision.question == question), None)
+
+
+def in_force(db: Database) -> list[Decision]:
+    return [decision for decision in latest_of_each(db) if decision.in_force]
 
 
 def insert(db: Database, record: Record, by: str, time_zone: ZoneInfo, shown: SweepSummary, figures: SweepRow) -> None:
     db.run(
         """insert into decisions (chosen_threshold, why, must_not_be_used_for, human_in_the_loop, review_by, time_zone,
-            min_recall, max_flagged, per_week, approved_by, model_id, sweep_id, figures)
+            min_recall, max_flagged, per_week, approved_by, model_id, sweep_id, figures, question)
         values (%(chosen_threshold)s, %(why)s, %(must_not_be_used_for)s, %(human_in_the_loop)s, %(review_by)s,
             %(time_zone)s, %(min_recall)s, %(max_flagged)s, %(per_week)s, %(by)s, %(model_id)s, %(sweep_id)s,
-            %(figures)s)""",
-        **record.model_dump(),
+            %(figures)s, %(question)s)""",
+        **record.model_dump() | {"question": shown.question},
         by=by,
         time_zone=str(time_zone),
         model_id=shown.model_id,

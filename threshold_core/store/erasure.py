@@ -21,6 +21,8 @@ delete from requests where %(learner)s = any(learner_keys);
 delete from flags where learner_key = %(learner)s;
 delete from scores where sweep_id in (select sweep_id from sweeps) and enrolment_key = any(%(enrolments)s);
 delete from tonights_examples;
+delete from awards where learner_key = %(learner)s;
+delete from learner_terms where learner_key = %(learner)s;
 delete from enrolments where learner_key = %(learner)s;
 delete from learners where learner_key = %(learner)s;
 """

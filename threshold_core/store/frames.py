@@ -47,6 +47,10 @@ def pack(frame: pd.DataFrame, schema: pa.Schema | None = None) -> bytes:
     return buffer.getvalue()
 
 
+def rows_in(value: bytes) -> int:
+    return int(pyarrow.parquet.read_metadata(pa.py_buffer(value)).num_rows)
+
+
 def unpack(value: memoryview | bytes, schema: pa.Schema | None = None) -> pd.DataFrame:
     """A column of the schema that was declared after the value was stored is blank."""
     rows = pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read(use_threads=False)

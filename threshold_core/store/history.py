@@ -1,5 +1,7 @@
 """Adds a load's events to the stored ones, in an order that does not depend on the load's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -34,10 +36,21 @@ def _assessments(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 
 def _submissions(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """For each learner and assessment, the load replaces what is stored from its own earliest date on."""
-    since = stored.join(new.groupby(WORK)["submitted_on"].min().rename("since"), on=WORK)["since"]
-    earlier = stored[~(stored["submitted_on"] >= since)]
-    return pd.concat([earlier, new]).sort_values([*WORK, "submitted_on", "graded_on", "score"])
+    """For each learner and assessment, the load replaces what is stored from its own earliest date on.
+
+    A row with no date counts as the latest, so it gives way to any other, and takes no submission's place.
+    """
+    earliest = new["submitted_on"].fillna(np.inf).groupby([new[key] for key in WORK]).min()
+    since = stored.join(earliest.rename("since"), on=WORK)["since"]
+    earlier = stored[~(stored["submitted_on"].fillna(np.inf) >= since)]
+    return pd.concat([earlier, new]).sort_values([*WORK, "submitted_on", "graded_on", "score", "due_on", "excused"])
+
+
+def _attendance(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """A learner's day in the load replaces the stored one, so that an absence can be excused afterwards."""
+    day = ["enrolment_key", "date"]
+    kept = stored.merge(new[day].drop_duplicates(), how="left_anti")
+    return pd.concat([kept, new]).sort_values([*day, "status"])
 
 
 def without_assessments(
@@ -45,16 +58,18 @@ def without_assessments(
 ) -> Events:
     """Only in some course runs: another, from another load, may use the same ids."""
     assessments, submissions = stored.assessments, stored.submissions
-    return Events(
-        stored.activity,
-        assessments[~(assessments["assessment_id"].isin(ids) & assessments["run_key"].isin(runs))],
-        submissions[~(submissions["assessment_id"].isin(ids) & submissions["enrolment_key"].isin(enrolment_keys))],
+    return replace(
+        stored,
+        assessments=assessments[~(assessments["assessment_id"].isin(ids) & assessments["run_key"].isin(runs))],
+        submissions=submissions[
+            ~(submissions["assessment_id"].isin(ids) & submissions["enrolment_key"].isin(enrolment_keys))
+        ],
     )
 
 
-def work(stored: Events, new: Events) -> dict[str, pd.DataFrame]:
-    """The assessments and the submissions."""
+def all_but_activity(stored: Events, new: Events) -> dict[str, pd.DataFrame]:
     return {
         "assessments": _assessments(stored.assessments, new.assessments),
         "submissions": _submissions(stored.submissions, new.submissions),
+        "attendance": _attendance(stored.attendance, new.attendance),
     }

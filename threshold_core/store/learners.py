@@ -67,7 +67,7 @@ def scores(db: Database, enrolment_key: int) -> list[Score]:
     """Also those of sweeps and replays, which are not `published`. Of one date's, the last stands."""
     return db.all(
         Score,
-        """select n.as_of, w.model_id, score,
+        """select n.as_of, n.question, w.model_id, score,
             exists (select from publications p where p.sweep_id = w.sweep_id and not replay) as published
         from sweeps w join nights n using (night_id),
             lateral (select score from scores where sweep_id = w.sweep_id and enrolment_key = %(it)s limit 1) theirs

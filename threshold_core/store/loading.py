@@ -2,16 +2,16 @@
 
 import pandas as pd
 
-from threshold_core.domain.college import College
+from threshold_core.domain.college import College, with_runs
 from threshold_core.domain.dataset import Corrections, Dataset, says_left
 from threshold_core.domain.dates import day_number
 from threshold_core.domain.form import Form
 from threshold_core.domain.inputs import CONTACT
-from threshold_core.store import loads
+from threshold_core.store import awards, loads
 from threshold_core.store.database import Database, as_json
 from threshold_core.store.frames import copy_in, copy_out
 from threshold_core.store.partitioning import Rewrite
-from threshold_core.store.people import store_people
+from threshold_core.store.people import store_other_learners, store_people
 
 # A run that had the name before, and has lost its history since, gives it up.
 _RENAME = """
@@ -54,7 +54,7 @@ def _store_runs(db: Database, runs: pd.DataFrame, renamed: dict[int, int]) -> pd
 
 def _people(dataset: Dataset, enrolments: pd.DataFrame, runs: pd.DataFrame, load: loads.NewLoad) -> pd.DataFrame:
     """With their labels, and their course runs' keys."""
-    people = enrolments.join(runs.reset_index().set_index("run")[["run_key", "starts_on", "ends_on"]], on="run")
+    people = with_runs(enrolments, runs.reset_index().set_index("run")[["run_key", "starts_on", "ends_on"]], on="run")
     labels = load.form.label(people["outcome"])
     is_early = people["outcome"].notna() & (people["ends_on"] >= day_number(load.loaded_on))
     return people.assign(
@@ -66,10 +66,11 @@ def _people(dataset: Dataset, enrolments: pd.DataFrame, runs: pd.DataFrame, load
 
 def _relabel(db: Database, form: Form) -> None:
     """For the course runs that the load did not name."""
+    outcomes = db.value("select array(select distinct outcome from enrolments where outcome is not null)")
     db.run(
         """update enrolments set at_risk = (%(labels)s::jsonb -> outcome)::float8 = 1
         where at_risk is distinct from ((%(labels)s::jsonb -> outcome)::float8 = 1)""",
-        labels=as_json(form.labels),
+        labels=as_json(form.labels_of(outcomes)),
     )
 
 
@@ -85,9 +86,11 @@ def store_dataset(
     runs = _store_runs(db, dataset.runs[dataset.runs.index.isin(enrolments["run"])], corrections.renamed_runs)
     people = _people(dataset, enrolments, runs, load)
     keys = store_people(db, people, dataset.id_scope, corrections.known_before)
+    store_other_learners(db, dataset.other_learners)
     roster = people.drop(columns=[*CONTACT, "posted_on", "learner_id"], errors="ignore").join(keys)
     stays = stored if stored and stored.dated and dataset.dated and not load.replace else None
     Rewrite(db, stays, dataset, runs, roster, corrections).write(load.form)
+    awards.save(db, dataset.awards, afresh=stays is None)
     loads.record(db, dataset, load)
-    if earlier and earlier.form.labels != load.form.labels:
+    if earlier and earlier.form.labelling != load.form.labelling:
         _relabel(db, load.form)

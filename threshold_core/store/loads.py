@@ -9,6 +9,7 @@ from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.load import Column, Load
 from threshold_core.domain.source import Source
 from threshold_core.sources.parse.protected import guarded
+from threshold_core.store import awards
 from threshold_core.store.database import Database, as_json, parsed
 
 
@@ -56,15 +57,18 @@ def record(db: Database, dataset: Dataset, load: NewLoad) -> None:
     """A load that changes nothing for a night takes the place of the previous one, whose nights then stay current."""
     uses = [(column.key, column.kind, column.feeds, column.protected, column.named) for column in dataset.columns]
     stored = db.value("select array_agg(digest order by digest) from partitions")
+    form, source = load.form, load.source
+    classes = form.labelling, form.absent, form.excused, form.statuses
+    below = [] if form.at_risk_below is None else [f"below {form.at_risk_below:.12g}"]
     values = {
         "source": as_json(load.source),
         "stamp": load.stamp,
-        "digest": fingerprint(uses, load.meaning, load.form.labels, stored),
+        "digest": fingerprint(uses, load.meaning, classes, source.question, stored, awards.every(db)),
         "scope": dataset.id_scope,
         "columns": as_json(dataset.columns),
         "form": as_json(load.form),
         "meaning": load.meaning,
-        "means": [dataset.outcomes.spelt.get(value, value) for value in load.form.at_risk],
+        "means": below + [dataset.outcomes.spelt.get(value, value) for value in form.at_risk],
         "news": dataset.news,
         "replace": load.replace,
     }

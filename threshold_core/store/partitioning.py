@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Ints
-from threshold_core.domain.college import College, Partition
+from threshold_core.domain.college import College, Partition, with_runs
 from threshold_core.domain.dataset import Corrections, Dataset, as_categories
 from threshold_core.domain.events import Events, per_event
 from threshold_core.domain.form import Form
@@ -70,7 +70,7 @@ class Rewrite:
     def _everyone(self, form: Form) -> pd.DataFrame:
         """Those of the dataset have their `row` in it, and those who are kept their `partition_key` and `place`."""
         loaded = self.roster.reset_index(names="row").drop(columns=list(self._all_runs), errors="ignore")
-        sides = [loaded.join(self._all_runs, on="run_key")]
+        sides = [with_runs(loaded, self._all_runs, on="run_key")]
         if self.stored:
             sides.append(self.stored.enrolments[~self.stored.enrolments["run_key"].isin(self.runs.index)])
         everyone = pd.concat(sides, ignore_index=True)
@@ -101,7 +101,7 @@ class Rewrite:
         events = Events.join(
             [self.stored.archive.events(key).of(ever_enrolled, run_keys.to_series()) for key in sources]
         )
-        return Events(per_event(events.activity, np.maximum), events.assessments, events.submissions)
+        return replace(events, activity=per_event(events.activity, np.maximum))
 
     @cached_property
     def _activity_spans(self) -> tuple[Ints, Ints]:
@@ -132,7 +132,7 @@ class Rewrite:
         new = self._new_events(enrolments)
         if same and new.activity.empty:
             tables = partitions.packed_events(self.db, same.partition_key)
-            stored, active_on = partitions.work_in(tables), same.active_on
+            stored, active_on = partitions.all_but_activity_in(tables), same.active_on
         else:
             stored = self._stored_events(run_keys, same)
             activity = history.activity(stored.activity, new.activity, self.corrections)
@@ -141,8 +141,8 @@ class Rewrite:
         if superseded := self.corrections.superseded_assessments:
             loaded = run_keys.intersection(self.runs.index)
             stored = history.without_assessments(stored, superseded, people.ever_enrolled(self.db, loaded), loaded)
-        work = history.work(stored, new)
-        return tables | {name: pack(rows, partitions.EVENT_SCHEMAS[name]) for name, rows in work.items()}, active_on
+        rest = history.all_but_activity(stored, new)
+        return tables | {name: pack(rows, partitions.EVENT_SCHEMAS[name]) for name, rows in rest.items()}, active_on
 
     def _packed(self, enrolments: pd.DataFrame) -> partitions.Packed | Partition:
         """Or the stored partition, if the load leaves it alone."""

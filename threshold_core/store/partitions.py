@@ -7,36 +7,42 @@ from functools import lru_cache
 import pandas as pd
 
 from threshold_core.domain import schemas
-from threshold_core.domain.college import College, Partition, with_subjects
+from threshold_core.domain.college import College, Partition, with_runs, with_subjects
+from threshold_core.domain.dataset import says_left
 from threshold_core.domain.errors import Superseded
 from threshold_core.domain.events import Events
 from threshold_core.domain.form import Form
 from threshold_core.domain.identity import fingerprint
 from threshold_core.questions.course import runs_with_results
-from threshold_core.store import people
+from threshold_core.store import awards, people
 from threshold_core.store.database import Database, array, parsed
-from threshold_core.store.frames import pack, unpack
+from threshold_core.store.frames import pack, rows_in, unpack
 
-EVENT_SCHEMAS = {"activity": schemas.ACTIVITY, "assessments": schemas.ASSESSMENTS, "submissions": schemas.SUBMISSIONS}
+EVENT_SCHEMAS = {
+    "activity": schemas.ACTIVITY,
+    "assessments": schemas.ASSESSMENTS,
+    "submissions": schemas.SUBMISSIONS,
+    "attendance": schemas.ATTENDANCE,
+}
 KEPT_OPEN = 8  # partitions, whose events several steps of a night read
 
 
 def packed_events(db: Database, partition_key: int) -> dict[str, bytes]:
-    query = "select activity, assessments, submissions from partitions where partition_key = %(it)s"
+    query = f"select {', '.join(EVENT_SCHEMAS)} from partitions where partition_key = %(it)s"
     rows = db.rows(query, it=partition_key)
     if not rows:  # a stored partition never changes, but a load may remove it
         raise Superseded
     return {name: bytes(value) for name, value in rows[0].items()}
 
 
-def work_in(packed: dict[str, bytes]) -> Events:
-    """Without the activity, which is by far the largest."""
-    work = {name: unpack(packed[name], EVENT_SCHEMAS[name]) for name in ("assessments", "submissions")}
-    return Events(schemas.blank(schemas.ACTIVITY), **work)
+def all_but_activity_in(packed: dict[str, bytes]) -> Events:
+    """The activity is by far the largest."""
+    others = {name: unpack(packed[name], schema) for name, schema in EVENT_SCHEMAS.items() if name != "activity"}
+    return Events(schemas.blank(schemas.ACTIVITY), **others)
 
 
 def events_in(packed: dict[str, bytes]) -> Events:
-    return replace(work_in(packed), activity=unpack(packed["activity"], schemas.ACTIVITY))
+    return replace(all_but_activity_in(packed), activity=unpack(packed["activity"], schemas.ACTIVITY))
 
 
 def attributes_of(db: Database, partition_key: int) -> pd.DataFrame:
@@ -70,16 +76,19 @@ class _Archive:
 def college(db: Database, form: Form) -> College:
     """Labels are not stored here, so they follow the form of the latest load."""
     rows = db.rows(
-        """select partition_key, term, digest, active_on, last_export, runs, roster from partitions
+        """select partition_key, term, digest, active_on, last_export, tables, runs, roster from partitions
         order by term collate "C", part"""
     )
     each_runs = [unpack(row["runs"], schemas.RUNS) for row in rows] or [schemas.blank(schemas.RUNS)]
     runs = with_subjects(pd.concat(each_runs).drop_duplicates("run_key").set_index("run_key"))
     rosters = [unpack(row["roster"], schemas.ROSTER).assign(partition_key=row["partition_key"]) for row in rows]
     enrolments = pd.concat(rosters or [schemas.blank(schemas.ROSTER).assign(partition_key=0)])
-    enrolments = enrolments.reset_index(names="place").join(runs, on="run_key")
+    enrolments = with_runs(enrolments.reset_index(names="place"), runs, on="run_key")
     enrolments["at_risk"] = form.label(enrolments["outcome"])
-    return College([parsed(Partition, row) for row in rows], runs, enrolments, _Archive(db))
+    enrolments["is_result"] = enrolments["at_risk"].notna()
+    if not form.is_classed:
+        enrolments["is_result"] |= says_left(enrolments["outcome"]) & ~enrolments["outcome"].isin(form.unknown)
+    return College([parsed(Partition, row) for row in rows], runs, enrolments, _Archive(db), awards.every(db))
 
 
 @dataclass(frozen=True)
@@ -114,14 +123,15 @@ def save(db: Database, partition: Packed) -> int:
     """Write it unless it is there already, and return its key. `keep_in_order` then gives it its place."""
     digest = fingerprint(*(partition.tables[name] for name in sorted(partition.tables)))
     key = db.value("select partition_key from partitions where digest = %(it)s", it=digest) or db.value(
-        """insert into partitions (term, part, run_keys, digest, active_on, runs, roster, attributes, activity,
-            assessments, submissions)
-        values (%(term)s, 0, %(run_keys)s, %(digest)s, %(active_on)s, %(runs)s, %(roster)s, %(attributes)s,
-            %(activity)s, %(assessments)s, %(submissions)s) returning partition_key""",
+        """insert into partitions (term, part, run_keys, digest, active_on, tables, runs, roster, attributes, activity,
+            assessments, submissions, attendance)
+        values (%(term)s, 0, %(run_keys)s, %(digest)s, %(active_on)s, %(with_rows)s, %(runs)s, %(roster)s,
+            %(attributes)s, %(activity)s, %(assessments)s, %(submissions)s, %(attendance)s) returning partition_key""",
         term=partition.term,
         run_keys=array(partition.run_keys),
         digest=digest,
         active_on=partition.active_on,
+        with_rows=[name for name, value in partition.tables.items() if name in EVENT_SCHEMAS and rows_in(value)],
         **dict.fromkeys(EVENT_SCHEMAS) | partition.tables,
     )
     db.run(

@@ -16,6 +16,8 @@ _INCOMING = {
     "at_risk": "float8",
     "posted_on": "date",
     "starts_on": "float8",
+    "own_starts_on": "float8",
+    "own_ends_on": "float8",
     "withdrawn_on": "float8",
     "has_left": "boolean",
     "name": "text",
@@ -48,7 +50,9 @@ analyze learners (learner_id, id_scope);
 
 create temp table keyed on commit drop as
 select i.place, l.learner_key, i.run_key, i.outcome, i.at_risk = 1 as at_risk, i.posted_on, i.reviewer,
-    i.learner_hash, i.has_left, i.do_not_contact, date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on
+    i.learner_hash, i.has_left, i.do_not_contact, date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on,
+    date '1970-01-01' + i.own_starts_on::integer as own_starts_on,
+    date '1970-01-01' + i.own_ends_on::integer as own_ends_on
 from incoming i join learners l on l.learner_id = i.learner_id and l.id_scope = %(scope)s;
 analyze keyed
 """
@@ -61,21 +65,23 @@ where on_roster and run_key = any(%(runs)s)
 -- An outcome that is repeated or corrected keeps the date on which it was posted.
 update enrolments e
 set on_roster = true, outcome = k.outcome, at_risk = k.at_risk, withdrawn_on = k.withdrawn_on, has_left = k.has_left,
+    own_starts_on = k.own_starts_on, own_ends_on = k.own_ends_on,
     reviewer = case when %(reviewer)s then k.reviewer else e.reviewer end,
     posted_on = case
         when e.outcome = k.outcome or e.at_risk is not null and k.at_risk is not null
         then coalesce(e.posted_on, k.posted_on) else k.posted_on end
 from keyed k
 where k.learner_key = e.learner_key and k.run_key = e.run_key and (
-    (e.on_roster, e.outcome, e.at_risk, e.withdrawn_on, e.has_left)
-        is distinct from (true, k.outcome, k.at_risk, k.withdrawn_on, k.has_left)
+    (e.on_roster, e.outcome, e.at_risk, e.withdrawn_on, e.has_left, e.own_starts_on, e.own_ends_on)
+        is distinct from (true, k.outcome, k.at_risk, k.withdrawn_on, k.has_left, k.own_starts_on, k.own_ends_on)
     or %(reviewer)s and e.reviewer is distinct from k.reviewer
     or e.posted_on is null and k.posted_on is not null
 );
 
 -- Keys follow the order of the partitions, so that scores are appended to their index.
-insert into enrolments (learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left)
-select learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left
+insert into enrolments (learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left,
+    own_starts_on, own_ends_on)
+select learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left, own_starts_on, own_ends_on
 from keyed k
 where not exists (select from enrolments e where e.learner_key = k.learner_key and e.run_key = k.run_key)
 order by run_key, learner_hash;
@@ -115,6 +121,22 @@ update learners set name = null, email = null, phone = null
 where id_scope not in ('', %(scope)s) and coalesce(name, email, phone) is not null
 """
 
+# A learner between terms has no enrolment in an export of the current one, and may still move house or say no.
+_OTHER_LEARNERS = """
+update learners l set name = new.name, email = new.email, phone = new.phone
+from (
+    select learner_key, coalesce(o.name, was.name) as name, coalesce(o.email, was.email) as email,
+        coalesce(o.phone, was.phone) as phone
+    from other_learners o join learners was using (learner_id) where id_scope = ''
+) new
+where l.learner_key = new.learner_key and (l.name, l.email, l.phone) is distinct from (new.name, new.email, new.phone);
+
+insert into opt_outs (learner_key)
+select learner_key from other_learners join learners using (learner_id)
+where id_scope = '' and do_not_contact
+    and learner_key not in (select learner_key from standing_opt_outs where recorded_by is null)
+"""
+
 _KEYS = """
 select place, learner_key, enrolment_key, e.posted_on - date '1970-01-01' as posted_on
 from keyed join enrolments e using (learner_key, run_key)
@@ -148,6 +170,22 @@ def recently_scored(db: Database, enrolment_keys: Iterable[int]) -> "pd.Series[i
         join enrolments using (enrolment_key) join scored_runs using (run_key)
         join scores using (sweep_id, enrolment_key)"""
     return copy_out(db, query, keys=array(enrolment_keys))["enrolment_key"]
+
+
+def known_ids(db: Database, learner_ids: Iterable[str]) -> list[str]:
+    query = "select array(select learner_id from learners where id_scope = '' and learner_id = any(%(ids)s))"
+    return list(db.value(query, ids=list(learner_ids)))
+
+
+def store_other_learners(db: Database, learners: pd.DataFrame) -> None:
+    if learners.empty:
+        return
+    db.run(
+        """create temp table other_learners (learner_id text collate "C", name text, email text, phone text,
+            do_not_contact boolean, reviewer text) on commit drop"""
+    )
+    copy_in(db, "other_learners", learners)
+    db.run(f"analyze other_learners; {_OTHER_LEARNERS}")
 
 
 def store_people(db: Database, people: pd.DataFrame, id_scope: str, known_before: dict[str, int]) -> pd.DataFrame:

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 import pandas as pd
 
 from threshold_core.domain.decision import Decision
 from threshold_core.domain.night import Publication
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepSummary
 from threshold_core.policy.flagging import REST_DAYS
-from threshold_core.store import arrivals
 from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out
 
@@ -20,9 +19,12 @@ with earlier as (
     select enrolment_key, count(*) filter (where status in ('open', 'snoozed')) as is_open,
         max(waiting_since) filter (where status = 'waiting') - date '1970-01-01' as waiting_since,
         max(snoozed_until) - date '1970-01-01' as snoozed_until,
-        max(score) filter (where status not in ('waiting', 'open', 'snoozed', 'closed')) as reviewed_score
-    from flags where status in ('waiting', 'open', 'snoozed')
-        or run_key in (select run_key from course_runs where ends_on is null or ends_on >= %(as_of)s)
+        max(score) filter (
+            where status not in ('waiting', 'open', 'snoozed', 'closed')
+                and model_id not in (select model_id from models where facts ->> 'scorer' = 'rules')
+        ) as reviewed_score
+    from flags where question = %(question)s
+        and (status in ('waiting', 'open', 'snoozed') or enrolment_key in (select unnest(%(flagged)s::bigint[])))
     group by enrolment_key
 ), cases as (
     select learner_key, max(reviewed_on) - date '1970-01-01' as case_reviewed_on,
@@ -40,30 +42,41 @@ with earlier as (
         from concerns c where status = 'snoozed'
     ) concerns group by learner_key
 )
-select enrolment_key, learner_key, run_key, is_open, waiting_since, snoozed_until, reviewed_score,
+select enrolment_key, learner_key, is_open, waiting_since, snoozed_until, reviewed_score,
     case_reviewed_on, case_snoozed_until, is_referred,
-    (learner_key in (select learner_key from standing_opt_outs))::integer as opted_out
+    (learner_key in (select learner_key from standing_opt_outs))::integer as opted_out,
+    case %(question)s
+        when 'return' then learner_key in (
+            select learner_key from enrolments where on_roster and run_key = any(%(held)s::bigint[])
+        )
+        else run_key = any(%(held)s::bigint[])
+    end::integer as held
 from earlier full join unnest(%(flagged)s::bigint[]) enrolment_key using (enrolment_key)
 join enrolments using (enrolment_key) left join cases using (learner_key)
 """
 
 _WRITE = """
 update flags f set status = 'closed', closed_because = c.because
-from closing c where f.enrolment_key = c.enrolment_key and f.status in ('waiting', 'open', 'snoozed');
+from closing c where (f.enrolment_key, f.question) = (c.enrolment_key, %(question)s)
+    and f.status in ('waiting', 'open', 'snoozed');
 
 update flags f set as_of = %(as_of)s, score = x.score, threshold = %(threshold)s, days_silent = x.days_silent,
     reasons = array(select json_array_elements_text(x.reasons)),
     night_id = %(night_id)s, model_id = %(model_id)s, decision_id = %(decision_id)s,
     status = case when x.opens then 'open' else f.status end,
     opened_on = case when x.opens then %(as_of)s else f.opened_on end
-from flagged x where not x.is_new and x.enrolment_key = f.enrolment_key and f.status in ('waiting', 'open', 'snoozed');
+from flagged x where not x.is_new and (f.enrolment_key, f.question) = (x.enrolment_key, %(question)s)
+    and f.status in ('waiting', 'open', 'snoozed');
 
 insert into flags (enrolment_key, status, opened_on, waiting_since, as_of, score, threshold, reasons, days_silent,
-    night_id, model_id, decision_id)
+    night_id, model_id, decision_id, question)
 select enrolment_key, case when opens then 'open' else 'waiting' end, case when opens then %(as_of)s end,
     case when not opens then %(as_of)s end, %(as_of)s, score, %(threshold)s,
-    array(select json_array_elements_text(reasons)), days_silent, %(night_id)s, %(model_id)s, %(decision_id)s
-from flagged where is_new order by score desc, enrolment_key
+    array(select json_array_elements_text(reasons)), days_silent, %(night_id)s, %(model_id)s, %(decision_id)s,
+    %(question)s
+from flagged where is_new order by score desc, enrolment_key;
+
+drop table closing, flagged
 """
 
 _REMEMBER = """
@@ -84,7 +97,6 @@ delete from scored_runs where (run_key, sweep_id) in (
 class FlagChanges:
     flagged: pd.DataFrame  # enrolment_key, is_new, opens, waits, score, days_silent, reasons
     closing: pd.DataFrame  # enrolment_key, because
-    arrivals: int
     drift: Sequence[str]
 
     @property
@@ -96,20 +108,31 @@ class FlagChanges:
         return int(self.flagged["waits"].sum())
 
 
-def earlier_flags(db: Database, as_of: date, flagged: Iterable[int]) -> pd.DataFrame:
-    """By enrolment, the `flagged` included: `learner_key`, `run_key`, `opted_out`, and the columns of EarlierFlags."""
-    rows = copy_out(db, _EARLIER, as_of=as_of, flagged=array(flagged), rest_days=REST_DAYS)
+def earlier_flags(db: Database, question: QuestionName, flagged: Iterable[int], held: list[int]) -> pd.DataFrame:
+    """By enrolment, the `flagged` included: `learner_key`, `opted_out`, `held`, and the columns of EarlierFlags."""
+    rows = copy_out(db, _EARLIER, question=question, flagged=array(flagged), held=array(held), rest_days=REST_DAYS)
     return rows.astype(float).astype({"enrolment_key": int}).set_index("enrolment_key")
 
 
-def already_published(db: Database, sweep_id: int, decision_id: int, *, replay: bool) -> Publication | None:
+def already_published(db: Database, sweep: SweepSummary, decision: Decision, *, replay: bool) -> Publication | None:
     return db.first(
         Publication,
-        """select * from published_nights where sweep_id = %(sweep_id)s and decision_id = %(decision_id)s
-        and (%(replay)s or publication_id = (select max(publication_id) from publications where not replay))""",
-        sweep_id=sweep_id,
-        decision_id=decision_id,
+        """select * from published_nights where sweep_id = %(sweep_id)s and decision_id = %(decision_id)s and (
+            %(replay)s or publication_id = (
+                select max(publication_id) from published_nights where question = %(question)s and not replay
+            )
+        )""",
+        sweep_id=sweep.sweep_id,
+        decision_id=decision.decision_id,
+        question=sweep.question,
         replay=replay,
+    )
+
+
+def close_those_of_other_questions(db: Database) -> None:
+    db.run(
+        """update flags set status = 'closed', closed_because = 'the question is no longer asked'
+        where status in ('waiting', 'open', 'snoozed') and question not in (table asked_questions)"""
     )
 
 
@@ -124,7 +147,7 @@ def _stage(db: Database, changes: FlagChanges) -> None:
     db.run("analyze closing, flagged")
 
 
-def publish(db: Database, sweep: SweepSummary, decision: Decision, changes: FlagChanges | None) -> Publication:
+def publish(db: Database, sweep: SweepSummary, decision: Decision, changes: FlagChanges | None = None) -> Publication:
     """A replay has no changes."""
     values = vars(sweep) | {
         "decision_id": decision.decision_id,
@@ -135,7 +158,6 @@ def publish(db: Database, sweep: SweepSummary, decision: Decision, changes: Flag
         _stage(db, changes)
         # Plans made while `flags` is small would scan it once for each new flag, as it grows.
         db.run(f"set local enable_seqscan = off; {_WRITE}; reset enable_seqscan; {_REMEMBER}", **values)
-        arrivals.add(db, sweep.as_of, changes.arrivals)
     publication_id = db.value(
         """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, waiting, drift)
         values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s, %(waiting)s,

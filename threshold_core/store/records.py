@@ -9,13 +9,14 @@ import pandas as pd
 from threshold_core.domain import inputs, schemas
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.events import Events
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.record import Cells, Enrolment, EnrolmentRecord, TestScore
-from threshold_core.features import catalogue
+from threshold_core.features.catalogue import Catalogue
 from threshold_core.store import learners, partitions, people
 from threshold_core.store.database import Database, array
 from threshold_core.store.frames import unpack
 
-_DATES = {column.name for table in inputs.DATED_TABLES for column in table.columns if column.kind == "date"}
+_DATES = {column.key for table in inputs.DATED_TABLES for column in table.columns if column.kind == "date"}
 _DATES |= {"posted_on"}
 _NOT_ABOUT_THEM = ["enrolment_key", "learner_key", "run_key", "learner_hash", "graded_is_given"]
 
@@ -69,21 +70,22 @@ def _as_loaded(db: Database, enrolments: Sequence[Enrolment]) -> tuple[dict[int,
     return rosters, attributes
 
 
-def _in_words(names: Collection[str]) -> dict[str, str]:
-    kinds = [name.partition(":")[2] for name in names if ":" in name]
-    facts = {feature.name: feature.words for feature in catalogue.features_with(kinds) if not feature.feeds}
-    return facts | catalogue.in_words([], kinds)
+def _in_words(question: QuestionName, names: Collection[str]) -> dict[str, str]:
+    in_words = Catalogue(question, [name.partition(":")[2] for name in names if ":" in name]).in_words([])
+    return in_words if question == "course" else {name: f"{words} ({question})" for name, words in in_words.items()}
 
 
 def _features(db: Database, enrolments: Sequence[Enrolment]) -> dict[int, Cells]:
     found: dict[int, Cells] = {}
-    query = """select rows, features, facts from tonights_examples
-        where digest in (select digest from partitions where run_keys && %(it)s::bigint[])"""
+    query = """select question, rows, features, facts
+        from tonights_examples join sweeps using (sweep_id) join nights using (night_id)
+        where digest in (select digest from partitions where run_keys && %(it)s::bigint[]) order by question"""
     for row in db.rows(query, it=[enrolment.run_key for enrolment in enrolments]):
         keys = unpack(row["rows"])
         if len(_theirs(keys, enrolments)):
             worked_out = unpack(row["features"]).join(unpack(row["facts"]))
-            found |= _beside(keys, worked_out.rename(columns=_in_words(worked_out.columns)), enrolments)
+            worked_out = worked_out.rename(columns=_in_words(row["question"], worked_out.columns))
+            found |= {key: found.get(key, {}) | cells for key, cells in _beside(keys, worked_out, enrolments).items()}
     return found
 
 
@@ -115,6 +117,7 @@ def of(db: Database, enrolments: Sequence[Enrolment]) -> list[EnrolmentRecord]:
             details=stored | rosters.get(key, {}),
             attributes=attributes.get(key, {}),
             activity=_cells(_theirs(run.activity, [enrolment])),
+            attendance=_cells(_theirs(run.attendance, [enrolment])),
             submissions=_cells(_theirs(run.submissions, [enrolment])),
             features=features.get(key, {}),
             scores=learners.scores(db, key),

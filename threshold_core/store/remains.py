@@ -8,6 +8,8 @@ from threshold_core.store.database import Database
 _TABLES = (
     "learners",
     "enrolments",
+    "awards",
+    "learner_terms",
     "flags",
     "reviews",
     "referrals",

@@ -10,7 +10,12 @@ select night_id from nights
 where as_of < %(before)s
     and night_id not in (select night_id from sweeps join scored_runs using (sweep_id) join course_runs using (run_key)
                          where ends_on is null or ends_on >= %(before)s)
-    and night_id not in (select night_id from latest_night);
+    and night_id not in (
+        select distinct on (question) night_id from published_nights where not replay and population > 0
+        order by question, publication_id desc
+    ) and night_id not in (  -- or a decision that a later scorer has ended would come back
+        select distinct on (question) night_id from nights order by question, edition desc, night_id desc
+    );
 
 delete from scores where sweep_id in (select sweep_id from sweeps join old using (night_id));
 delete from scored_partitions where sweep_id in (select sweep_id from sweeps join old using (night_id));

@@ -39,7 +39,7 @@ def history_mark(db: Database) -> HistoryMark:
             0, (select max(review_id) from reviews), (select max(referral_id) from referrals),
             (select max(opt_out_id) from opt_outs), (select max(lift_id) from opt_out_lifts),
             (select max(assignment_id) from assignments)
-        ) as last_entry, decision_id, decision_id in (select decision_id from revocations) as revoked,
+        ) as last_entry, decision_id, array(select decision_id from revocations) as revoked,
             concat((select max(publication_id) from publications), (select max(failed_at) from failures)) as nights
         from (select coalesce(max(decision_id), 0) as decision_id from decisions) latest"""
     )

@@ -6,6 +6,7 @@ from datetime import date
 import pandas as pd
 
 from threshold_core.domain.examples import Examples
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepSummary
 from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out, pack, unpack
@@ -19,7 +20,8 @@ with changed as materialized (
 ), nights_of_runs as materialized (
     select r.run_key, r.course, r.term, b.sweep_id, b.as_of
     from scored_runs b join course_runs r using (run_key) join sweeps using (sweep_id) join nights n using (night_id)
-    where n.load_id >= %(era)s and b.as_of <= %(as_of)s and (r.ends_on is null or r.ends_on >= %(as_of)s)
+    where n.question = %(question)s and n.load_id >= %(era)s and b.as_of <= %(as_of)s
+        and (r.ends_on is null or r.ends_on >= %(as_of)s)
         and r.run_key in (select run_key from changed intersect select unnest(run_keys) from partitions)
 ), counts as materialized (
     select e.run_key, sweep_id, count(*) as scored, count(*) filter (where lost) as lost,
@@ -29,6 +31,18 @@ with changed as materialized (
 )
 select run_key, term, sweep_id, scored, lost, finished from nights_of_runs join counts using (run_key, sweep_id)
 order by course, term, as_of desc, sweep_id desc
+"""
+
+
+_FORGET_EXAMPLES = """
+lock table tonights_examples in exclusive mode;
+with others as (
+    table asked_questions
+    except select question from sweeps s join nights using (night_id) where s.sweep_id = %(sweep_id)s
+)
+delete from tonights_examples t where not exists (
+    select from sweeps s join nights using (night_id) join others using (question) where s.sweep_id = t.sweep_id
+)
 """
 
 
@@ -53,13 +67,13 @@ def by_enrolment(db: Database, sweep: SweepSummary) -> "pd.Series[float] | None"
 
 
 def keep_examples(db: Database, sweep_id: int, by_digest: Mapping[str, Examples]) -> None:
-    """For the later steps of this night, in place of any other night's. Protected attributes are not among them.
+    """For the later steps of this night, in place of the question's last. Protected attributes are not among them.
 
     None are kept of a partition that an erasure has rewritten since they were built.
     """
     with db.transaction():
         db.run("select pg_advisory_xact_lock_shared(lock_key())")
-        db.run("lock table tonights_examples in exclusive mode; delete from tonights_examples")
+        db.run(_FORGET_EXAMPLES, sweep_id=sweep_id)
         for digest, examples in by_digest.items():
             db.run(
                 """insert into tonights_examples
@@ -82,13 +96,15 @@ def kept_examples(db: Database, sweep_id: int, digests: list[str]) -> dict[str, 
     return found
 
 
-def earlier_rosters(db: Database, as_of: date, era: int, finished: Iterable[int]) -> pd.DataFrame:
+def earlier_rosters(
+    db: Database, question: QuestionName, as_of: date, era: int, finished: Iterable[int]
+) -> pd.DataFrame:
     """See Inspection. Only the runs that have lost somebody, or in which somebody has finished.
 
     Call it inside a transaction.
     """
     db.run("set local enable_nestloop = off")  # the planner takes rows that were written moments ago for few
-    rows = copy_out(db, _EARLIER_ROSTERS, "term", as_of=as_of, era=era, finished=array(finished))
+    rows = copy_out(db, _EARLIER_ROSTERS, "term", question=question, as_of=as_of, era=era, finished=array(finished))
     db.run("reset enable_nestloop")
     counts = dict.fromkeys(["run_key", "sweep_id", "scored", "lost", "finished"], int)
     return rows.astype(counts).fillna({"term": ""})

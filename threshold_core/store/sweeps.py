@@ -6,6 +6,7 @@ from datetime import date
 import pandas as pd
 
 from threshold_core.domain import schemas
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import Profile, Sweep, SweepSummary
 from threshold_core.store.database import Database, as_json, parsed
 from threshold_core.store.frames import pack, unpack
@@ -13,7 +14,8 @@ from threshold_core.store.frames import pack, unpack
 
 def get(db: Database, sweep_id: int) -> Sweep:
     [row] = db.rows(
-        """select s.*, n.as_of, n.population, n.held from sweeps s join nights n using (night_id)
+        """select s.*, n.as_of, n.population, n.held, n.question, coalesce(m.facts ->> 'scorer', 'model') as scorer
+        from sweeps s join nights n using (night_id) join models m on m.model_id = s.model_id
         where s.sweep_id = %(it)s""",
         it=sweep_id,
     )
@@ -44,19 +46,25 @@ def save(db: Database, night_id: int, model_id: int, days: Sequence[int], holdou
     return sweep_id
 
 
-def on_show(db: Database, as_of: date | None = None) -> int | None:
+def of_the_model_beside(db: Database, rules: SweepSummary) -> Sweep | None:
+    query = """select max(sweep_id) from sweeps where (night_id, days) = (%(night)s, %(days)s::integer[])
+        and model_id <> %(model)s"""
+    sweep_id = db.value(query, night=rules.night_id, days=rules.days, model=rules.model_id)
+    return get(db, sweep_id) if sweep_id else None
+
+
+def on_show(db: Database, question: QuestionName, as_of: date | None = None) -> int | None:
     """The sweep last put before a person. That of a replay counts only if its date is asked for."""
-    of_date = (
-        "select sweep_id from nights where as_of = %(as_of)s and shown_at is not null order by shown_at desc limit 1"
-    )
-    found: int | None = db.value(of_date if as_of else "select sweep_id from night_on_show", as_of=as_of)
+    latest = "select sweep_id from nights_on_show where question = %(question)s"
+    of_date = """select sweep_id from nights where (question, as_of) = (%(question)s, %(as_of)s)
+        and shown_at is not null order by shown_at desc limit 1"""
+    found: int | None = db.value(of_date if as_of else latest, question=question, as_of=as_of)
     return found
 
 
 def has_todays_meaning(db: Database, sweep_id: int) -> bool:
-    query = """select meaning = (select meaning from loads order by load_id desc limit 1)
-        from sweeps s join nights using (night_id) join loads using (load_id) where s.sweep_id = %(it)s"""
-    return bool(db.value(query, it=sweep_id))
+    """And today's scorer."""
+    return db.exists("select from sweeps join comparable_nights using (night_id) where sweep_id = %(it)s", it=sweep_id)
 
 
 def remove_from_holdouts(db: Database, enrolment_keys: Sequence[int]) -> None:

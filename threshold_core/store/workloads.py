@@ -26,7 +26,8 @@ with desks (desk, route) as (
     from standing_reviews v left join flags f using (flag_id) left join referrals r using (referral_id)
     join desks on desks.route = coalesce(f.route, r.route)
     join course_runs run on run.run_key = coalesce(f.run_key, r.run_key)
-    where coalesce(run.ends_on, 'infinity') >= (table tonight)
+    left join learner_terms t on f.question = 'return' and (t.learner_key, t.term) = (v.learner_key, run.term)
+    where coalesce(t.closes_on, run.ends_on, 'infinity') >= (table tonight)
         and (v.action = 'contacted' or v.action = 'confirm' and coalesce(f.status, r.status) = 'confirmed')
     group by desk, v.learner_key
 ), results as (

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from threshold_core.api import caseloads, deciding, evidence
 from threshold_core.domain.decision import Decision, Draft, parse_record
 from threshold_core.domain.errors import BadInput, Refused, stated
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import GRID
 from threshold_core.domain.threshold import MOST_A_WEEK
 from threshold_core.web.viewer import CurrentViewer, Viewer, html
@@ -22,11 +23,13 @@ class OnShow(BaseModel):
 
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     per_week: Annotated[int, Field(ge=1, le=MOST_A_WEEK)] | None = None
+    question: QuestionName | None = None
 
 
 class RecordForm(BaseModel):
     """As typed, so that a refused form comes back with nothing lost."""
 
+    question: QuestionName | None = None
     sweep_id: int = 0
     chosen_threshold: str = ""
     per_week: str = ""
@@ -54,34 +57,42 @@ def _number(text: str) -> object:
     return int(number) if number.is_integer() else number
 
 
-def _page(viewer: Viewer, typed: RecordForm | None = None, problem: str | None = None) -> Response:
-    desk = deciding.desk(viewer.session)
+def _page(
+    viewer: Viewer, question: QuestionName | None, typed: RecordForm | None = None, problem: str | None = None
+) -> Response:
+    desk = deciding.desk(viewer.session, question)
     form = typed or _starting_from(desk.latest or Draft(), keeps_its_date=not desk.is_due_for_review)
     return viewer.page("decision.html", 422 if problem else 200, desk=desk, form=form, labels=LABELS, problem=problem)
 
 
+def _back_to(viewer: Viewer, question: QuestionName | None) -> Response:
+    return viewer.go("/decision", question=question) if question == "return" else viewer.go("/decision")
+
+
 @router.get("/decision")
-def decision(viewer: CurrentViewer) -> Response:
-    return _page(viewer)
+def decision(viewer: CurrentViewer, question: QuestionName | None = None) -> Response:
+    return _page(viewer, question)
 
 
 @router.get("/decision/answer")
 def answer(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
     """A part of the page, fetched whenever the pace or the threshold changes."""
     threshold = evidence.ILLUSTRATION if choice.threshold is None else choice.threshold
-    trial = deciding.try_out(viewer.session, viewer.caseload, threshold, choice.per_week)
+    trial = deciding.try_out(viewer.session, viewer.caseload, threshold, choice.per_week, choice.question)
     return html(viewer.site, "answer.html", trial=trial)
 
 
 @router.get("/decision/thresholds")
 def thresholds(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
     """A part of the page, fetched whenever the pace changes."""
-    return html(viewer.site, "thresholds.html", swept=deciding.sweep_on_show(viewer.session, GRID, choice.per_week))
+    swept = deciding.sweep_on_show(viewer.session, GRID, choice.per_week, choice.question)
+    return html(viewer.site, "thresholds.html", swept=swept)
 
 
 @router.get("/report")
 def report(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
-    return html(viewer.site, "report.html", **vars(evidence.errors(viewer.session, choice.threshold, choice.per_week)))
+    found = evidence.errors(viewer.session, choice.threshold, choice.per_week, question=choice.question)
+    return html(viewer.site, "report.html", **vars(found))
 
 
 @router.post("/decision")
@@ -92,23 +103,31 @@ def approve(viewer: CurrentViewer, form: Annotated[RecordForm, Form()]) -> Respo
         "review_by": form.review_by or None,
         **{key: _number(getattr(form, key)) for key in NUMBERS},
     }
-    seen = deciding.Seen(viewer.seen_decision, form.sweep_id)
+    seen = deciding.Seen(viewer.seen_decisions, form.sweep_id)
     try:
         deciding.approve(viewer.session, parse_record(fields), by=viewer.name, seen=seen)
     except BadInput as error:
-        return _page(viewer, form, f"{for_a_page(error)} Check the page below, and press Approve again.")
-    return viewer.go("/decision")
+        return _page(viewer, form.question, form, f"{for_a_page(error)} Check the page below, and press Approve again.")
+    return _back_to(viewer, form.question)
 
 
 @router.post("/decision/revoke")
 def revoke(
-    viewer: CurrentViewer, why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")] = ""
+    viewer: CurrentViewer,
+    why: Annotated[str, Form(), Field(max_length=10_000, pattern=r"^[^\x00]*$")] = "",
+    question: Annotated[QuestionName | None, Form()] = None,
 ) -> Response:
     caseloads.require_approver(viewer.caseload)
     try:
         deciding.revoke(
-            viewer.session, by=viewer.name, why=stated(why, "“Why it is revoked”"), seen=viewer.seen_decision
+            viewer.session,
+            by=viewer.name,
+            why=stated(why, "“Why it is revoked”"),
+            question=question,
+            seen=viewer.seen_decisions,
         )
     except (BadInput, Refused) as error:
-        return _page(viewer, problem=f"{for_a_page(error)} If it should still be revoked, press Revoke again.")
-    return viewer.go("/decision")
+        return _page(
+            viewer, question, problem=f"{for_a_page(error)} If it should still be revoked, press Revoke again."
+        )
+    return _back_to(viewer, question)

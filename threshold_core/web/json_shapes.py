@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from threshold_core.domain.case import MAX_NOTE, Action, Result, Story
 from threshold_core.domain.flag import Status
+from threshold_core.domain.question import QuestionName
 
 MOST_AT_ONCE = 1_000
 Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -19,7 +20,8 @@ class _FromOurs(BaseModel):
 
 class Flag(_FromOurs):
     flag_id: int
-    course: str
+    question: QuestionName
+    course: Annotated[str, Field(description="Blank for the question `return`.")]
     term: str
     status: Status
     score: float
@@ -96,7 +98,7 @@ class Contact(_FromOurs):
 class _Part(BaseModel):
     next_after: Annotated[int | None, Field(description="Send it as `after` for the next part. Null at the end.")]
     last_entry: Annotated[int, Field(description="Send it as `seen_entry` with entries that rest on this answer.")]
-    must_not_be_used_for: Annotated[list[str], Field(description="From the latest decision.")]
+    must_not_be_used_for: Annotated[list[str], Field(description="From the latest decisions.")]
 
 
 class Cases(_Part):

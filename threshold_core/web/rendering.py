@@ -1,10 +1,13 @@
 """Templates to HTML. Everything is escaped, and nothing is fetched from outside."""
 
 import math
+from pathlib import Path
 
 import jinja2
 
-from threshold_core.domain import display, phrases, tables
+from threshold_core.domain import display, phrases, question, tables
+from threshold_core.domain.errors import BadInput
+from threshold_core.domain.evidence import Evidence
 from threshold_core.web.wording import for_a_page
 
 
@@ -30,6 +33,7 @@ templates.filters |= {
     "missed_most": display.missed_most,
     "whom_it_is_for": tables.whom_it_is_for,
     "term_cells": tables.term_cells,
+    "when_to_change": tables.when_to_change,
     "round_up": _round_up,
     "cut": display.threshold,
     "beside": display.score_beside,
@@ -41,7 +45,15 @@ templates.filters |= {
     "listing": display.listing,
     "amount": display.amount,
 }
+templates.globals |= {"WORDS": question.WORDS, "SHARED_PACE": tables.SHARED_PACE, "scorer_name": question.scorer_name}
 
 
 def render(template: str, /, **values: object) -> str:
     return templates.get_template(template).render(values)
+
+
+def write_report(evidence: Evidence, path: Path) -> None:
+    try:
+        path.write_text(render("report.html", **vars(evidence)), encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"{path} cannot be written: {error.strerror}.") from None

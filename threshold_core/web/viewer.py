@@ -16,7 +16,7 @@ from threshold_core.api import caseloads, staff
 from threshold_core.api.session import Session, Sessions
 from threshold_core.api.status import standing
 from threshold_core.domain.caseload import Caseload, HistoryMark, QueueFigures
-from threshold_core.domain.decision import SeenDecision
+from threshold_core.domain.decision import SeenDecisions
 from threshold_core.domain.staff import Login
 from threshold_core.domain.status import Standing
 from threshold_core.web.login import Airflow
@@ -71,14 +71,14 @@ class Viewer:
         return self.caseload.username
 
     @property
-    def seen_decision(self) -> SeenDecision:
-        return SeenDecision(self.seen.decision_id, self.seen.revoked)
+    def seen_decisions(self) -> SeenDecisions:
+        return SeenDecisions(self.seen.decision_id, self.seen.revoked)
 
     def page(self, template: str, /, status_code: int = 200, **values: object) -> HTMLResponse:
         """Its forms send back a signed token: who opened it, and how far the history had got by then."""
         token = self.site.signer.dumps([self.name.lower(), *self.now])
         if self.caseload.member.is_reviewer:
-            values |= vars(self.site.banners.of(self.now.but_for_entries, lambda: standing(self.session)))
+            values["banner"] = self.site.banners.of(self.now.but_for_entries, lambda: standing(self.session))
         return html(self.site, template, status_code, viewer=self, token=token, **values)
 
     def go(self, path: str, **query: object) -> RedirectResponse:

@@ -72,7 +72,7 @@ class ActivityLog:
         self.event_cell = slot_of_kind[activity["kind"].cat.codes.to_numpy()] * len(roster) + who_of_event
         self.event_date, self.event_count = activity["date"].to_numpy(), activity["count"].to_numpy(float)
 
-        self.starts_on = roster.starts_on[roster.run]
+        self.starts_on = roster.starts_on
         self._nothing_yet = SoFar(
             -np.inf,
             {name: np.zeros(len(roster)) for name in self.amounts},
@@ -134,7 +134,7 @@ class Activity:
         roster = log.roster
         self._log, self._roster, self._date = log, roster, date
         self._so_far = log.so_far(date)
-        self._in_term = (log.calendar >= roster.starts_on[:, None]) & (log.calendar < date)
+        self._in_term = (log.calendar >= roster.first_starts_on[:, None]) & (log.calendar < date)
         joined = np.bincount(roster.run, roster.joined_on < date)
         open_elsewhere = (joined <= TINY_RUN)[:, None] & self._in_term & log.active_elsewhere
         self._is_open = ((log.opened_on < date) & (log.calendar < date)) | open_elsewhere
@@ -204,6 +204,6 @@ class Activity:
         return np.where(self._open_days(known_within) > 0, self._date - since - gap_days, np.nan)
 
     def days_since_joining_late(self) -> Floats:
-        """Infinite for those who were there from the start."""
-        log = self._log
-        return np.where(log.began_on > log.starts_on, self._date - log.began_on, np.inf)
+        """Infinite for those who were there from the start of the run."""
+        began_on, roster = self._log.began_on, self._roster
+        return np.where(began_on > roster.run_starts_on[roster.run], self._date - began_on, np.inf)

@@ -14,8 +14,10 @@ class Roster:
     keys: "pd.Index[int]"
     run: Ints  # each enrolment's place in run_keys
     joined_on: Floats  # -inf where not given, and inf if dropped before the start
+    starts_on: Floats
     run_keys: "pd.Index[int]"
-    starts_on: Floats  # of each run
+    run_starts_on: Floats  # of each run, by its own calendar
+    first_starts_on: Floats  # of each run, for the first of these enrolments
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -23,6 +25,18 @@ class Roster:
     @staticmethod
     def of(enrolments: pd.DataFrame) -> "Roster":
         run_keys, first, run = np.unique(enrolments["run_key"], return_index=True, return_inverse=True)
-        joined_on = np.where(dropped_before_the_start(enrolments), np.inf, enrolments["enrolled_on"].fillna(-np.inf))
-        starts_on = enrolments["starts_on"].to_numpy()[first]
-        return Roster(pd.Index(enrolments["enrolment_key"]), run, joined_on, pd.Index(run_keys), starts_on)
+        starts_on, run_starts_on = enrolments["starts_on"].to_numpy(), enrolments["run_starts_on"].to_numpy()
+        joined_on = np.fmax(
+            enrolments["enrolled_on"].to_numpy(), np.where(starts_on > run_starts_on, starts_on, -np.inf)
+        )
+        first_starts_on = np.full(len(run_keys), np.inf)
+        np.minimum.at(first_starts_on, run, starts_on)
+        return Roster(
+            keys=pd.Index(enrolments["enrolment_key"]),
+            run=run,
+            joined_on=np.where(dropped_before_the_start(enrolments), np.inf, joined_on),
+            starts_on=starts_on,
+            run_keys=pd.Index(run_keys),
+            run_starts_on=run_starts_on[first],
+            first_starts_on=first_starts_on,
+        )

@@ -3,7 +3,7 @@
 Marks count relative to the others given for the same assessment, since scales differ between courses and years. An
 assessment counts once somebody has submitted it: until then the export may simply not cover it. Of an assessment that
 is not due yet, neither the date nor the weight is used, as both can still change. Work that was due before a learner
-joined is not theirs to do.
+joined is not theirs to do, and nor is work that they are excused. Their own deadline stands before the assessment's.
 """
 
 from dataclasses import dataclass
@@ -56,7 +56,10 @@ class WorkLog:
         graded_on = np.where(submissions["graded_is_given"], submissions["graded_on"], submitted_on + mark_delay_days)
         self._marked_on = np.where(np.isnan(score), np.inf, np.maximum(submitted_on, graded_on))
         self.handed_on = np.full(len(tasks), np.inf)
-        np.minimum.at(self.handed_on, self._task_of, submitted_on)
+        np.fmin.at(self.handed_on, self._task_of, submitted_on)
+        own_deadline = self._last_given(submissions["due_on"].to_numpy())
+        self.due_on = np.where(np.isnan(own_deadline), assessments["due_on"].to_numpy()[self.assessment], own_deadline)
+        self.is_excused = self._last_given(submissions["excused"].to_numpy()) == 1
         self.covered_on = np.full(len(assessments), np.inf)
         np.fmin.at(self.covered_on, self.assessment, np.maximum(self.handed_on, self.joined_on))
 
@@ -65,12 +68,19 @@ class WorkLog:
         self.of_submissions = cache(lambda column: np.append(submissions[column].to_numpy(float), np.nan))
         self._score_levels = np.unique(score, return_inverse=True)[1].astype(np.float32)
 
+    def _last_given(self, of_submissions: Floats) -> Floats:
+        """For each task, or NaN."""
+        given = np.flatnonzero(~np.isnan(of_submissions))
+        last_row = np.full(len(self.who), -1)
+        np.maximum.at(last_row, self._task_of[given], given)
+        return np.asarray(np.append(of_submissions, np.nan)[last_row])
+
     def marks_before(self, date: int) -> Marks:
         """Of each task, that of the last submission whose mark was known before the date."""
         known = np.flatnonzero(self._marked_on < date)
         last_row = np.full(len(self.who), -1)
         np.maximum.at(last_row, self._task_of[known], known)
-        tasks = np.flatnonzero((last_row >= 0) & (self.joined_on < date))
+        tasks = np.flatnonzero((last_row >= 0) & (self.joined_on < date) & ~self.is_excused)
         rows = last_row[tasks]
         return Marks(tasks, rows, self.assessment[tasks], self.of_submissions("score")[rows], self._score_levels[rows])
 
@@ -99,8 +109,11 @@ class Work:
 
         self.handed_on = log.handed_on[self._tasks]
         self.handed = self.handed_on < date
-        self.due_on = self.of_assessment("due_on")
-        self.excused = (self.due_on < log.joined_on[self._tasks]) & ~self.handed
+        self.due_on = log.due_on[self._tasks]
+        is_due_for_others = log.class_means(self._assessment, self.due_on < date)[self._assessment] > 0
+        has_longer = (self.due_on >= date) & is_due_for_others
+        was_due_before_joining = self.due_on < log.joined_on[self._tasks]
+        self.excused = log.is_excused[self._tasks] | ((has_longer | was_due_before_joining) & ~self.handed)
         self.due = (self.due_on < date) & ~self.excused
         self.missed = self.due & ~self.handed
         self.weight = self.due * _filled(self.of_assessment("weight"), 1)

@@ -8,7 +8,7 @@ import pandas as pd
 from threshold_core.domain.arrays import Bools, Cells, Floats, Ints
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import CategoryInput, Input, NumberInput
-from threshold_core.features.catalogue import SUBJECT
+from threshold_core.features.catalogue import PROGRAMME, SUBJECT
 
 KNOTS = 33
 SAMPLE = 30_000
@@ -42,11 +42,11 @@ def _category(name: str, values: "pd.Series[str]") -> Input | None:
     return CategoryInput(name, [None if pd.isna(value) else str(value) for value in common])
 
 
-def _subject(examples: Examples) -> Input | None:
-    subjects = examples.features[SUBJECT]
+def _class_of_learners(name: str, examples: Examples) -> Input | None:
+    subjects = examples.features[name]
     learners = examples.rows["learner_hash"].groupby(subjects).nunique().sort_values(ascending=False, kind="stable")
     known = learners.index[learners >= MIN_SUBJECT_LEARNERS][:MAX_CATEGORIES]
-    return CategoryInput(SUBJECT, known.tolist()) if len(known) and len(learners) > 1 else None
+    return CategoryInput(name, known.tolist()) if len(known) and len(learners) > 1 else None
 
 
 def learn_encoding(examples: Examples) -> list[Input]:
@@ -58,8 +58,8 @@ def learn_encoding(examples: Examples) -> list[Input]:
     linear_share = 0.5 * min(1, 10_000 / len(features))
 
     def input_for(name: str) -> Input | None:
-        if name == SUBJECT:
-            return _subject(examples)
+        if name in (SUBJECT, PROGRAMME):
+            return _class_of_learners(name, examples)
         if sample[name].dtype.kind == "f":
             return _number(name, sample[name].to_numpy(), linear_share, patterns)
         return _category(name, sample[name])

@@ -1,4 +1,4 @@
-"""Checks and joins the five dated tables, whichever format they came from."""
+"""Checks and joins the dated tables, whichever format they came from."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,16 +8,19 @@ import pandas as pd
 
 from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.domain.college import with_runs
 from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.display import count
 from threshold_core.domain.events import Events
 from threshold_core.domain.source import Source
 from threshold_core.sources.formats.activity import MAX_YEARS_AWAY, ReadDates, activity_by_term
-from threshold_core.sources.formats.matching import Matcher, first_places, known_run_of
+from threshold_core.sources.formats.learners import Learners, read_awards
+from threshold_core.sources.formats.matching import Matcher, first_places, known_run_of, run_of
 from threshold_core.sources.parse import registrations, values
-from threshold_core.sources.parse.columns import read_attributes, read_contacts
+from threshold_core.sources.parse.columns import Owner, read_attributes, read_contacts, set_aside
 from threshold_core.sources.parse.declared import DatesOf, declared_columns
 from threshold_core.sources.parse.outcomes import read_outcomes
+from threshold_core.sources.parse.statuses import read_statuses
 from threshold_core.sources.read.contract import Contract
 from threshold_core.sources.read.text_table import TextTable, blank, key_of
 
@@ -33,6 +36,9 @@ class DatedTables:
     activity: TextTable
     assessments: TextTable
     submissions: TextTable
+    learners: TextTable
+    awards: TextTable
+    attendance: TextTable
 
 
 def _calendar_dates(table: TextTable, key: str) -> tuple[Floats, bool]:
@@ -74,6 +80,14 @@ def _assessments(tables: DatedTables, runs: pd.DataFrame, read_dates: ReadDates)
     return declared_columns(table, inputs.ASSESSMENTS, dates_of, but=inputs.RUN).assign(run_key=run.astype(np.int64))
 
 
+def _by_term(table: TextTable, parsed: pd.DataFrame, run: Ints, matcher: Matcher) -> dict[str, pd.DataFrame]:
+    """The rows that have an enrolment, with its `enrolment_key`."""
+    batches = defaultdict(list)
+    for term, (rows, enrolment) in zip(matcher.terms, matcher.match(table, run), strict=True):
+        batches[term].append(parsed.iloc[rows].assign(enrolment_key=enrolment))
+    return {term: pd.concat(each) for term, each in batches.items()}
+
+
 def _submissions_by_term(
     tables: DatedTables, runs: pd.DataFrame, assessments: pd.DataFrame, matcher: Matcher, read_dates: ReadDates
 ) -> dict[str, pd.DataFrame]:
@@ -85,12 +99,46 @@ def _submissions_by_term(
     run = np.r_[assessments["run_key"], -1][assessment]
     submissions = declared_columns(table, inputs.SUBMISSIONS, _dates_near(runs, run, read_dates), but=["learner_id"])
     submissions["graded_is_given"] = "graded_on" in table
-    if undated := int(table.spread("submitted_on", blank(table.distinct("submitted_on"))).sum()):
-        table.findings.notes.append(f"{table.name}: took {count(undated, 'row')} with no date as not submitted.")
-    batches = defaultdict(list)
-    for term, (rows, enrolment) in zip(matcher.terms, matcher.match(table, run), strict=True):
-        batches[term].append(submissions.iloc[rows].assign(enrolment_key=enrolment))
-    return {term: pd.concat(each).dropna(subset="submitted_on") for term, each in batches.items()}
+    is_undated = submissions["submitted_on"].isna()
+    says_nothing = is_undated & submissions["due_on"].isna() & submissions["excused"].isna()
+    if says_nothing.any():
+        table.findings.notes.append(
+            f"{table.name}: took {count(says_nothing.sum(), 'row')} with no date as not submitted."
+        )
+    submissions["score"] = submissions["score"].mask(is_undated)
+    by_term = _by_term(table, submissions.assign(says_nothing=says_nothing), run, matcher)
+    return {term: rows[~rows.pop("says_nothing")] for term, rows in by_term.items()}
+
+
+def _attendance_by_term(
+    table: TextTable, runs: pd.DataFrame, matcher: Matcher, read_dates: ReadDates
+) -> dict[str, pd.DataFrame]:
+    """A row with no status is a register that has not been taken."""
+    table.require(*inputs.RUN)
+    run = run_of(table, runs)
+    dates_of = _dates_near(runs, run, read_dates)
+    classes = declared_columns(table, inputs.ATTENDANCE, dates_of, but=["learner_id", *inputs.RUN])
+    table.refuse_texts(blank(table.distinct("date")), "date", "which is not a date.")
+    return {term: rows.dropna(subset="status") for term, rows in _by_term(table, classes, run, matcher).items()}
+
+
+def _check_own_dates(table: TextTable, enrolments: pd.DataFrame) -> None:
+    """`enrolments` have their runs' columns."""
+    length = enrolments["ends_on"] - enrolments["starts_on"]
+    has_an_end, has_a_start = enrolments["own_ends_on"].notna(), enrolments["own_starts_on"].notna()
+    table.refuse_rows((length < 0) & has_an_end, "ends_on", "which is before the learner starts.")
+    table.refuse_rows((length < 0) & ~has_an_end & has_a_start, "starts_on", "which is after the course run ends.")
+    for key, is_given in (("ends_on", has_an_end), ("starts_on", has_a_start & ~has_an_end)):
+        table.refuse_rows((length > MAX_RUN_DAYS) & is_given, key, f"which makes it longer than {MAX_RUN_DAYS:,} days.")
+
+
+def _note_final_columns(table: TextTable, source: Source) -> None:
+    final = [column.name for column in inputs.ENROLMENTS.columns if column.is_final and column.name in table]
+    for key in set(final) & set(map(key_of, source.feature)):
+        table.findings.notes.append(
+            f"{key} is taken as known once the course run has ended, so it feeds later terms only. "
+            "If yours is known at enrolment, map it to another name in threshold.toml."
+        )
 
 
 def join_dated(
@@ -104,9 +152,16 @@ def join_dated(
     outcome_key = key_of(source.outcome)
     given, outcomes = read_outcomes(table, outcome_key, source, unattended=contract is not None)
     dates_of = _dates_near(runs, run, read_dates)
-    declared = declared_columns(table, inputs.ENROLMENTS, dates_of, but=[*inputs.RUN, "outcome"])
-    enrolments = read_contacts(table).join(declared).assign(run=run.astype(np.int64), outcome=given)
-    columns, attributes = read_attributes(table, [*inputs.RUN, outcome_key, *declared], source, contract, dated=True)
+    aside = set_aside(table, source, contract)
+    in_use = table.without(aside)
+    declared = declared_columns(in_use, inputs.ENROLMENTS, dates_of, but=[*inputs.RUN, "outcome"])
+    _note_final_columns(in_use, source)
+    learners = Learners.of(tables.learners, table)
+    enrolments = learners.contacts(read_contacts(table)).join(declared)
+    enrolments = enrolments.assign(run=run.astype(np.int64), outcome=given, given_score=np.nan)
+    _check_own_dates(table, with_runs(enrolments, runs, on="run"))
+    reserved = {outcome_key, "learner_id", *inputs.RUN, *inputs.ENROLMENTS.optional} - set(aside)
+    columns, attributes = read_attributes([Owner(table, reserved), learners.owner], source, contract, dated=True)
     stands = ~registrations.superseded(table, enrolments)
     enrolments = registrations.standing(registrations.with_latest_details(enrolments, runs), stands)
     attributes = attributes[stands].reset_index(drop=True)
@@ -115,11 +170,19 @@ def join_dated(
     activity = activity_by_term(tables.activity, runs, matcher, read_dates, source.parts)
     assessments = _assessments(tables, runs, read_dates)
     submissions = _submissions_by_term(tables, runs, assessments, matcher, read_dates)
-    enrolled = runs.iloc[np.unique(run[run >= 0])]
-    events = {
-        str(term): Events(
-            activity[str(term)], assessments[assessments["run_key"].isin(of_term.index)], submissions[str(term)]
-        )
-        for term, of_term in enrolled.groupby("term")
-    }
-    return Dataset(runs, enrolments, attributes, columns, events, outcomes)
+    attendance = _attendance_by_term(tables.attendance, runs, matcher, read_dates)
+    events = {}
+    for term, of_term in runs.iloc[np.unique(run[run >= 0])].groupby("term"):
+        set_in_term = assessments[assessments["run_key"].isin(of_term.index)]
+        events[str(term)] = Events(activity[str(term)], set_in_term, submissions[str(term)], attendance[str(term)])
+    return Dataset(
+        runs,
+        enrolments,
+        attributes,
+        columns,
+        events,
+        outcomes,
+        statuses=read_statuses(tables.attendance, source, unattended=contract is not None),
+        awards=read_awards(tables.awards, table),
+        other_learners=learners.not_enrolled(),
+    )

@@ -1,7 +1,8 @@
-"""The `folder` format: the five dated tables."""
+"""The `folder` format: the dated tables."""
 
 from threshold_core.domain import inputs
 from threshold_core.domain.dataset import Dataset
+from threshold_core.domain.source import Source
 from threshold_core.sources.formats.dated import DatedTables, join_dated
 from threshold_core.sources.read.finder import TableFinder
 from threshold_core.sources.read.header import TableSpec
@@ -13,16 +14,25 @@ def _spec(table: inputs.InputTable) -> TableSpec:
     return TableSpec(table.name, table.required, table.optional)
 
 
+def specs_of(source: Source) -> dict[str, TableSpec]:
+    enrolments, learners = inputs.ENROLMENTS, inputs.LEARNERS
+    required = [name for name in enrolments.required if name != "outcome"] + [source.outcome] * source.needs_outcomes
+    optional = ("outcome",) * (not source.needs_outcomes) + enrolments.optional + inputs.CONTACT
+    return {table.name: _spec(table) for table in inputs.DATED_TABLES} | {
+        enrolments.name: TableSpec(enrolments.name, tuple(required), optional, attributes=True),
+        learners.name: TableSpec(learners.name, learners.required, inputs.CONTACT, attributes=True),
+    }
+
+
+def needed_by(source: Source) -> list[str]:
+    """The other tables are optional."""
+    is_asked_for = bool(source.absent or source.excused)
+    return [inputs.COURSES.name, inputs.ENROLMENTS.name, *[inputs.ATTENDANCE.name] * is_asked_for]
+
+
 def dated_tables(finder: TableFinder) -> DatedTables:
-    required = tuple(finder.source.outcome if name == "outcome" else name for name in inputs.ENROLMENTS.required)
-    optional = inputs.ENROLMENTS.optional + inputs.CONTACT
-    return DatedTables(
-        courses=finder.table(_spec(inputs.COURSES)),
-        enrolments=finder.table(TableSpec(inputs.ENROLMENTS.name, required, optional, attributes=True)),
-        activity=finder.table(_spec(inputs.ACTIVITY), optional=True),
-        assessments=finder.table(_spec(inputs.ASSESSMENTS), optional=True),
-        submissions=finder.table(_spec(inputs.SUBMISSIONS), optional=True),
-    )
+    specs, needed = specs_of(finder.source), needed_by(finder.source)
+    return DatedTables(**{name: finder.table(spec, optional=name not in needed) for name, spec in specs.items()})
 
 
 def read_folder(finder: TableFinder) -> Dataset:

@@ -68,6 +68,15 @@ def in_pieces(enrolment: Ints) -> Iterator[Ints]:
     return rows_by_group(piece[enrolment], pieces)
 
 
+def refuse_respelt(table: TextTable, unknown_ids: "pd.Series[str]", enrolled_ids: "pd.Series[str]") -> bool:
+    """Says whether it did, as a dry run goes on."""
+    respelt = int(loosely(unknown_ids).isin(loosely(enrolled_ids)).sum()) if len(unknown_ids) >= RESPELT else 0
+    if respelt >= RESPELT:
+        problem = f"{table.name} spells {respelt:,} ids in another letter case than enrolments, or with other zeros."
+        table.findings.refuse(Mismatch(f"{problem} Ids are text: 007 is not 7."))
+    return respelt >= RESPELT
+
+
 class Matcher:
     """Matches rows of events to enrolments, a batch of one term's course runs at a time."""
 
@@ -108,15 +117,9 @@ class Matcher:
             self._report(table, run, table.distinct("learner_id")[learner < 0], strays)
 
     def _report(self, table: TextTable, run: Ints, unknown_ids: "pd.Series[str]", strays: int) -> None:
-        respelt = 0
-        if len(unknown_ids) >= RESPELT:
-            respelt = int(loosely(unknown_ids).isin(loosely(pd.Series(self._ids))).sum())
-        if respelt >= RESPELT:
-            problem = (
-                f"{table.name} spells {respelt:,} ids in another letter case than enrolments, or with other zeros."
-            )
-            table.findings.refuse(Mismatch(f"{problem} Ids are text: 007 is not 7."))
-        elif strays < len(table):
+        if refuse_respelt(table, unknown_ids, pd.Series(self._ids)):
+            return
+        if strays < len(table):
             table.findings.notes.append(f"{table.name}: left out {count(strays, 'row')} with no matching enrolment.")
         elif (run >= 0).any() or "course" in table:
             problem = "matches no enrolment in its course run, and nor does any other row. Ids are text: 007 is not 7."

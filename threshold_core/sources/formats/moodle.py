@@ -114,7 +114,7 @@ def _roster(tables: DatedTables) -> pd.DataFrame:
 
 def read_moodle(finder: TableFinder) -> Dataset:
     """Every file that is no other table is a report. Reports are separate exports, so overlaps count once."""
-    if finder.ask:
+    if finder.ask or finder.frames is not None:
         raise BadInput("--format moodle reads downloaded reports. For Moodle's database, see `threshold queries`.")
     tables = dated_tables(finder)
     if len(tables.activity):

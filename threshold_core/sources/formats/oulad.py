@@ -1,4 +1,4 @@
-"""The `oulad` format: the Open University Learning Analytics Dataset, recast as the five dated tables.
+"""The `oulad` format: the Open University Learning Analytics Dataset, recast as the dated tables.
 
 Kuzilek, Hlosta and Zdrahal (2017), Scientific Data 4:170171. Its dates count days from the start of the course run.
 """
@@ -86,15 +86,19 @@ def read_oulad(finder: TableFinder) -> Dataset:
         id_assessment="assessment_id",
         date_submitted="submitted_on",
     )
+    none = TextTable("", pd.DataFrame(), {}, source.spelling, finder.findings)
     tables = DatedTables(
-        _courses(courses),
-        _enrolments(info, registered),
-        _activity(
+        courses=_courses(courses),
+        enrolments=_enrolments(info, registered),
+        activity=_activity(
             table("studentVle", **ENROLMENT, id_site="site", date="date", sum_click="count"),
             table("vle", id_site="site", activity_type="kind"),
         ),
-        assessments,
-        submissions.with_columns(graded_on=submissions.text("submitted_on")),  # as published comparisons do
+        assessments=assessments,
+        submissions=submissions.with_columns(graded_on=submissions.text("submitted_on")),  # as published comparisons do
+        learners=none,
+        awards=none,
+        attendance=none,
     )
     set_aside = set(map(key_of, source.ignore + source.protected))
     feature = source.feature + tuple(key for key in KNOWN_AT_ENROLMENT if key not in set_aside and key in info)

@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain import inputs, schemas
+from threshold_core.domain.arrays import Floats
 from threshold_core.domain.dataset import Dataset
+from threshold_core.domain.display import count
 from threshold_core.domain.errors import Mismatch
 from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.inputs import CONTACT
 from threshold_core.domain.source import Source
-from threshold_core.sources.parse.columns import read_attributes, read_contacts
+from threshold_core.sources.formats.scores import distinct_scores
+from threshold_core.sources.parse.columns import Owner, read_attributes, read_contacts
 from threshold_core.sources.parse.outcomes import read_outcomes
 from threshold_core.sources.read.finder import ONE_TABLE, TableFinder
 from threshold_core.sources.read.header import TableSpec
@@ -31,10 +34,24 @@ def _id_key(table: TextTable, source: Source) -> str | None:
     return None
 
 
+def spec_of(source: Source) -> TableSpec:
+    required = [source.outcome if source.needs_outcomes else None, source.id, source.score]
+    return TableSpec(ONE_TABLE, tuple(filter(None, required)), ("learner_id", "outcome", *CONTACT), attributes=True)
+
+
+def _given_scores(table: TextTable, key: str) -> Floats:
+    scores = table.spread(key, distinct_scores(table, key, "Correct it or leave it blank."))
+    table.findings.used_as(table.name, table.headers.get(key, key), "the score")
+    if blanks := int(np.isnan(scores).sum()):
+        table.findings.notes.append(
+            f"{table.name}: {count(blanks, 'row')} with no score will be neither swept nor flagged."
+        )
+    return scores
+
+
 def read_table(finder: TableFinder) -> Dataset:
     source = finder.source
-    required = (source.outcome, *filter(None, [source.id]))
-    table = finder.table(TableSpec(ONE_TABLE, required, ("learner_id", *CONTACT), attributes=True))
+    table = finder.table(spec_of(source))
     table.require_rows()
     outcome = key_of(source.outcome)
     if source.row_ids or not (id_key := _id_key(table, source)):
@@ -46,8 +63,12 @@ def read_table(finder: TableFinder) -> Dataset:
         table.findings.used_as(table.name, table.headers.get(id_key, id_key), "learner_id")
         reserved, ids, id_scope = [outcome, id_key], table.text(id_key), ""
     given, outcomes = read_outcomes(table, outcome, source, unattended=finder.contract is not None)
-    columns, attributes = read_attributes(table, reserved, source, finder.contract, dated=False)
-    undated = schemas.blank(schemas.ROSTER, len(table))[list(inputs.ENROLMENTS.optional)]
+    optional = [column.key for column in inputs.ENROLMENTS.columns if not column.required]
+    undated = schemas.blank(schemas.ROSTER, len(table))[[*optional, "given_score"]]
+    if source.score:
+        reserved.append(key_of(source.score))
+        undated["given_score"] = _given_scores(table, key_of(source.score))
+    columns, attributes = read_attributes([Owner(table, reserved)], source, finder.contract, dated=False)
     return Dataset(
         runs=schemas.blank(schemas.RUNS, 1).drop(columns="run_key").assign(course="", term=""),
         enrolments=read_contacts(table).join(undated).assign(learner_id=ids, run=0, outcome=given),

@@ -1,15 +1,16 @@
 """Which attribute columns feed the model, which only audit it, and which are left out."""
 
 import re
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Cells, Ints
 from threshold_core.domain.errors import BadInput
-from threshold_core.domain.inputs import CONTACT
+from threshold_core.domain.inputs import CONTACT, MAY_BE_SET_ASIDE
 from threshold_core.domain.load import Column
 from threshold_core.domain.source import Source
 from threshold_core.sources.parse import values
@@ -28,6 +29,25 @@ _IDENTIFYING = re.compile(
 _NAMES_A_THING = re.compile(
     r"\b(course|module|program\w*|school|faculty|department|subject|campus|college|degree|major|term|class|plan)\b"
 )
+
+
+@dataclass(frozen=True)
+class Owner:
+    """A table that has attributes."""
+
+    table: TextTable
+    reserved: Collection[str]  # columns that have another use
+    row_of_enrolment: Ints | None = None  # for `learners` beside dated tables; -1 where it has no row
+
+    @property
+    def keys(self) -> list[str]:
+        return sorted(set(self.table.headers) - {*self.reserved, *CONTACT})
+
+    def has(self, column: Column) -> bool:
+        return column.of_learners == (self.row_of_enrolment is not None)
+
+    def by_enrolment(self, cells: Cells) -> Cells:
+        return cells if self.row_of_enrolment is None else cells.reindex(self.row_of_enrolment).reset_index(drop=True)
 
 
 def _named_like_a_code(header: str) -> bool:
@@ -75,7 +95,11 @@ def _use_of(table: TextTable, key: str, source: Source, *, dated: bool) -> Colum
     is_codes = named(source.category) or _named_like_a_code(header)
     numeric = not is_codes and rows_each[values.is_number(texts)].sum() >= rows / 2
     is_dates = not numeric and rows_each[values.is_date(texts)].sum() > rows / 2
+    kind: Literal["number", "category"] = "number" if numeric or is_dates else "category"
     protected = topic_of(header, key) or (header if named(source.protected) else "")
+    if source.score:
+        why_not = "protected" if protected else "the score is given"
+        return Column(header, key, kind if protected else None, protected=protected, why_not=why_not)
     if not wanted and not protected:
         why_not = "a date" if is_dates else _identifies(table, key, texts[rows_each > 0], rows, numeric)
         if dated:
@@ -84,7 +108,7 @@ def _use_of(table: TextTable, key: str, source: Source, *, dated: bool) -> Colum
             return Column(header, key, why_not=why_not)
     feeds = wanted or not protected
     why_not = "" if feeds else "protected"
-    return Column(header, key, "number" if numeric or is_dates else "category", feeds, protected, wanted, why_not)
+    return Column(header, key, kind, feeds, protected, wanted, why_not)
 
 
 def _for_audits(table: TextTable, key: str) -> Cells:
@@ -111,51 +135,76 @@ def _cells(table: TextTable, column: Column) -> Cells:
     return pd.Series(values.numbers(table, key, advice))
 
 
-def _chosen(table: TextTable, keys: list[str], source: Source, *, dated: bool) -> list[Column]:
-    present = {*table.headers, *map(key_of, table.headers.values())}
-    attributes = {*keys, *(key_of(table.headers[key]) for key in keys)}
-    refuse = table.findings.refuse
+def _names_in(table: TextTable, keys: Collection[str]) -> set[str]:
+    """What an option may call these columns."""
+    return {*keys, *(key_of(table.headers[key]) for key in keys)}
+
+
+def _check_options(owners: Sequence[Owner], source: Source) -> None:
+    tables, refuse = [owner.table for owner in owners if owner.table.headers], owners[0].table.findings.refuse
+    present = {name for table in tables for name in _names_in(table, table.headers)}
+    allowed = {name for owner in owners for name in _names_in(owner.table, owner.keys)}
+    allowed |= {name for table in tables for name in _names_in(table, set(MAY_BE_SET_ASIDE) & set(table.headers))}
     for option, names in (("feature", source.feature), ("protected", source.protected), ("category", source.category)):
-        for name in () if table.unread else names:
+        for name in () if any(owner.table.unread for owner in owners) else names:
             if key_of(name) not in present:
-                refuse(BadInput(f"--{option} {name}: {table.name} has no such column."))
-            elif key_of(name) not in attributes:
+                where = " or ".join(table.name for table in tables)
+                refuse(BadInput(f"--{option} {name}: {where} has no such column."))
+            elif key_of(name) not in allowed:
                 refuse(BadInput(f"--{option} {name}: ids, outcomes, enrolment dates and contact details never feed."))
     if both := set(map(key_of, source.feature)) & set(map(key_of, source.ignore)):
         refuse(BadInput(f"{min(both)} is named by both --feature and --ignore. Choose one."))
+
+
+def _chosen(owners: Sequence[Owner], source: Source, *, dated: bool) -> list[Column]:
+    """A column that both tables have is read from the first."""
+    _check_options(owners, source)
+    columns: dict[str, Column] = {}
+    for owner in owners:
+        for key in [key for key in owner.keys if key not in columns]:
+            use = _use_of(owner.table, key, source, dated=dated)
+            columns[key] = replace(use, of_learners=owner.row_of_enrolment is not None)
+    present = {name for owner in owners for name in _names_in(owner.table, owner.table.headers)}
     absent = [
         Column(name, key_of(name), named=True, why_not="named by --ignore, and not in the file")
         for name in source.ignore
         if key_of(name) not in present
     ]
-    return [_use_of(table, key, source, dated=dated) for key in keys] + absent
+    return [columns[key] for key in sorted(columns)] + absent
 
 
-def _as_loaded(table: TextTable, keys: list[str], contract: Contract) -> list[Column]:
-    require(table, [column.key for column in contract.columns if column.kind])
+def _as_loaded(owners: Sequence[Owner], contract: Contract) -> list[Column]:
     loaded = {column.key for column in contract.columns}
-    report_new(table, [key for key in keys if key not in loaded])
+    for owner in owners:
+        require(owner.table, [column.key for column in contract.columns if column.kind and owner.has(column)])
+        report_new(owner.table, [key for key in owner.keys if key not in loaded])
     return list(contract.columns)
 
 
+def set_aside(table: TextTable, source: Source, contract: Contract | None) -> list[str]:
+    """The declared columns of enrolments that are to be sorted like any other."""
+    named = {each.key for each in contract.columns} if contract else set(map(key_of, source.ignore + source.protected))
+    return [key for key in MAY_BE_SET_ASIDE if key in table and named & _names_in(table, [key])]
+
+
 def read_attributes(
-    table: TextTable, reserved: Collection[str], source: Source, contract: Contract | None, *, dated: bool
+    owners: Sequence[Owner], source: Source, contract: Contract | None, *, dated: bool
 ) -> tuple[list[Column], pd.DataFrame]:
-    """Sort every column outside `reserved` and the contact details, and read those that are kept.
+    """Sort the columns, and read those that are kept, row for row with the first table.
 
     A night sorts none: each keeps the use that it had when a person loaded it.
     """
-    keys = sorted(set(table.headers) - {*reserved, *CONTACT})
-    uses = _as_loaded(table, keys, contract) if contract else _chosen(table, keys, source, dated=dated)
+    uses = _as_loaded(owners, contract) if contract else _chosen(owners, source, dated=dated)
     columns, kept = [], {}
     for column in uses:
+        owner = next(owner for owner in owners if owner.has(column))
         use = "feeds the model" if column.feeds else "for audits only" if column.kind else f"left out: {column.why_not}"
-        table.findings.used_as(table.name, column.name, use)
+        owner.table.findings.used_as(owner.table.name, column.name, use)
         if column.kind:
-            kept[column.key] = _cells(table, column)
+            kept[column.key] = owner.by_enrolment(_cells(owner.table, column))
             column = replace(column, filled=float(kept[column.key].notna().mean()))
         columns.append(column)
-    return columns, pd.DataFrame(kept, index=pd.RangeIndex(len(table)))
+    return columns, pd.DataFrame(kept, index=pd.RangeIndex(len(owners[0].table)))
 
 
 def read_contacts(table: TextTable) -> pd.DataFrame:

@@ -33,6 +33,8 @@ def _cells(table: TextTable, column: InputColumn, dates_of: DatesOf) -> "Cells |
             return values.numbers(table, key)
         case "amount":
             return table.spread(key, distinct_amounts(table, key))
+        case "grade":
+            return values.grades(table, key)
         case "yes or no":
             return values.yes_no(table, key).astype(float)
 
@@ -42,4 +44,4 @@ def declared_columns(
 ) -> pd.DataFrame:
     """A column that the file lacks is blank throughout."""
     columns = [column for column in declared.columns if column.name not in but]
-    return pd.DataFrame({column.name: _cells(table, column, dates_of) for column in columns})
+    return pd.DataFrame({column.key: _cells(table, column, dates_of) for column in columns})

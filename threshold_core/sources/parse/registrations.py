@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Bools
+from threshold_core.domain.college import with_runs
 from threshold_core.domain.dataset import says_left
 from threshold_core.domain.inputs import PERSONAL_DETAILS
 from threshold_core.sources.read.text_table import TextTable
@@ -28,7 +29,7 @@ def with_latest_details(enrolments: pd.DataFrame, runs: pd.DataFrame) -> pd.Data
     details = [key for key in PERSONAL_DETAILS if key in enrolments]
     if not details and "do_not_contact" not in enrolments:
         return enrolments
-    rows = enrolments.join(runs[["course", "term", "starts_on"]], on="run")
+    rows = with_runs(enrolments, runs, on="run")
     learners = rows.sort_values(["starts_on", "enrolled_on", "course", "term"], na_position="first").groupby(
         "learner_id"
     )

@@ -1,6 +1,7 @@
 """Text to numbers, dates and categories. A column is read one way throughout, and never by a guess."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from typing import Literal
@@ -10,7 +11,9 @@ import pandas as pd
 from dateutil import parser
 
 from threshold_core.domain.arrays import Bools, Floats, Ints
+from threshold_core.domain.dataset import Tally
 from threshold_core.domain.dates import day_number
+from threshold_core.domain.display import count
 from threshold_core.sources.read.text_table import BLANKS, TextTable, blank
 
 YES = ("1", "1.0", "y", "yes", "t", "true", "x")
@@ -31,6 +34,7 @@ _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _MONTH_NAMED = rf"(?:[A-Za-z]+,? )?(?:{_DAY}[-./ ]+{_MONTH}|{_MONTH}[-/ ]{_DAY})[-/, ]+(?:\d{{4}}|\d{{2}})"
 _ANY_DATE = f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAMED}){_TIME}"
 _YEARS = range(1900, 2200)
+_POINTS = {"A": 4, "B": 3, "C": 2, "D": 1, "E": 0, "F": 0}
 
 
 def _bare(texts: "pd.Series[str]") -> "pd.Series[str]":
@@ -109,6 +113,31 @@ def distinct_numbers(
 
 def numbers(table: TextTable, key: str, advice: str = "Correct it or leave it blank.") -> Floats:
     return table.spread(key, distinct_numbers(table, key, advice))
+
+
+def numbers_among_words(table: TextTable, key: str) -> Floats:
+    """One number per distinct text, and NaN for a text that is none."""
+    texts = table.distinct(key)
+    are_numbers = is_number(texts)
+    if not are_numbers.any():
+        return np.full(len(texts), np.nan)
+    only_numbers = table if are_numbers.all() else table.where(table.spread(key, are_numbers))
+    found = pd.Series(distinct_numbers(only_numbers, key), only_numbers.distinct(key))
+    return np.asarray(found.reindex(texts))
+
+
+def grades(table: TextTable, key: str) -> Floats:
+    """Numbers or, where most are letters and some an A, points from 0 to 4. Any other, such as W, is no grade."""
+    texts = table.distinct(key)
+    letters = texts.str.upper().str.replace("\u2212", "-").str.extract(r"^([A-F]) ?([+-]?)$")
+    points = letters[0].map(_POINTS).astype(float) + letters[1].map({"+": 0.3, "": 0, "-": -0.3}).astype(float)
+    as_letters, as_numbers = table.spread(key, points.clip(0, 4)), table.spread(key, numbers_among_words(table, key))
+    are_letters = letters[0].eq("A").any() and np.isfinite(as_letters).sum() > np.isfinite(as_numbers).sum()
+    found = as_letters if are_letters else as_numbers
+    table.read_as(key, "letter grade" if are_letters else "number")
+    if others := int((np.isnan(found) & ~table.spread(key, blank(texts))).sum()):
+        table.findings.notes.append(f"{table.name}: took {count(others, 'cell')} of {table.headers[key]} as no grade.")
+    return found
 
 
 def _days(texts: "pd.Series[str]") -> tuple[Ints, "pd.Series[str]"]:
@@ -194,14 +223,27 @@ def fold(texts: "pd.Series[str]") -> "pd.Series[str]":
     return plain.str.replace(r"^(\d+)[.,]0+$|^(\w+)\.$", r"\1\2", regex=True).where(~blank(texts))
 
 
+def folded(names: Iterable[str]) -> list[str]:
+    return sorted(set(fold(pd.Series(list(names), dtype="str")).dropna()))
+
+
+def tally(table: TextTable, key: str, categories: "pd.Series[str]") -> Tally:
+    """`categories` has one for each distinct text, or none where that is not counted."""
+    rows = pd.Series(np.bincount(table.codes(key), minlength=len(categories))).groupby(categories).sum()
+    spelt = table.distinct(key).groupby(categories).min()
+    counts = {str(value): int(number) for value, number in rows.items() if number}
+    return Tally(table.headers.get(key, key), counts, {str(value): str(text) for value, text in spelt.items()})
+
+
 def categories(table: TextTable, key: str) -> "pd.Series[str]":
     table.read_as(key, "category")
     return fold(table.distinct(key)).take(table.codes(key)).reset_index(drop=True)
 
 
 def yes_no(table: TextTable, key: str) -> "pd.Series[bool]":
-    """A blank is neither."""
+    """A blank is neither. The column's own name, as in `excused`, is a yes."""
     table.read_as(key, "yes or no")
     texts = table.distinct(key).str.lower()
-    table.refuse_texts(~texts.isin(YES + NO + BLANKS), key, "which is neither yes nor no.")
-    return pd.Series(table.spread(key, texts.isin(YES)), dtype="boolean").mask(table.spread(key, blank(texts)))
+    yes = (*YES, key.replace("_", " "))
+    table.refuse_texts(~texts.isin(yes + NO + BLANKS), key, "which is neither yes nor no.")
+    return pd.Series(table.spread(key, texts.isin(yes)), dtype="boolean").mask(table.spread(key, blank(texts)))

@@ -11,6 +11,7 @@ from threshold_core.sources.read.header import TableSpec
 from threshold_core.sources.read.text_table import TextTable
 
 ALWAYS_READ = "do_not_contact"  # leaving it out would contact somebody who said no
+NEWER_THAN_SCHEMA_0001 = ("learners", "awards", "attendance")  # so no form that is not complete can have had them
 
 
 @dataclass(frozen=True)
@@ -21,25 +22,23 @@ class Contract:
     def needs(self, spec: TableSpec) -> bool:
         return spec.name in self.form.tables
 
-    def applied(self, spec: TableSpec, table: TextTable) -> TextTable | None:
-        """The table without its new columns, or nothing if the whole table is new."""
+    def is_new(self, spec: TableSpec) -> bool:
+        """For an optional table."""
+        return not self.needs(spec) and (self.form.complete or spec.name in NEWER_THAN_SCHEMA_0001)
+
+    def applied(self, spec: TableSpec, table: TextTable) -> TextTable:
+        """The table without its new columns."""
         if spec.layouts:  # reports differ from file to file, and only fixed columns are read
             return table
         loaded = self.form.tables.get(spec.name, [])
         require(table, [key for key in loaded if key in spec.known])
         if not self.form.complete:
             return table
-        if not self.needs(spec):
-            table.findings.news.append(f"{table.name} is new, and is left out until it is loaded by `threshold load`.")
-            return None
         new = [key for key in table.headers if key not in loaded and key != ALWAYS_READ]
         report_new(table, new)
-        headers = {key: header for key, header in table.headers.items() if key not in new}
         # Early in a month, a feed of recent days has no date that shows whether the day comes first.
         spelling = self.form.spellings.get(spec.name, {}) | table.spelling.model_dump(exclude_none=True)
-        return replace(
-            table, cells=table.cells.drop(columns=new), headers=headers, spelling=Spelling.model_validate(spelling)
-        )
+        return replace(table.without(new), spelling=Spelling.model_validate(spelling))
 
 
 def require(table: TextTable, keys: Collection[str]) -> None:

@@ -2,7 +2,8 @@
 
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
@@ -11,6 +12,7 @@ import pyarrow.parquet
 import python_calamine
 
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.settings import TableSettings
 from threshold_core.domain.source import Spelling
 from threshold_core.sources.read.delimited import delimited_rows
 from threshold_core.sources.read.findings import Findings
@@ -18,7 +20,7 @@ from threshold_core.sources.read.header import TableSpec, find_header
 from threshold_core.sources.read.limits import ALWAYS_READ_CELLS, MAX_CELLS, MAX_CELLS_PER_BYTE, MAX_FILE_BYTES
 from threshold_core.sources.read.rows import RawRows, join_parts, text_table_of
 from threshold_core.sources.read.text_table import TextTable
-from threshold_core.sources.read.workbook import workbook_rows
+from threshold_core.sources.read.workbook import sheet_titles, workbook_rows
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", *WORKBOOKS)
@@ -55,6 +57,23 @@ def _parquet_rows(name: str, path: Path, spec: TableSpec) -> RawRows:
 
 
 def read_file(name: str, path: Path, spec: TableSpec, spelling: Spelling, findings: Findings) -> TextTable:
+    with _opened(name, path, spec, spelling, findings) as rows:
+        return text_table_of(name, rows, spec, spelling, findings)
+
+
+def headers_in(path: Path, spelling: Spelling) -> dict[str | None, list[str]]:
+    """The likeliest header of a file, or of each sheet by its title. What cannot be read has none."""
+    found: dict[str | None, list[str]] = {}
+    with suppress(BadInput, *_BROKEN, python_calamine.CalamineError):
+        for sheet in sheet_titles(path) if path.suffix.lower() in WORKBOOKS else [None]:
+            any_table = TableSpec("", (), settings=TableSettings(sheet=sheet))
+            with suppress(BadInput), _opened(path.name, path, any_table, spelling, Findings()) as rows:
+                found[sheet] = [cell.strip() for cell in rows.header]
+    return found
+
+
+@contextmanager
+def _opened(name: str, path: Path, spec: TableSpec, spelling: Spelling, findings: Findings) -> Iterator[RawRows]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise BadInput(f"{name} is over the limit of {MAX_FILE_BYTES >> 30} GiB. Load it in parts.")
@@ -66,7 +85,7 @@ def read_file(name: str, path: Path, spec: TableSpec, spelling: Spelling, findin
             rows = workbook_rows(name, path, spec)
         else:
             rows = delimited_rows(name, path, spec, spelling.encoding, findings)
-        return text_table_of(name, rows, spec, spelling, findings)
+        yield rows
     except (*_BROKEN, pa.ArrowException, python_calamine.CalamineError) as error:
         if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
             raise BadInput(

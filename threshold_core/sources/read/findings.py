@@ -6,7 +6,7 @@ import numpy as np
 
 from threshold_core.domain.arrays import Bools, Ints
 from threshold_core.domain.display import count
-from threshold_core.domain.errors import BadInput
+from threshold_core.domain.errors import BadInput, Unfound
 from threshold_core.domain.load import ColumnReading, TableReading
 
 ROWS_LISTED = 50  # with one problem in one column; the rest are counted
@@ -20,10 +20,13 @@ class Findings:
     news: list[str] = field(default_factory=list)  # likewise
     rows: dict[str, int] = field(default_factory=dict)  # by table
     columns: dict[str, dict[str, ColumnReading]] = field(default_factory=dict)  # by table, then header
+    unfound: list[Unfound] = field(default_factory=list)  # those of the problems that a mapping could mend
     _spelt: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     _mentioned: dict[tuple[str, str], Ints] = field(default_factory=dict)
 
     def refuse(self, error: BadInput) -> None:
+        if isinstance(error, Unfound):
+            self.unfound.append(error)
         if not self.dry_run:
             raise error from None
         self.problems.append(str(error))

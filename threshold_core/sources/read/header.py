@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from threshold_core.domain.errors import BadInput, Mismatch
+from threshold_core.domain.errors import BadInput, Unfound
 from threshold_core.domain.settings import TableSettings
 from threshold_core.sources.read.limits import MAX_COLUMNS
 from threshold_core.sources.read.text_table import key_of
@@ -34,10 +34,14 @@ class TableSpec:
         """From the key of a source's column to the product's."""
         return {key_of(theirs): key_of(ours) for ours, theirs in self.settings.columns.items()}
 
+    @property
+    def constants(self) -> dict[str, str]:
+        return {key_of(name): value.strip() for name, value in self.settings.constants.items()}
+
     def lacks(self, row: Sequence[str]) -> list[str]:
         """A mapped column is always needed: without it, an optional one would silently count as absent."""
         mapping = self.mapping
-        unmapped = [name for name in self.required if key_of(name) not in mapping.values()]
+        unmapped = [name for name in self.required if key_of(name) not in (*mapping.values(), *self.constants)]
         present = set(map(key_of, row[: MAX_COLUMNS + 1]))
         return [name for name in unmapped if key_of(name) not in present - set(mapping)] + [
             name for name in self.settings.columns.values() if key_of(name) not in present
@@ -67,7 +71,9 @@ def find_header(name: str, rows: Sequence[Sequence[str]], spec: TableSpec) -> in
             advice = "Rename yours."
         elif "outcome" in lacks[place]:
             advice = f"Name yours with --outcome, or map columns under [tables.{spec.name}.columns] in threshold.toml."
-        raise Mismatch(f"{problem} Its columns are: {found}. {advice}", without_data=f"{problem} {advice}")
+        error = Unfound(f"{problem} Its columns are: {found}. {advice}", without_data=f"{problem} {advice}")
+        error.table, error.header = spec.name, tuple(cell.strip() for cell in rows[place])
+        raise error
     return place
 
 

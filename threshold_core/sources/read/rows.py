@@ -105,8 +105,7 @@ def text_table_of(name: str, rows: RawRows, spec: TableSpec, spelling: Spelling,
     table = _without_filler(TextTable(name, cells, headers, spelling, findings, rows.separator))
     _check(table)
     padding = [key for key in keys if key.startswith("unnamed_") and (table.distinct(key) == "").all()]
-    headers = {key: header for key, header in headers.items() if key not in padding}
-    return replace(table, cells=table.cells.drop(columns=padding), headers=headers)
+    return table.without(padding)
 
 
 def join_parts(name: str, tables: list[TextTable]) -> TextTable:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -75,6 +75,10 @@ class TextTable:
     def where(self, keep: Bools) -> "TextTable":
         kept = {key: cells.cat.remove_unused_categories() for key, cells in self.cells.loc[keep].items()}
         return replace(self, cells=pd.DataFrame(kept))
+
+    def without(self, keys: Collection[str]) -> "TextTable":
+        headers = {key: header for key, header in self.headers.items() if key not in keys}
+        return replace(self, cells=self.cells.drop(columns=list(keys)), headers=headers)
 
     def renamed(self, keys: dict[str, str]) -> "TextTable":
         """Other keys for some columns. Errors still use the file's own headers."""

@@ -15,6 +15,12 @@ def _as_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
+def sheet_titles(path: Path) -> list[str]:
+    check_size(path.name, path)
+    with python_calamine.CalamineWorkbook.from_path(path) as book:
+        return book.sheet_names
+
+
 def workbook_rows(name: str, path: Path, spec: TableSpec) -> RawRows:
     check_size(name, path)
     merges = path.suffix.lower() != ".ods"  # for which the reader cannot tell them

@@ -5,7 +5,8 @@ let hasChosen = chosen.value !== "";  // until then the threshold follows the pa
 
 function query() {
   const given = [["threshold", chosen.value], ["per_week", pace.value]].filter(([, value]) => value !== "");
-  return new URLSearchParams(given.map(([name, value]) => [name, Number(value)]));
+  const numbers = given.map(([name, value]) => [name, Number(value)]);
+  return new URLSearchParams([...numbers, ["question", byId("choice").dataset.question]]);
 }
 
 function complain(text) {

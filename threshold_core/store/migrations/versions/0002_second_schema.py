@@ -51,11 +51,13 @@ def _rewrite_partition(db: Connection, partition_key: int) -> set[str]:
     )
     block = db.execute(query, {"it": partition_key}).mappings().one()
     tables = {name: _read(block[name]) for name in ("activity", "assessments", "submissions") if block[name]}
+    with_rows = {name for name, rows in tables.items() if len(rows)}
     runs = pa.table({name: [block[name]] for name in ("run_key", "course", "term", "starts_on", "ends_on")})
     db.execute(
         text(
             """update threshold.partitions
-            set runs = :runs, roster = :roster, assessments = :assessments, active_on = :days
+            set runs = :runs, roster = :roster, assessments = :assessments, active_on = :days,
+                tables = :tables, attendance = :attendance
             where partition_key = :it"""
         ),
         {
@@ -63,10 +65,12 @@ def _rewrite_partition(db: Connection, partition_key: int) -> set[str]:
             "roster": _packed(_of_run(_with_stand_ins(_read(block["roster"]), block["posted_on"]), block["run_key"])),
             "assessments": _packed(_of_run(tables["assessments"], block["run_key"])) if tables else None,
             "days": sorted(pc.unique(tables["activity"]["date"]).to_pylist()) if tables else [],
+            "tables": sorted(with_rows),
+            "attendance": _packed(pa.table({"enrolment_key": pa.array([], pa.int64())})) if tables else None,
             "it": partition_key,
         },
     )
-    return {name for name, rows in tables.items() if len(rows)}
+    return with_rows
 
 
 def _fill_loads(db: Connection, stored_tables: set[str]) -> None:

@@ -64,7 +64,7 @@ end $$;
 
 create function threshold.has_a_later_flag(flag bigint) returns boolean language sql stable
 return exists (
-    select from threshold.flags f join threshold.flags later using (enrolment_key)
+    select from threshold.flags f join threshold.flags later using (enrolment_key, question)
     where f.flag_id = flag and later.flag_id > flag
 );
 

@@ -6,6 +6,8 @@ alter table threshold.loads
     add news text[] not null default '{}';  -- what a night left out, because no person has loaded it
 
 alter table threshold.enrolments
+    add own_starts_on date,
+    add own_ends_on date,
     add outcome text,  -- at_risk is its class under the latest load
     add posted_on date;  -- when a load first brought the outcome, if the course run had not ended by then
 
@@ -26,8 +28,18 @@ alter table threshold.partitions
     add term text,
     add run_keys bigint[],
     add runs bytea,
+    add attendance bytea,
+    add tables text[] not null default '{}',  -- of events, that it has rows of
     add active_on integer[] not null default '{}',  -- day numbers that have any activity
     add last_export text;  -- a hash of the term's events in the last load. The same again would change nothing
+
+alter table threshold.partitions alter attendance set storage external;
+
+create table threshold.awards (
+    learner_key bigint not null references threshold.learners,
+    awarded_on date not null,
+    primary key (learner_key, awarded_on)
+);
 
 alter table threshold.course_runs add results_posted boolean not null default false;
 update threshold.course_runs set results_posted = true

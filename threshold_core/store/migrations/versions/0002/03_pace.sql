@@ -5,14 +5,6 @@ alter table threshold.publications add waiting integer not null default 0;
 alter table threshold.failures add wants_a_decision boolean not null default false;  -- so an approval answers it
 update threshold.failures set wants_a_decision = message like '%`threshold approve%';
 
-create or replace view threshold.published_nights as
-select p.publication_id, p.night_id, p.sweep_id, p.decision_id, p.replay, p.opened, p.kept, p.closed, p.drift,
-    p.published_at, n.as_of, n.population, n.held, s.model_id, p.waiting
-from threshold.publications p join threshold.nights n using (night_id) join threshold.sweeps s on s.sweep_id = p.sweep_id;
-
-create or replace view threshold.latest_night as
-select * from threshold.published_nights where not replay and population > 0 order by publication_id desc limit 1;
-
 -- How many learners reached the queue on each night's date. It outlasts erasures and pruning, so neither frees a place.
 create table threshold.arrivals (
     as_of date primary key,
@@ -33,9 +25,6 @@ alter table threshold.flags
     add constraint waiting_flags_have_not_opened check (status = 'closed' or (status = 'waiting') = (opened_on is null)),
     add constraint unopened_flags_have_waited check (opened_on is not null or waiting_since is not null);
 
-drop index threshold.one_open_flag_per_enrolment;
-create unique index one_open_flag_per_enrolment on threshold.flags (enrolment_key)
-    where status in ('waiting', 'open', 'snoozed');
 create index waiting_flags on threshold.flags (route) include (learner_key, decision_id) where status = 'waiting';
 
 create or replace function threshold.check_flags_have_decision() returns trigger language plpgsql as $$
@@ -43,8 +32,8 @@ declare
     used record;
 begin
     for used in execute case tg_op
-        when 'INSERT' then 'select distinct decision_id, threshold, status from written'
-        else 'select distinct w.decision_id, w.threshold, earlier.status from written w join earlier using (flag_id)
+        when 'INSERT' then 'select distinct decision_id, threshold, question, status from written'
+        else 'select distinct w.decision_id, w.threshold, w.question, earlier.status from written w join earlier using (flag_id)
               where (w.decision_id, w.threshold, w.score, w.night_id, w.model_id, w.as_of, w.reasons, w.opened_on)
                   is distinct from (earlier.decision_id, earlier.threshold, earlier.score, earlier.night_id,
                       earlier.model_id, earlier.as_of, earlier.reasons, earlier.opened_on)' end
@@ -53,6 +42,7 @@ begin
         if not exists (
             select from threshold.decisions d join threshold.decision_states s using (decision_id)
             where s.state = 'in force' and d.decision_id = used.decision_id and d.chosen_threshold = used.threshold
+                and d.question = used.question
         ) then
             raise check_violation using constraint = 'flag_needs_decision',
                 message = 'a flag needs the decision in force, at its threshold';
@@ -72,9 +62,6 @@ create or replace trigger status_follows_reviews before update on threshold.flag
     )
     execute function threshold.check_status();
 
-create or replace trigger keeps_its_enrolment
-    before update of flag_id, enrolment_key, learner_key, waiting_since on threshold.flags
-    execute function threshold.refuse_change();
 create trigger opens_once before update of opened_on on threshold.flags for each row
     when (old.opened_on is distinct from new.opened_on and (old.status, new.status) <> ('waiting', 'open'))
     execute function threshold.refuse_change();

@@ -17,7 +17,7 @@ create function threshold.tonights_date() returns date language plpgsql stable s
 begin
     return coalesce(
         greatest(
-            (select max(as_of) from threshold.nights where population > 0), (select as_of from threshold.night_on_show)
+            (select max(as_of) from threshold.nights where population > 0), (select max(as_of) from threshold.nights_on_show)
         ),
         (select max(starts_on) from threshold.course_runs having max(ends_on) < (table threshold.today)),
         (table threshold.today)
@@ -33,11 +33,12 @@ end $$;
 create view threshold.tonight as select threshold.tonights_date() as tonight;
 
 create view threshold.enrolment_details as
-select e.*, r.course, r.term, r.starts_on, r.ends_on,
-    e.on_roster and coalesce(r.ends_on, 'infinity') >= (table threshold.tonight) as is_current,
-    e.on_roster and coalesce(least(e.withdrawn_on, r.ends_on), 'infinity') >= (table threshold.tonight)
+select e.*, r.course, r.term, own.starts_on, own.ends_on,
+    e.on_roster and coalesce(own.ends_on, 'infinity') >= (table threshold.tonight) as is_current,
+    e.on_roster and coalesce(least(e.withdrawn_on, own.ends_on), 'infinity') >= (table threshold.tonight)
         and not e.has_left and (e.posted_on is null or e.at_risk is null) as is_running
-from threshold.enrolments e join threshold.course_runs r using (run_key);
+from threshold.enrolments e join threshold.course_runs r using (run_key),
+    lateral (select coalesce(own_starts_on, r.starts_on) as starts_on, coalesce(own_ends_on, r.ends_on) as ends_on) own;
 
 create table threshold.referrals (
     referral_id bigint primary key default threshold.next_entry_id(),
@@ -96,11 +97,11 @@ create index queue_order on threshold.flags (is_repeat, score desc, flag_id)
 -- It reads the two tables alone, so that a caseload comes from their indexes.
 create view threshold.concerns as
 select flag_id, null::bigint as referral_id, learner_key, enrolment_key, run_key, route, status, opened_on,
-    snoozed_until, decision_id, score::float8, is_repeat, days_silent
+    snoozed_until, decision_id, score::float8, is_repeat, days_silent, question::text
 from threshold.flags
 union all
 select null, referral_id, learner_key, enrolment_key, run_key, route, status, opened_on,
-    snoozed_until, null, null, false, null
+    snoozed_until, null, null, false, null, null
 from threshold.referrals;
 
 -- Reviewers can work on an open concern. A flag is not open while its decision has lapsed, and a referral needs none.

@@ -1,12 +1,13 @@
 -- What reviewers and SQL users read. Views of schema 0001 are replaced and not dropped, so that their grants stay.
 
 create or replace view threshold.flag_details as
-select f.flag_id, l.learner_id, r.course, r.term, f.score, f.threshold, f.as_of, f.status, f.decision_id,
+select f.flag_id, l.learner_id, threshold.course_of(f.question, r.course) as course, r.term, f.score, f.threshold,
+    f.as_of, f.status, f.decision_id,
     d.must_not_be_used_for, f.reasons, f.opened_on, f.snoozed_until, f.closed_because, f.night_id, f.model_id,
     l.name, l.email, l.phone,
     exists (select from threshold.standing_opt_outs o where o.learner_key = f.learner_key) as do_not_contact,
     e.reviewer, e.on_roster, e.withdrawn_on, e.has_left,
-    f.learner_key, f.enrolment_key, f.route, f.is_repeat, f.days_silent, d.time_zone, f.waiting_since
+    f.learner_key, f.enrolment_key, f.route, f.is_repeat, f.days_silent, d.time_zone, f.waiting_since, f.question
 from threshold.flags f
 join threshold.enrolments e using (enrolment_key)
 join threshold.learners l on l.learner_key = f.learner_key
@@ -15,7 +16,7 @@ join threshold.decisions d using (decision_id);
 
 create or replace view threshold.review_queue as
 select flag_id, learner_id, course, term, score, threshold, as_of, status, decision_id, must_not_be_used_for,
-    reasons, opened_on, is_repeat, days_silent, name, reviewer
+    reasons, opened_on, is_repeat, days_silent, name, reviewer, question
 from threshold.flag_details
 where status in ('open', 'snoozed') and (status = 'open' or snoozed_until <= (table threshold.today))
     and decision_id in (select decision_id from threshold.standing_decisions);
@@ -26,10 +27,10 @@ select l.learner_id, c.score, c.courses, l.name, c.opened_on, c.flag_ids, f.reas
         select distinct referred_by::text from threshold.referrals where referral_id = any(c.referral_ids)
     ) as referred_by,
     c.is_repeat, c.learner_key in (select learner_key from threshold.standing_opt_outs) as do_not_contact,
-    d.must_not_be_used_for
+    d.must_not_be_used_for, f.question
 from (
     select learner_key, max(score) as score, min(opened_on) as opened_on, bool_and(is_repeat) as is_repeat,
-        array_remove(array_agg(distinct course), '') as courses,
+        array_remove(array_agg(distinct threshold.course_of(question, course)), '') as courses,
         array_remove(array_agg(flag_id order by score desc, flag_id), null) as flag_ids,
         array_remove(array_agg(referral_id), null) as referral_ids
     from threshold.concern_states join threshold.course_runs using (run_key) where is_open
@@ -40,9 +41,11 @@ left join threshold.flags f on f.flag_id = c.flag_ids[1]
 left join threshold.decisions d using (decision_id);
 
 -- No review, no contact: a row for each concern that a named person has confirmed, and that still calls for contact.
--- A withdrawal, or the end of the course run, counts as soon as a night has passed it, published or not.
+-- A withdrawal, or the end of the course run, counts as soon as a night has passed it, published or not. So does the
+-- last night of a term under the question `return`.
 create view threshold.concerns_to_contact as
-select c.flag_id, c.referral_id, c.learner_key, c.enrolment_key, c.route, c.score, e.course, e.term,
+select c.flag_id, c.referral_id, c.learner_key, c.enrolment_key, c.route, c.score, c.question,
+    threshold.course_of(c.question, e.course) as course, e.term,
     latest.review_id, latest.reviewer::text as confirmed_by, latest.reviewed_at as confirmed_at, latest.note
 from threshold.concerns c
 join threshold.enrolment_details e using (enrolment_key)
@@ -55,9 +58,15 @@ join lateral (
 where c.status = 'confirmed'
     and not exists (select from threshold.standing_opt_outs o where o.learner_key = c.learner_key)
     and case
-        when c.flag_id is not null then e.is_running and not exists (
-            select from threshold.flags later where later.enrolment_key = c.enrolment_key and later.flag_id > c.flag_id
+        when exists (
+            select from threshold.flags later
+            where (later.enrolment_key, later.question) = (c.enrolment_key, c.question) and later.flag_id > c.flag_id
                 and later.status in ('confirmed', 'dismissed', 'contacted', 'do-not-contact')
+        ) then false
+        when c.question = 'course' then e.is_running
+        when c.question = 'return' then c.question in (table threshold.asked_questions) and exists (
+            select from threshold.learner_terms t
+            where (t.learner_key, t.term) = (c.learner_key, e.term) and t.last_night >= (table threshold.tonight)
         )
         else not (select was_running from threshold.referrals where referral_id = c.referral_id) or exists (
             select from threshold.enrolment_details other
@@ -71,7 +80,7 @@ select c.flag_id, l.learner_id, c.course, c.term, f.score, f.threshold, coalesce
     'confirmed' as status, f.decision_id, d.must_not_be_used_for,
     case when c.flag_id is null then array['Referred by ' || r.referred_by] else f.reasons end as reasons,
     l.name, l.email, l.phone, c.confirmed_by, c.confirmed_at, tried.last_contacted_at, c.note, tried.attempts,
-    c.learner_key, c.route, c.review_id
+    c.learner_key, c.route, c.review_id, c.question
 from threshold.concerns_to_contact c
 join threshold.learners l using (learner_key)
 left join threshold.flags f using (flag_id)
@@ -92,7 +101,7 @@ with listed as (
     from listed group by learner_key
 )
 select flag_id, learner_id, course, term, score, threshold, as_of, status, decision_id, must_not_be_used_for, reasons,
-    name, email, phone, confirmed_by, confirmed_at, last_contacted_at, courses, e.note, e.attempts
+    name, email, phone, confirmed_by, confirmed_at, last_contacted_at, courses, e.note, e.attempts, question
 from listed join each_learner e using (review_id);
 
 -- Everything that a person or the source has entered about a learner.
@@ -117,8 +126,8 @@ from threshold.opt_out_lifts l join threshold.same_person p on p.other_key = l.l
 -- A review has a row for each concern that it settled, and a contact has one.
 create view threshold.history as
 select learner_id, made_at as "at", made_by as "by", action, case when is_undone then 'undone' else result end as result,
-    note, flag_id
-from threshold.entry_rows join threshold.learners using (learner_key)
+    note, flag_id, (select question from threshold.flags where flag_id = e.flag_id) as question
+from threshold.entry_rows e join threshold.learners using (learner_key)
 where action <> 'contacted' or row_id = entry_id
 order by made_at, row_id;
 
@@ -134,7 +143,8 @@ begin
                 exists (select from threshold.standing_opt_outs o where o.learner_key = l.learner_key) as do_not_contact,
                 array(
                     select concern from (
-                        select threshold.concern_name(c.flag_id, c.referral_id) as name, c.*, run.course, run.term,
+                        select threshold.concern_name(c.flag_id, c.referral_id) as name, c.*,
+                            threshold.course_of(c.question, run.course) as course, run.term,
                             f.threshold, f.reasons, f.as_of, f.closed_because, r.referred_by, r.note,
                             c.referral_id is not null and c.is_open and not exists (
                                 select from threshold.enrolment_details where enrolment_key = c.enrolment_key and is_running

@@ -1,0 +1,47 @@
+"""What can be asked about learners, what can answer it, and the words for both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from threshold_core.domain.errors import BadInput
+
+QuestionName = Literal["course", "return"]
+ScorerKind = Literal["model", "rules", "given"]
+
+QUESTIONS: tuple[QuestionName, ...] = get_args(QuestionName)
+
+
+@dataclass(frozen=True)
+class Words:
+    title: str
+    unit: str  # what has a score
+    period: str
+    at_risk: str  # to follow "learners who"
+    not_at_risk: str
+
+
+WORDS: dict[QuestionName, Words] = {
+    "course": Words(
+        "Who will fail or leave a course", "enrolment", "course", "would fail or leave", "would pass anyway"
+    ),
+    "return": Words("Who will not come back", "learner", "term", "would not come back", "would come back or graduate"),
+}
+
+
+def scorer_name(kind: ScorerKind, model_id: int) -> str:
+    return {"model": f"model {model_id}", "rules": "the rules", "given": "the given scores"}[kind]
+
+
+def among(asked: Sequence[QuestionName], named: QuestionName | None) -> list[QuestionName]:
+    """The one that is named, or else all that are asked."""
+    if named and named not in asked:
+        raise BadInput(f"The question {named} is not asked. Load the data with --question for each that you want.")
+    return [named] if named else list(asked)
+
+
+def just_one(asked: Sequence[QuestionName], named: QuestionName | None) -> QuestionName:
+    first, *others = among(asked, named)
+    if others:
+        raise BadInput(f"Several questions are asked. Say which with --question {' or --question '.join(asked)}.")
+    return first

@@ -1,0 +1,28 @@
+"""The model beside the rules, on the same learners, so that a college can see when to change."""
+
+import numpy as np
+import pandas as pd
+
+from threshold_core.domain.sweep import AtEqualCost, ModelBeside, Sweep
+from threshold_core.evaluation.comparison import auc_gap, verdict_on
+from threshold_core.evaluation.sweep import sweep
+
+
+def model_beside(by_rules: pd.DataFrame, by_model: Sweep) -> ModelBeside | None:
+    """Nothing unless the holdout has both outcomes."""
+    both = by_rules.merge(by_model.holdout[["enrolment_key", "score"]], on="enrolment_key", suffixes=("", "_model"))
+    if both["label"].nunique() < 2:
+        return None
+    rules, model, labels = (both[name].to_numpy() for name in ("score", "score_model", "label"))
+    highest_first, rows = np.sort(model)[::-1], []
+    for row in sweep(both, np.unique(rules[rules > 0]).tolist()):
+        [theirs] = sweep(both.assign(score=model), [highest_first[row.flagged - 1]])
+        rows.append(AtEqualCost(rules=row, model=theirs))
+    no_skill = np.zeros(len(both))
+    return ModelBeside(
+        model_id=by_model.about.model_id,
+        roc_auc=0.5 + auc_gap(model, no_skill, labels)[0],
+        rules_roc_auc=0.5 + auc_gap(rules, no_skill, labels)[0],
+        verdict=verdict_on(model, rules, labels),
+        rows=rows,
+    )

@@ -1,0 +1,1 @@
+"""The commands as methods, for notebooks and scripts."""
