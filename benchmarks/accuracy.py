@@ -40,7 +40,7 @@ def _lightgbm(product: Product, day: int) -> pd.DataFrame:
     from lightgbm import LGBMClassifier
 
     with connect(product.url) as db:
-        tonight = steps.refresh_sources(db, Settings(), oulad.day_of_2014j(day)).tonight
+        tonight = steps.refresh_sources(db, Settings(), oulad.day_of_2014j(day))[0].tonight
         kinds = examples.common_kinds(tonight)
         past, now = examples.of_the_past(tonight, tonight.past, kinds, [day]), examples.to_score(tonight, kinds)
         at_risk = {row["enrolment_key"]: row["at_risk"] for row in db.rows("select * from enrolments")}
@@ -146,7 +146,7 @@ def ranges(bench: Bench) -> Iterator[Figure]:
             with mock.patch.object(loading, "read", return_value=replace(dataset, enrolments=renamed)):
                 loading.load(db, source)
             for day in oulad.DAYS:
-                swept = steps.up_to_scores(steps.refresh_sources(db, Settings(), oulad.day_of_2014j(day)))
+                swept = steps.up_to_scores(steps.refresh_sources(db, Settings(), oulad.day_of_2014j(day))[0])
                 real = db.rows(
                     """select score, at_risk::int as label, '' as course, '' as term
                     from scores join enrolments using (enrolment_key) where sweep_id = %(it)s""",

@@ -102,7 +102,7 @@ def _on_the_gpu(product: Product) -> Figure:
     if not torch.cuda.is_available():
         raise Skipped("there is no CUDA device")
     with connect(product.url) as db:
-        tonight = steps.refresh_sources(db, Settings(), DAY_28[1]).tonight
+        tonight = steps.refresh_sources(db, Settings(), DAY_28[1])[0].tonight
         kinds = examples.common_kinds(tonight)
         past, holdout = examples.for_training(tonight, kinds), examples.holdout(tonight, kinds, [28])
     results = []

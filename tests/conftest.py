@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import tarfile
+from datetime import timedelta
 from pathlib import Path
 
 import psycopg2
@@ -12,9 +13,10 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 from psycopg2.extensions import parse_dsn
-from support import TODAY, Threshold, export_on, learners_table
+from support import CAMPUS, TODAY, Threshold, export_on, learners_table
 
-from threshold_core.demo.simulate import simulate
+from threshold_core.demo.campus import campus_before, simulate_campus
+from threshold_core.demo.simulate import TERM_EVERY, simulate
 from threshold_core.runtime import server
 from threshold_core.runtime.databases import connect
 
@@ -124,6 +126,34 @@ def staffed(healthy, copy_of):
 @pytest.fixture
 def desk(staffed):
     return staffed()
+
+
+@pytest.fixture(scope="session")
+def campus_tables():
+    """Seven whole terms, the last but one of which is on day 35 on TODAY. Copy a table before changing it."""
+    return simulate_campus(TODAY + timedelta(TERM_EVERY), terms=7)
+
+
+@pytest.fixture(scope="session")
+def campuses(fresh, new_database, campus_tables):
+    """Makes copies of a home that asks both questions, and has swept both for TODAY. Nothing is decided."""
+    first = fresh()
+    first("load", first.write_folder(campus_before(campus_tables, TODAY)), *CAMPUS)
+    first("run", "--as-of", TODAY, code=3)
+
+    def copy():
+        threshold = fresh()
+        threshold.url = threshold.env["THRESHOLD_DATABASE_URL"] = new_database(parse_dsn(first.url)["dbname"])
+        threshold.files = first.files
+        threshold.write_folder(campus_before(campus_tables, TODAY))
+        return threshold
+
+    return copy
+
+
+@pytest.fixture
+def campus(campuses):
+    return campuses()
 
 
 @pytest.fixture(scope="session")

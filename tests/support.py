@@ -23,6 +23,8 @@ from threshold_core.store import staff
 
 TODAY = date(2025, 3, 10)
 UCI_OPTIONS = ("--row-ids", "--outcome", "Target", "--at-risk", "Dropout", "--unknown", "Enrolled")
+REGISTER = ("--absent", "Absent", "--excused", "Excused")
+CAMPUS = ("--question", "course", "--question", "return", "--at-risk", "Fail", "--feature", "entry_test", *REGISTER)
 RECORD = {
     "chosen_threshold": 0.5,
     "why": "The team can review this many.",
@@ -184,6 +186,10 @@ class Threshold:
     def decide(self, as_of=None, **changes):
         self("sweep", *(["--as-of", as_of] if as_of else []))
         self.approve(**changes)
+
+    def approve_both(self, **changes):
+        self.approve(question="course", **changes)
+        self.approve(question="return", **changes)
 
     def scores_on(self, as_of=None):
         self.decide(as_of)

@@ -94,7 +94,7 @@ def test_activity_that_no_export_covers_is_unknown_and_never_zero(threshold, sim
         ["T3", "3", "3"],
     ]
     with threshold.connected() as db:
-        features = examples.for_training(steps.refresh_sources(db, Settings(), TODAY).tonight, []).features
+        features = examples.for_training(steps.refresh_sources(db, Settings(), TODAY)[0].tonight, []).features
     assert features.filter(regex="activ|silent").isna().all(axis=None)
     assert len(threshold.scores_on(TODAY)) > 300
 

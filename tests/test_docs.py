@@ -79,7 +79,8 @@ def test_the_reference_has_every_command_and_setting():
 
 def test_the_table_of_input_columns_is_that_of_the_declarations():
     for table in inputs.DATED_TABLES:
-        row = f"| `{table.name}` | `{', '.join(table.required)}` | `{', '.join(table.optional)}`"
+        optional = f" `{', '.join(table.optional)}`" if table.optional else ""
+        row = f"| `{table.name}` | `{', '.join(table.required)}` |{optional}"
         assert row in (ROOT / "docs" / "data.md").read_text()
 
 

@@ -12,17 +12,20 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from threshold_core.domain import schemas
-from threshold_core.domain.college import College, Partition, with_subjects
+from threshold_core.domain.college import College, Partition, with_runs, with_subjects
 from threshold_core.domain.dates import day_number
 from threshold_core.domain.events import Events
 from threshold_core.domain.examples import Examples
+from threshold_core.domain.form import Form
 from threshold_core.domain.night import NightSettings
+from threshold_core.domain.source import Source
 from threshold_core.features import catalogue, peers
 from threshold_core.features.building import Builder
 from threshold_core.questions.tonight import Tonight
 
 START = day_number(date(2025, 1, 6))
 NAN = np.nan
+FORM = Form(tables={}, at_risk=[], unknown=[], seen=[], absent=["a"], excused=["e"], statuses=["a", "e", "p"])
 ANA, BEN, CAL, DEE = 1, 2, 3, 4  # enrolment keys in the course Art, and learner keys
 
 
@@ -39,14 +42,19 @@ def college(runs, enrolments, events):
     roster = frame(
         schemas.ROSTER, "enrolment_key learner_key run_key enrolled_on withdrawn_on at_risk", enrolments, days=dates
     )
-    roster = roster.assign(partition_key=1, place=roster.index).join(runs, on="run_key")
+    roster = with_runs(roster.assign(partition_key=1, place=roster.index, is_result=False), runs, on="run_key")
     archive = SimpleNamespace(events=lambda _: events, attributes=lambda _: pd.DataFrame())
-    return College([Partition(1, "", "", [], None)], runs, roster, archive)
+    return College([Partition(1, "", "", [], None, ["attendance"])], runs, roster, archive)
 
 
 def tonight_at(college):
     settings = NightSettings(first_day=7, mark_delay_days=14, seed=0, keep_days=400)
-    return Tonight(college, SimpleNamespace(columns=[]), date(2026, 1, 1), settings)
+    return Tonight(
+        college,
+        SimpleNamespace(columns=[], form=FORM, source=Source(path="", format="folder")),
+        date(2026, 1, 1),
+        settings,
+    )
 
 
 def on_day(college, day, keys):
@@ -189,9 +197,9 @@ def test_nights_built_together_equal_each_night_built_alone(in_partitions, for_s
 
 
 def test_no_two_features_share_a_name():
-    features = catalogue.features_with(["page"])
+    features = catalogue.of_enrolments(["page"])
     assert len({feature.name for feature in features}) == len(features)
-    assert len(catalogue.by_column(["page"])) == sum(len(feature.feeds) for feature in features)
+    assert len(catalogue.Catalogue("course", ["page"]).by_column) == sum(len(feature.feeds) for feature in features)
 
 
 def test_peers_are_of_one_subject_and_term_and_start_in_the_same_week():
@@ -203,7 +211,8 @@ def test_peers_are_of_one_subject_and_term_and_start_in_the_same_week():
         (5, "Art D", "T2", "Art", 0, 60),
         (6, "Law", "T1", None, 0, 60),
     ]
-    groups = peers.with_groups(college(runs, [(key, key, key, NAN, NAN, NAN) for key in range(1, 7)], None))
+    stored = college(runs, [(key, key, key, NAN, NAN, NAN) for key in range(1, 7)], None)
+    groups = peers.with_groups(stored.enrolments, stored.runs)
     assert pd.factorize(groups["peer_group"])[0].tolist() == [0, 0, 0, 1, 2, 3]
     assert pd.factorize(groups["intake"])[0].tolist() == [0, 0, 0, 1, 2, 0]
 

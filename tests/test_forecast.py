@@ -1,6 +1,7 @@
 """The term's forecast: how it counts, that it foresees the backtest, and where it is shown and kept."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,7 @@ def wandering_term(rng, term, learners, days=140):
     keys = 10**6 * term + np.arange(learners)
     enrolments = pd.DataFrame({"enrolment_key": keys, "learner_hash": rng.random(learners), "label": label})
     enrolments = enrolments.assign(learner_key=keys, at_risk=label, course=keys % 4, term=f"T{term}", withdrawn_on=NAN)
-    enrolments = enrolments.assign(starts_on=0, first_on=0, ends_on=days - 1, last_on=days - 1)
+    enrolments = enrolments.assign(starts_on=0, first_on=0, ends_on=days - 1, closes_on=days - 1, last_on=days - 1)
     date, who = np.indices(steps.shape).reshape(2, -1)
     score = 1 / (1 + np.exp(-log_odds.ravel()))
     return enrolments, pd.DataFrame({"who": who, "enrolment_key": keys[who], "date": date, "score": score})
@@ -150,8 +151,18 @@ def test_whom_a_night_forecasts_for(today, expected):
     runs = pd.DataFrame(runs, columns=["term", "starts_on", "ends_on", "size", "outcome"]).reset_index(names="run_key")
     enrolments = runs.loc[runs.index.repeat(runs["size"])].reset_index(drop=True).reset_index(names="learner_key")
     blank = dict.fromkeys(["enrolled_on", "withdrawn_on", "posted_on"], NAN)
-    enrolments = enrolments.assign(learner_hash=0.5, at_risk=enrolments["outcome"].map({"Pass": 0.0}), **blank)
-    tonight = Tonight(College([], runs, enrolments, None), None, day_date(today), Settings().for_a_night())
+    enrolments = enrolments.assign(
+        learner_hash=0.5,
+        is_result=enrolments["outcome"].notna(),
+        at_risk=enrolments["outcome"].map({"Pass": 0.0}),
+        **blank,
+    )
+    tonight = Tonight(
+        College([], runs, enrolments, None),
+        SimpleNamespace(source=SimpleNamespace(score=None)),
+        day_date(today),
+        Settings().for_a_night(),
+    )
     assert outlook(tonight) == expected
 
 

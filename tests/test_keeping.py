@@ -76,7 +76,7 @@ def test_a_night_keeps_no_features_of_a_learner_who_is_erased_while_it_builds_th
 
     monkeypatch.setattr(examples, "to_score", build_and_erase)
     with college.connected() as db:
-        steps.up_to_scores(steps.refresh_sources(db, Settings(), later(1)))
+        steps.up_to_scores(steps.refresh_sources(db, Settings(), later(1))[0])
     assert college.sql("select from tonights_examples") == []
 
 

@@ -23,9 +23,11 @@ def test_untyped_rows_stay_inside_the_store():
 
 def test_declared_input_columns_can_be_stored_and_none_is_protected():
     """The columns of courses and enrolments share a frame with each other, and with those that the product adds."""
-    added = "run row place gone erased at_risk has_left intake peer_group subject_key partition_key"
+    added = "run row place gone erased at_risk has_left intake peer_group subject_key partition_key is_result"
+    added += " run_starts_on closes_on last_night back_on awarded_on undone_from undone_until given_score"
     keys = "enrolment_key learner_key run_key learner_hash posted_on"
-    names = [*inputs.COURSES.required, *inputs.COURSES.optional, *inputs.ENROLMENTS.optional, *inputs.CONTACT]
+    names = [*inputs.COURSES.required, *inputs.COURSES.optional, *inputs.CONTACT]
+    names += [column.key for column in inputs.ENROLMENTS.columns if not column.required]
     names += [*added.split(), *keys.split(), "learner_id", "outcome"]
     assert [name for name in names if names.count(name) > 1] == []
     assert [name for name in inputs.ACTIVITY.optional if name not in inputs.AMOUNTS] == ["kind"]

@@ -144,10 +144,10 @@ def test_a_dry_run_lists_every_problem_once(offline):
 def test_a_table_that_cannot_be_read_is_one_problem_and_hides_no_other(offline, name):
     other = "activity" if name == "submissions" else "submissions"
     broken = {name: pd.DataFrame({"nothing": [1]}), other: SMALL[other].assign(count="x", score="x")}
-    lines = offline.load_folder(SMALL | broken, "--dry-run", code=2).err.splitlines()
+    lines = offline.load_folder(SMALL | broken, "--dry-run", code=2).err.partition("\n\n")[0].splitlines()
     assert f"{name}.csv has no column named" in lines[0]
-    assert len(lines) == 53
-    assert f"the same problem in {len(SMALL[other]) - 50:,} more rows" in lines[-2]
+    assert len(lines) == 52
+    assert f"the same problem in {len(SMALL[other]) - 50:,} more rows" in lines[-1]
 
 
 def test_task_logs_get_no_cell(offline):

@@ -13,7 +13,7 @@ from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.identity import hash_ids, in_holdout
 from threshold_core.domain.settings import Settings
 from threshold_core.features.building import Builder
-from threshold_core.night import steps
+from threshold_core.night import applying, steps
 from threshold_core.store import partitioning
 
 NOW = pd.Timestamp(TODAY)
@@ -75,7 +75,7 @@ def test_each_training_row_sees_only_its_own_past(fresh, simulated):
         threshold = fresh()
         threshold.load_folder(tables)
         with threshold.connected() as db:
-            tonight = steps.refresh_sources(db, Settings(), TODAY).tonight
+            tonight = steps.refresh_sources(db, Settings(), TODAY)[0].tonight
             term = tonight.college.enrolments.query("term == 'T2'")
             dates = np.repeat([20, 35, 90], len(term)) + int(term["starts_on"].min())
             found = Builder(tonight, ["page", "quiz"]).on_dates(np.tile(term.index, 3), dates, None)
@@ -184,19 +184,19 @@ def test_missing_scores_or_a_load_during_the_night_publish_nothing(threshold, si
     threshold.load_folder(simulated)
     threshold.decide(TODAY)
     with threshold.connected() as db:
-        running = steps.refresh_sources(db, Settings(), later(1))
+        running = steps.refresh_sources(db, Settings(), later(1))[0]
         steps.check_data(running)
         steps.retrain(running)
         steps.sweep_thresholds(running)
         first, *others = steps.plan_shards(running, size=1)
         steps.score(running, first)
         with pytest.raises(ThresholdError, match="scores are missing"):
-            steps.apply_threshold(running)
+            applying.apply_threshold([running])
         for shard in others:
             steps.score(running, shard)
         threshold.load_folder(known_before(simulated, TODAY), "--replace")
         with pytest.raises(ThresholdError, match="Other data was loaded"):
-            steps.apply_threshold(running)
+            applying.apply_threshold([running])
     assert threshold.sql("select * from flags") == []
 
 

@@ -119,7 +119,9 @@ def test_a_home_and_a_backup_open_whole_and_go_on(old, fresh, simulated, request
         [old.learners[7], "undone"],
     ]
     for who, flags in old.audits.items():
-        assert home.json("audit", who)["flags"] == [flag | {"waiting_since": None} for flag in flags]
+        assert home.json("audit", who)["flags"] == [
+            flag | {"waiting_since": None, "question": "course"} for flag in flags
+        ]
     for name, stored in old.rows.items():
         now = home.sql(f"select row({stored['columns']})::text as t from {name}")
         assert sorted(row["t"] for row in now) == stored["rows"]

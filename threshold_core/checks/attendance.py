@@ -15,7 +15,7 @@ def changed_statuses(comparison: Comparison) -> list[str]:
         return counted.groupby([*RUN, "enrolment_key", "date"], observed=True)[["absence"]].max()
 
     stored, new = by_day(comparison.stored_events.attendance), by_day(comparison.new_events.attendance)
-    both = stored.join(new, how="inner", rsuffix="_new").reset_index()
+    both = stored.join(new.add_suffix("_new"), how="inner").reset_index()
     turned = differs(both, "absence")
     return [
         *wholesale("Stored absences are now present", both[both["absence"] == 1], turned, [TERM], MOST),

@@ -7,7 +7,7 @@ from threshold_core.checks.inspection import Inspection
 from threshold_core.checks.wholesale import AT_LEAST, MOST
 from threshold_core.domain.arrays import Ints, places_in
 from threshold_core.domain.college import College, by_partition
-from threshold_core.domain.dates import day_date
+from threshold_core.domain.dates import WEEK, day_date
 from threshold_core.domain.display import count
 from threshold_core.domain.events import daily_visits
 from threshold_core.domain.night import Hold
@@ -20,15 +20,14 @@ SHORTEST = 3  # days. An export may lag a day or two, and the features take such
 EXPECTED = 45  # learner-days. In a holiday a tenth of them would still turn up, so that none at all is not chance
 ABOUT = 7  # days by which a deadline may differ between runs
 LONG = 14  # days since a deadline, after which a small class's silence counts too
-HOLIDAY = 9  # days without a class: a week, and both its weekends
 EXAMS = 21  # the last days of a run, which may have no classes
 
 
-def days_stopped(active: Ints, *, may_skip: int = 0) -> Ints:
+def days_stopped(active: Ints, *, holiday: int = 0) -> Ints:
     """For how many days each course run has been too quiet to be believed, or 0.
 
-    `active` has a row for each run: how many of its learners were active on each day, up to yesterday. It `may_skip`
-    so many of the days that its habit would make lively.
+    `active` has a row for each run: how many of its learners were active on each day, up to yesterday. It may be quiet
+    for `holiday` days longer than is its habit.
     """
     runs, days = active.shape
     lively_days, learners = np.full((2, runs, USUAL_OVER), np.nan)  # the last few of each run, in no order
@@ -45,9 +44,9 @@ def days_stopped(active: Ints, *, may_skip: int = 0) -> Ints:
     quiet = days - 1 - np.fmax.reduce(lively_days, axis=1)
     gaps = np.nan_to_num(np.diff(np.sort(lively_days)) - 1)
     habitual = np.sort(gaps)[:, -2]  # a class that meets weekly is quiet for six days, again and again
-    return np.where(
-        (quiet >= SHORTEST) & (quiet > habitual + may_skip * (habitual + 1)) & (quiet * usual >= EXPECTED), quiet, 0
-    ).astype(int)
+    return np.where((quiet >= SHORTEST) & (quiet > habitual + holiday) & (quiet * usual >= EXPECTED), quiet, 0).astype(
+        int
+    )
 
 
 def _of_scored_runs(tonight: Tonight) -> pd.DataFrame:
@@ -81,14 +80,14 @@ def activity_stopped(inspection: Inspection) -> list[Hold]:
 
 
 def register_stopped(inspection: Inspection) -> list[Hold]:
-    """A week's holiday is no stop, nor one cancelled class, nor the end of teaching."""
+    """A week's holiday is no stop, and nor is the end of teaching."""
     tonight, reasons = inspection.tonight, {}
     for partition_key, enrolments in by_partition(_of_scored_runs(tonight)):
         register = tonight.college.archive.events(partition_key).attendance
         run_keys, marked = active_learners(register, enrolments, tonight.today)
-        stopped = days_stopped(marked, may_skip=1)
+        stopped = days_stopped(marked, holiday=WEEK)
         teaching_ends_on = tonight.college.runs["ends_on"][run_keys].to_numpy() - EXAMS
-        is_stopped = (stopped > HOLIDAY) & (tonight.today - stopped < teaching_ends_on)
+        is_stopped = (stopped > 0) & (tonight.today - stopped < teaching_ends_on)
         for run_key, days in zip(run_keys[is_stopped].tolist(), stopped[is_stopped], strict=True):
             reasons[run_key] = (
                 f"its register stopped {days} days ago. It is released when the export has attendance again"

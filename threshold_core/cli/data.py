@@ -141,7 +141,8 @@ def load(
         found = data.dry_run(source)
         show(found, _dry_run_text(found), as_json)
         if found.problems:
-            raise BadInput("\n".join(["Nothing was loaded.", *found.problems]))
+            last_lines = [found.mapping, "# Nothing was loaded."] if found.mapping else ["Nothing was loaded."]
+            raise BadInput("\n".join([*found.problems, *last_lines]))
         return
     with connect() as session:
         read = data.load(session, source, replace=replace)

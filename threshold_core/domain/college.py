@@ -66,10 +66,11 @@ class College:
 
     @cached_property
     def filled(self) -> set[str]:
-        """The tables of events, and the optional columns of enrolments, that hold anything."""
+        """The tables of events and the columns of enrolments that hold anything, and "events" if any table does."""
         optional = [column.key for column in inputs.ENROLMENTS.columns if not column.required]
         columns = {key for key in optional if self.enrolments[key].notna().any()}
-        return columns | {table for partition in self.partitions for table in partition.tables}
+        tables = {table for partition in self.partitions for table in partition.tables}
+        return columns | tables | ({"events"} if tables else set())
 
     def attributes_of(self, enrolments: pd.DataFrame) -> list[pd.DataFrame]:
         """Partition by partition, since each may have its own columns. The rows keep the index of `enrolments`."""

@@ -72,6 +72,11 @@ class Unavailable(ThresholdError):
     """The database could not be reached. This is the one failure that is worth retrying."""
 
 
+def with_afterword(message: str, afterword: str) -> str:
+    """After a mapping to paste, which is a paragraph of its own, it is a comment."""
+    return f"{message}\n# {afterword}" if "\n\n[tables." in message else f"{message} {afterword}"
+
+
 def stated(text: str, what: str) -> str:
     """A name or a reason, which goes on the record and so cannot be blank."""
     if not text.strip():

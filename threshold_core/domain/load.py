@@ -95,4 +95,5 @@ class TableReading:
 class DryRun:
     tables: list[TableReading]
     problems: list[str]
+    mapping: str  # a guess at what would mend them, with a word on it
     report: LoadReport | None = field(default=None, metadata={"inline": True})  # only if there is no problem

@@ -133,7 +133,13 @@ def of_outcome(kind: str) -> list[Feature[TermSnapshot]]:
 
 
 FEATURES: list[Feature[TermSnapshot]] = [
-    Feature("day", "day of the term", lambda now: np.minimum(now.date, _last_day(now)) - now.column("starts_on")),
+    # Without events nothing changes within a term, and the day would only tell the model which term it is.
+    Feature(
+        "day",
+        "day of the term",
+        lambda now: np.minimum(now.date, _last_day(now)) - now.column("starts_on"),
+        needs="events",
+    ),
     Feature("days_after", "days since the term ended", lambda now: (now.date - _last_day(now)).clip(0), not_back_yet),
     Feature("share_settled", "share who have enrolled again or graduated", lambda now: now.share_settled, not_back_yet),
     Feature("term_days", "length of the term", lambda now: _last_day(now) - now.column("starts_on")),

@@ -8,7 +8,7 @@ from threshold_core.checks.wholesale import AT_LEAST, MOST
 from threshold_core.domain.college import College
 from threshold_core.domain.dataset import Corrections, Dataset
 from threshold_core.domain.display import count
-from threshold_core.domain.errors import Mismatch, ThresholdError
+from threshold_core.domain.errors import Mismatch, ThresholdError, with_afterword
 from threshold_core.domain.events import Events
 from threshold_core.domain.form import Form
 from threshold_core.domain.identity import fingerprint, hash_ids
@@ -18,8 +18,8 @@ from threshold_core.store.database import Database
 
 
 def nothing_loaded(error: ThresholdError, kind: type[ThresholdError]) -> ThresholdError:
-    first, gap, rest = str(error).partition("\n\n")  # a mapping to paste comes last
-    return kind(f"{first} Nothing was loaded.{gap}{rest}", without_data=f"{error.without_data} Nothing was loaded.")
+    said = "Nothing was loaded."
+    return kind(with_afterword(str(error), said), without_data=f"{error.without_data} {said}")
 
 
 def with_known_awards(db: Database, dataset: Dataset) -> Dataset:

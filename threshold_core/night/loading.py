@@ -38,7 +38,7 @@ def dry_run(source: Source, stored_form: Callable[[], Form | None], frames: Fram
         report = None if findings.problems else describe(dataset, form)
     except (BadInput, Unavailable) as error:
         findings.problems.append(str(error))
-    return DryRun(findings.tables(), list(dict.fromkeys(findings.problems)), report)
+    return DryRun(findings.tables(), list(dict.fromkeys(findings.problems)), findings.mapping, report)
 
 
 def _dropped_by_replacing(stored: College, dataset: Dataset, *, replace: bool) -> list[str]:

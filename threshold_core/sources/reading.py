@@ -91,9 +91,10 @@ def read(
         if contract:
             raise
         raise Unfound(f"{error}{guessing.advice(source, [error])}", without_data=error.without_data) from None
-    if not contract and (findings.unfound or finder.untaken):
-        advice = guessing.advice(source, findings.unfound).strip()
-        (findings.problems if findings.unfound else findings.notes).extend(filter(None, [advice]))
+    if findings.unfound:
+        findings.mapping = guessing.advice(source, findings.unfound).removeprefix("\n")
+    elif finder.untaken and not contract and (advice := guessing.advice(source, [])):
+        findings.notes.append(advice.strip())
     spellings = {table: findings.spelling_of(name) for table, name in finder.file_names.items()}
     return replace(
         dataset,

@@ -14,6 +14,7 @@ from threshold_core.scorers.model.classifier import HIDDEN, MEMBERS, member_logi
 Weights: TypeAlias = dict[str, Tensor]
 
 SMALL = 10_000  # rows
+FULL_DECAY = 500_000  # rows shown. Past it the decay is weaker, or a long training would wear weak signs away
 
 
 def _initial(inputs: int, generator: torch.Generator) -> Weights:
@@ -39,7 +40,7 @@ def _plan(rows: int, device: torch.device) -> tuple[int, int, float, float]:
         return max(60, 20 * rows // 256), 256, 0.01, 2.0
     shown = max(20 * SMALL, 3 * rows)
     batch = max(512, shown // 400) if device.type == "cuda" else 512  # a GPU's time goes by steps, not by rows
-    return shown // batch, batch, 0.004 * math.sqrt(batch / 512), 1.0
+    return shown // batch, batch, 0.004 * math.sqrt(batch / 512), min(1, FULL_DECAY / shown) ** 2
 
 
 def fit(inputs: Tensor, labels: Tensor, teaches: Tensor, seed: int) -> Weights:

@@ -21,6 +21,7 @@ class Findings:
     rows: dict[str, int] = field(default_factory=dict)  # by table
     columns: dict[str, dict[str, ColumnReading]] = field(default_factory=dict)  # by table, then header
     unfound: list[Unfound] = field(default_factory=list)  # those of the problems that a mapping could mend
+    mapping: str = ""
     _spelt: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     _mentioned: dict[tuple[str, str], Ints] = field(default_factory=dict)
 
