@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, classes, pages, speed, term
+from benchmarks import accuracy, classes, colleges, pages, speed, term
 from benchmarks.bench import Bench, Skipped
 
 PARTS = {
@@ -14,6 +14,7 @@ PARTS = {
         *(term.forecast_on_oulad, term.decision_page, term.filled_nights, term.forecast_on_simulated_colleges),
         *(speed.beside_triage, speed.ten_times_oulad, speed.a_long_term, speed.a_million_rows, speed.commands),
         *(classes.small_classes, classes.many_classes),
+        *(colleges.on_midfield, colleges.campuses, colleges.other_scorers, colleges.rolling_starts),
         pages.pages,
     )
 }

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from unittest import mock
 
 import numpy as np
@@ -35,20 +36,21 @@ def auc(scored: pd.DataFrame) -> float:
     return roc_auc_score(scored["label"], scored["score"])
 
 
-def _lightgbm(product: Product, day: int) -> pd.DataFrame:
+def lightgbm_scores(product: Product, night: date, day: int) -> pd.DataFrame:
     """One model for this day, on Threshold's own features and every past learner. Its settings are Triage's."""
     from lightgbm import LGBMClassifier
 
     with connect(product.url) as db:
-        tonight = steps.refresh_sources(db, Settings(), oulad.day_of_2014j(day))[0].tonight
+        tonight = steps.refresh_sources(db, Settings(), night)[0].tonight
         kinds = examples.common_kinds(tonight)
         past, now = examples.of_the_past(tonight, tonight.past, kinds, [day]), examples.to_score(tonight, kinds)
-        at_risk = {row["enrolment_key"]: row["at_risk"] for row in db.rows("select * from enrolments")}
+        stored = pd.DataFrame(db.rows("select * from enrolments join learners using (learner_key)"))
     both = pd.concat([past.features, now.features], ignore_index=True)
     both = pd.get_dummies(both).to_numpy(float)
     model = LGBMClassifier(n_estimators=300, learning_rate=0.03, num_leaves=15, verbose=-1)
     scores = model.fit(both[: len(past)], past.rows["label"]).booster_.predict(both[len(past) :])
-    return pd.DataFrame({"score": scores, "label": now.rows["enrolment_key"].map(at_risk)})
+    scored = now.rows[["enrolment_key", "term"]].assign(score=scores)
+    return scored.merge(stored[["enrolment_key", "learner_id", "at_risk"]].rename(columns={"at_risk": "label"}))
 
 
 def on_oulad(bench: Bench) -> Iterator[Figure]:
@@ -59,7 +61,7 @@ def on_oulad(bench: Bench) -> Iterator[Figure]:
     for day, target in zip(oulad.DAYS, (0.723, 0.776, 0.830, 0.878), strict=True):
         product("run", "--as-of", oulad.day_of_2014j(day))
         scored[day] = oulad.with_outcomes(bench.oulad, product.scores())
-        ours, theirs = auc(scored[day]), auc(_lightgbm(product, day))
+        ours, theirs = auc(scored[day]), auc(lightgbm_scores(product, oulad.day_of_2014j(day), day))
         yield Figure(
             f"OULAD 2014J, ROC-AUC on day {day}",
             f"{ours:.4f}",

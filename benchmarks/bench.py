@@ -72,8 +72,9 @@ class Product:
     def configure(self, text: str) -> None:
         (self.home / "threshold.toml").write_text(text)
 
-    def approve(self, threshold: float = 0.5) -> Cost:
-        (self.home / "record.json").write_text(json.dumps(vars(Draft(threshold, why="A benchmark."))))
+    def approve(self, threshold: float = 0.5, question: str | None = None) -> Cost:
+        record = Draft(threshold, why="A benchmark.", question=question)
+        (self.home / "record.json").write_text(json.dumps(vars(record)))
         return self("approve", "--record", self.home / "record.json", "--by", "The benchmark")
 
     def to_flags(self, *night: object, threshold: float = 0.5) -> Cost:

@@ -115,7 +115,7 @@ def test_an_absence_can_be_excused_afterwards_and_recent_days_add_to_the_rest(ca
     before = statuses()
     campus.night(recent, code=3)
     day = str(absence["date"].date())
-    assert statuses() == before | {key: "excused" for key in before if key[1] == day}
+    assert statuses() == before | {key: "excused" for key in before if key[1] >= day}
 
 
 def test_statuses_are_listed_and_a_night_stops_on_those_that_nobody_has_classed(campus, campus_tables):

@@ -1,4 +1,4 @@
-"""A college's exports load as they are: the tables about learners, marks as outcomes, constants, and a guessed mapping."""
+"""A college's exports load as they are: tables about learners, marks as outcomes, constants, and a guessed mapping."""
 
 import tomllib
 
