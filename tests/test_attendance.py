@@ -41,10 +41,9 @@ def test_the_counts_are_those_of_reading_the_register(marks, date, joined_on):
         ]
         found = [register.absences(), register.share_absent(last=6), register.absences_in_a_row()]
         assert [each[place] for each in found] == pytest.approx(expected if counted else [np.nan] * 3, nan_ok=True)
-        as_it_reads = [rows[-6:].count("a"), len(rows[-6:])] if rows else [np.nan] * 2
-        assert [register.absences(last=6)[place], register.classes(last=6)[place]] == pytest.approx(
-            as_it_reads, nan_ok=True
-        )
+        lately = [counted[-6:].count("a"), len(counted[-6:])] if counted else [np.nan] * 2
+        assert [register.absences(last=6)[place], register.classes(last=6)[place]] == pytest.approx(lately, nan_ok=True)
+        assert register.excused()[place] == rows.count("e")
 
 
 def test_a_register_of_absences_alone_takes_the_others_as_present():
@@ -68,7 +67,9 @@ def test_most_flags_give_attendance_as_a_reason_and_excused_absences_never_do(ca
         only_excused += "Excused" in own and "Absent" not in own
         if isinstance(flag.said, str):
             absences, classes = map(int, re.findall(r"\d+", flag.said))
-            assert absences == own[-classes:].count("Absent") > 0
+            counted = [mark for mark in own if mark != "Excused"]
+            assert absences == counted[-classes:].count("Absent") > 0
+            assert ("leaving out excused ones" in flag.reasons) == ("Excused" in own)
     assert only_excused > 5
 
     campus.hire("dana", "approver", courses=["*"])

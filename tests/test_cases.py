@@ -52,7 +52,7 @@ def test_a_learner_is_one_case_one_action_and_one_row(desk):
     assert "is on the contact list" in act(desk, who, "confirm", "--note", "Ring after 5").out
     assert who not in {*desk.export("cases")["learner_id"], *desk.export("flags")["learner_id"]}
     contacts = desk.export("contacts")
-    assert list(contacts.columns) == [*COLUMNS_OF_0_1_0.split(), "courses", "note", "attempts"]
+    assert list(contacts.columns) == [*COLUMNS_OF_0_1_0.split(), "courses", "note", "attempts", "question"]
     assert contacts[["flag_id", "score", "courses", "note", "attempts"]].values.tolist() == [
         [*theirs.iloc[0][["flag_id", "score"]], cases["courses"][who], "Ring after 5", 0]
     ]

@@ -123,7 +123,7 @@ def test_the_report_is_self_contained_plain_spoken_and_names_no_learner(threshol
     assert not re.search(r"L\d{4}|Simulated Person|example\.org|<script|https?:|src=|href=", page)
     assert "&lt;script&gt;alert(1)&lt;/script&gt; is my reason" in page
     assert "grading; admission" in page
-    assert "Of 100 learners who go on to fail or leave" in page
+    assert "Of 100 learners who would fail or leave" in page
     assert re.search(r"the model does not (clearly )?beat it", page)
 
 

@@ -217,7 +217,7 @@ def test_one_table_has_no_term_to_forecast(threshold):
 def test_the_holdout_is_scored_once_for_a_model_and_an_erasure_reaches_it(college, simulated):
     def stored():
         with college.connected() as db:
-            return paths.get(db, sweeps.get(db, sweeps.on_show(db)).about)
+            return paths.get(db, sweeps.get(db, sweeps.on_show(db, "course")).about)
 
     written = college.sql("select xmin::text from score_paths")
     college.night(export_on(simulated, later(1)), later(1))

@@ -89,12 +89,12 @@ def test_small_classes_that_are_all_cut_short_are_held(threshold):
     enrolments = export["enrolments"].assign(section=lambda rows: rows.index % 120 // 8)
     sections = {
         "courses": export["courses"].merge(enrolments[["course", "term", "section"]].drop_duplicates()),
-        "enrolments": enrolments.assign(grade=np.random.default_rng(0).normal(enrolments["outcome"] == "Pass", 1)),
+        "enrolments": enrolments.assign(entry_test=np.random.default_rng(0).normal(enrolments["outcome"] == "Pass", 1)),
     }
-    sections["enrolments"].loc[enrolments["term"] == "T3", "grade"] += 0.6
+    sections["enrolments"].loc[enrolments["term"] == "T3", "entry_test"] += 0.6
     for name, table in sections.items():
         sections[name] = table.assign(course=table["course"] + table["section"].astype(str)).drop(columns="section")
-    threshold.load_folder(sections, "--feature", "grade")
+    threshold.load_folder(sections, "--feature", "entry_test")
     threshold.scores_on(TODAY)
     queue = threshold.export("flags")
     threshold.night(without_rows(sections, "enrolments", "term == 'T3' and index % 2 == 0"), later(1))

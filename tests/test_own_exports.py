@@ -116,6 +116,29 @@ def test_grades_may_be_letters_and_a_column_that_means_something_else_can_be_set
     assert not [record for record in records if "credits" in record["details"]]
 
 
+def test_a_calendar_of_terms_gives_its_dates_to_each_course(fresh, small):
+    clean, threshold, runs = fresh(), fresh(), small["courses"].drop(columns="subject").sort_values(["course", "term"])
+    clean("load", clean.write_folder(small | {"courses": runs}), *CAMPUS)
+    calendar = runs.drop(columns="course").drop_duplicates()
+    threshold("load", threshold.write_folder(small | {"courses": calendar}), *CAMPUS)
+    assert stored(threshold) == stored(clean)
+
+    said = threshold("load", threshold.write_folder(small | {"courses": calendar[1:]}), *CAMPUS, code=2).err
+    assert "is not in courses.csv. Add that term there" in said
+    unmapped = small | {"courses": runs.rename(columns={"course": "Module"})}
+    said = threshold("load", threshold.write_folder(unmapped), *CAMPUS, code=2).err
+    assert tomllib.loads(pasted(said)) == {"tables": {"courses": {"columns": {"course": "Module"}}}}
+
+
+def test_a_registrars_final_grade_is_guessed_to_be_the_grade_and_missing_awards_are_pointed_out(threshold, small):
+    rows = small["enrolments"].drop(columns="outcome").rename(columns={"grade": "Final Grade", "term": "Semester"})
+    load = ("load", threshold.write_folder({"courses": small["courses"], "enrolments": rows}), "--question", "return")
+    mapping = pasted(threshold(*load, code=2).err)
+    assert tomllib.loads(mapping)["tables"]["enrolments"]["columns"] == {"term": "Semester", "grade": "Final Grade"}
+    threshold.configure(mapping)
+    assert "no table of awards" in threshold(*load).out
+
+
 def test_a_folder_with_learners_alone_is_one_table(threshold):
     folder = threshold.write_folder({"learners": learners_table()})
     assert threshold.json("load", folder, "--at-risk", "Fail")["enrolments"] == 500

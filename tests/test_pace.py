@@ -120,7 +120,7 @@ def test_real_nights_keep_the_same_promises(threshold, simulated):
 
 @pytest.mark.parametrize("per_week", [1, 3, 8, 100])
 def test_a_backlog_is_spread_evenly_over_the_nights(per_week):
-    arrivals = replay(np.full((21, 400), 0.9), np.arange(400), 0.5, [per_week] * 21).arrivals
+    arrivals = replay(np.full((21, 400), 0.9), np.arange(400), 0.5, [per_week] * 21, by_rules=False).arrivals
     assert arrivals.max() - arrivals.min() <= 1
     assert set(np.convolve(arrivals, np.ones(7, int), "valid")) == {per_week}
 
@@ -129,7 +129,7 @@ def test_a_backlog_is_spread_evenly_over_the_nights(per_week):
 def test_while_others_wait_a_reviewed_learner_needs_a_far_higher_score_to_return(others, later_score, returns):
     scores = np.full((40, 1 + others), 0.6)
     scores[:, 0] = np.where(np.arange(40) < 10, 0.9, later_score)
-    opened = replay(scores, np.arange(1 + others), 0.5, [2] * 40).opened
+    opened = replay(scores, np.arange(1 + others), 0.5, [2] * 40, by_rules=False).opened
     assert [night for night, who in enumerate(opened) if 0 in who] == [0, 28][: 1 + returns]
 
 

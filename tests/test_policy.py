@@ -72,7 +72,7 @@ def test_the_backtest_names_the_flags_of_thirty_real_nights_at_a_pace(fresh, sim
 
     other.load_folder(simulated)
     with other.connected() as db:
-        now = as_of_date(db, later(200), Settings().for_a_night())
+        now = as_of_date(db, "course", later(200), Settings().for_a_night())
         term = backtest.finished_term(now, "T3")
         scored = ScoredTerm.of(term, backtest.nightly_scores(db, now, term))
     ids = pd.DataFrame(other.sql("select * from learners")).set_index("learner_key")["learner_id"]

@@ -131,6 +131,8 @@ def test_casework_and_errors(t, threshold):
         lambda: t.sweep(at="high"),
         lambda: t.approve(RECORD | {"why": " "}, by="Dana"),
         lambda: t.load([table]),
+        lambda: t.load({"enrolments": table, "Enrollments": table}),
+        lambda: t.review(file=table, by="Ravi"),
     ):
         with pytest.raises(BadInput):
             wrong()

@@ -1,6 +1,7 @@
 """Two questions side by side on a simulated campus: each has its own model and decision, and a learner has one case."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from page_support import Client, words
 from sklearn.metrics import roc_auc_score
@@ -110,11 +111,32 @@ def test_it_has_all_the_evidence_that_course_has(campus, campus_tables):
         assert [each["by"] for each in errors["over_term_by_group"]] == ["gender", *settings]
         [by_programme] = [each for each in errors["by_setting"] if each["by"] == "programme"]
         assert [group["name"] for group in by_programme["groups"]] == ["Arts", "Business", "Nursing"]
+        assert errors["missed_most"]["over_term"] == (question == "course")
     campus("report", *RETURN, "-o", campus.files / "report.html")
     assert "neither graduate nor enrol again within 183 days" in (campus.files / "report.html").read_text()
     replayed = campus.json("backtest", *RETURN, "--term", "T5", "--at", 0.4)
     assert replayed["learners"] == campus_tables["enrolments"].query("term == 'T5'")["learner_id"].nunique()
     assert replayed["rows"][0]["over_term"]["precision"] > 0.3
+
+
+def test_in_the_break_the_first_reason_is_that_others_have_enrolled_again_and_no_threshold_is_suggested(
+    threshold, campus_tables
+):
+    starts_on = campus_tables["courses"].groupby("term")["starts_on"].min().astype("datetime64[s]")
+    rows = campus_tables["enrolments"]
+    rows = rows.assign(enrolled_on=rows["term"].map(starts_on) - pd.Timedelta(days=20))
+    night = (starts_on["T7"] - pd.Timedelta(days=3)).date()
+    tables = {"courses": campus_tables["courses"], "enrolments": rows, "awards": campus_tables["awards"]}
+    threshold("load", threshold.write_folder(tables), *RETURN)
+    [suggestion] = threshold.json("sweep", "--as-of", night, "--per-week", 20)["suggestions"]
+    assert (suggestion["threshold"], "backtest" in suggestion["answer"]) == (None, True)
+    threshold.approve(chosen_threshold=0)
+    threshold("run", "--as-of", night)
+    reasons = threshold.export("flags").query("term == 'T6'")["reasons"]
+    before, after = (set(rows["learner_id"][rows["term"] == term]) for term in ("T6", "T7"))
+    assert len(reasons) > 20
+    assert reasons.str.startswith("Has not enrolled again, ").all()
+    assert reasons.str.contains(f"{len(before & after) / len(before):.0%} of that term's learners have").all()
 
 
 def test_rewriting_all_that_comes_after_the_night_changes_no_score(campus, fresh, campus_tables):

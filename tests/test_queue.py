@@ -135,8 +135,7 @@ def test_of_two_reviewers_at_once_one_wins_and_the_other_is_told(flagged):
             for flag_id in range(1, 11):
                 together.wait()
                 try:
-                    learner_key = reviewing.learner_of_flag(session, flag_id)
-                    reviewing.enter(session, learner_key, Request(action, by, flag_id=flag_id))
+                    reviewing.enter_about(session, None, Request(action, by, flag_id=flag_id))
                     won.append(flag_id)
                 except BadInput as error:
                     assert "already marked" in str(error)

@@ -30,6 +30,7 @@ def test_a_college_with_one_unfinished_term_gets_flags_from_rules_and_only_after
     rows = threshold.json("sweep", "--as-of", TODAY, "--at", 0.5, "--at", 1)["rows"]
     assert [row["flagged_tonight"] for row in rows] == [(expected >= 0.5).sum(), (expected == 1).sum()]
     assert {row[key] for row in rows for key in ("recall", "precision", "recall_range", "over_term")} == {None}
+    assert "up to 0.50 flags those who meet 1, and a higher one" in threshold("sweep", "--as-of", TODAY).out
     threshold.hire("dana", "approver", courses=["*"])
     assert "nothing shows how many of the flags are right" in words(Client(threshold, "dana").get("decision/answer"))
 

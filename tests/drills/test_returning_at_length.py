@@ -3,11 +3,12 @@
 import tarfile
 
 import pandas as pd
-from airflow_support import free_port, trigger
+from airflow_support import finished, free_port, trigger
 from sklearn.metrics import roc_auc_score
-from support import CAMPUS, TODAY
+from support import CAMPUS
 
-from threshold_core.demo.campus import campus_before
+from threshold_core.demo.campus import campus_before, simulate_campus
+from threshold_core.domain.settings import Settings
 
 AT_ENTRY = [f"--feature={name}" for name in ("entry", "hours_transfer", "sat_math", "sat_verbal", "act_comp")]
 NIGHT = "2002-09-22"  # day 28 of 20021
@@ -39,15 +40,16 @@ def test_on_midfield_nothing_after_the_night_changes_a_score(fresh, real_data, t
     assert roc_auc_score(~scores.index.isin({*back, *graduated}), scores) > 0.65
 
 
-def test_both_questions_run_in_the_dag_and_one_without_a_decision_fails_only_the_last_task(private, campus_tables):
-    settings = f"port = {free_port()}\n"
+def test_both_questions_run_in_the_dag_and_one_without_a_decision_fails_only_the_last_task(private):
+    settings, today = f"port = {free_port()}\n", Settings().today()
     private.configure(settings)
-    private("load", private.write_folder(campus_before(campus_tables, TODAY)), *CAMPUS)
-    private("sweep", "--question", "return", "--as-of", TODAY)
+    private("load", private.write_folder(campus_before(simulate_campus(today), today)), *CAMPUS)
+    private("sweep", "--question", "return")
     private.approve(question="return", chosen_threshold=0.3)
     private("up")
+    assert finished(private, "scheduled%")[0] == "failed"
 
-    state, tasks, logs = trigger(private, as_of=str(TODAY))
+    state, tasks, logs = trigger(private, as_of=str(today))
     assert state == "failed"
     assert {task: state for task, (state, _) in tasks.items()} == {
         **dict.fromkeys(["refresh_sources", "check_data", "retrain", "sweep_thresholds", "score"], "success"),
@@ -58,11 +60,13 @@ def test_both_questions_run_in_the_dag_and_one_without_a_decision_fails_only_the
     assert set(private.export("flags")["question"]) == {"return"}
 
     private.approve(question="course")
-    assert trigger(private, as_of=str(TODAY))[0] == "success"
+    assert trigger(private, as_of=str(today))[0] == "success"
     assert set(private.export("flags")["question"]) == {"course", "return"}
 
     private.configure(f"{settings}return_days = 1000")
-    state, tasks, logs = trigger(private, as_of="2025-03-11")
+    private.approve(question="course", chosen_threshold=0.1)
+    before = len(private.export("flags").query("question == 'course'"))
+    state, tasks, logs = trigger(private, as_of=str(today))
     assert (state, tasks["score"][0]) == ("failed", "success")
     assert "For the question return: Training needs" in logs["apply_threshold"]
-    assert set(private.export("flags")["as_of"]) == {"2025-03-11"}
+    assert len(private.export("flags").query("question == 'course'")) > before

@@ -19,6 +19,7 @@ def too_few_labels(tonight: Tonight) -> str | None:
     where, advice = "", "Load more history, or check --at-risk and --unknown."
     if tonight.asks == "return":
         where = f" in terms that ended over {tonight.settings.return_days} days before {tonight.as_of}"
+        where += ", and from which some learners came back"
         advice = "Load more history, with the terms that followed."
     elif tonight.college.dated:
         where = f" in course runs that ended before {tonight.as_of} and have their results"

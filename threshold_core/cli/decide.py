@@ -26,7 +26,7 @@ from threshold_core.domain.errors import BadInput
 from threshold_core.domain.plain import as_object
 from threshold_core.domain.question import scorer_name
 from threshold_core.domain.sweep import SweepReport, Targets
-from threshold_core.domain.tables import sweep_tables, term_in_brief
+from threshold_core.domain.tables import rules_needed, sweep_tables, term_in_brief
 
 app = typer.Typer()
 
@@ -79,7 +79,7 @@ def sweep(
     if night := found.about:
         draft = replace(draft, question=night.question)
         title = f"Night of {night.as_of}, {scorer_name(night.scorer, night.model_id)}, {night.population:,} to score."
-        title += " A score is the share of the rules that a learner meets." if night.scorer == "rules" else ""
+        title += f" {rules_needed(found.rules)}" if found.rules else ""
         advice = "To decide, complete this record and run `threshold approve --record FILE --by NAME`:"
         parts = [title, *parts, f"{advice}\n{json.dumps(as_object(draft), indent=2)}"]
     show(as_object(found) | {"draft": draft}, "\n\n".join(parts), as_json)

@@ -8,7 +8,7 @@ import typer
 
 from threshold_core.cli.shared import AsJson, At, OfNight, OneQuestion, PerWeek, connect, show
 from threshold_core.domain.display import count, missed_most, pace, percent, ranged, table, threshold
-from threshold_core.domain.question import QuestionName
+from threshold_core.domain.question import WORDS, QuestionName
 from threshold_core.domain.tables import backtest_tables, term_in_brief
 
 if TYPE_CHECKING:
@@ -29,11 +29,11 @@ def _left_out(hidden: int) -> str:
     return f"\nNot shown: {count(hidden, 'group')}, so that none of under ten learners shows." if hidden else ""
 
 
-def _breakdown_text(found: "Breakdown") -> str:
+def _breakdown_text(found: "Breakdown", units: str) -> str:
     header = [
         found.by,
         "learners",
-        "enrolments",
+        units,
         "missed",
         "false alarms",
         "recall",
@@ -91,7 +91,7 @@ def errors(
 ) -> None:
     """Show who bears the mistakes at a threshold, and whether simpler methods do as well."""
     found = _gather(at, per_week, as_of, question)
-    figures = found.figures
+    figures, units = found.figures, f"{WORDS[found.model.facts.question].past_unit}s"
     missed = [
         [row.fact, *(f"{mean:.2f}" for mean in (row.missed, row.flagged, row.not_at_risk))] for row in found.missed
     ]
@@ -113,9 +113,9 @@ def errors(
         f"{'Tonight alone, on' if figures.over_term else 'On'} the holdout at threshold {threshold(found.threshold)}"
         f"{'' if found.is_chosen else ', which is not the decision in force'}: "
         f"{figures.fn:,} missed and {count(figures.fp, 'false alarm')}.",
-        *map(_breakdown_text, found.by_setting + found.by_protected),
+        *(_breakdown_text(each, units) for each in found.by_setting + found.by_protected),
         table(["average of", "missed", "at risk, flagged", "not at risk"], missed, text_columns=1) if missed else "",
-        table(["mean score", "turned out at risk", "enrolments"], bands) if bands else "",
+        table(["mean score", "turned out at risk", units], bands) if bands else "",
         table(["method", "this model", "ROC-AUC", "flagged", "recall", "precision"], rivals, text_columns=2)
         if rivals
         else "",

@@ -16,6 +16,7 @@ QUESTIONS: tuple[QuestionName, ...] = get_args(QuestionName)
 class Words:
     title: str
     unit: str  # what has a score
+    past_unit: str  # of which a learner may have several
     period: str
     at_risk: str  # to follow "learners who"
     not_at_risk: str
@@ -23,9 +24,21 @@ class Words:
 
 WORDS: dict[QuestionName, Words] = {
     "course": Words(
-        "Who will fail or leave a course", "enrolment", "course", "would fail or leave", "would pass anyway"
+        title="Who will fail or leave a course",
+        unit="enrolment",
+        past_unit="enrolment",
+        period="course",
+        at_risk="would fail or leave",
+        not_at_risk="would pass anyway",
     ),
-    "return": Words("Who will not come back", "learner", "term", "would not come back", "would come back or graduate"),
+    "return": Words(
+        title="Who will not come back",
+        unit="learner",
+        past_unit="learner-term",
+        period="term",
+        at_risk="would not come back",
+        not_at_risk="would come back or graduate",
+    ),
 }
 
 

@@ -105,6 +105,7 @@ class SweepReport:
     suggestions: list[Suggestion]
     model_beside: ModelBeside | None
     shares_the_pace: bool  # with another question, which the forecast leaves out
+    rules: int  # how many are listed, where rules score
 
     @property
     def words(self) -> Words:

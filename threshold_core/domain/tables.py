@@ -80,6 +80,13 @@ def when_to_change(model: ModelBeside) -> str:
     return f"A model trained on the finished terms now beats the rules ({ranking})."
 
 
+def rules_needed(rules: int) -> str:
+    if rules == 1:
+        return "Any threshold above 0 flags those who meet the rule."
+    steps = [f"up to {100 * met // rules / 100:.2f} flags those who meet {met}" for met in range(1, rules)]
+    return f"Of the {rules} rules, a threshold {', one '.join(steps)}, and a higher one those who meet all."
+
+
 def _model_beside(model: ModelBeside) -> list[str]:
     header = ["rules' threshold", "flagged", "recall", "precision", "model's recall", "model's precision"]
     rows = [
@@ -103,7 +110,7 @@ def sweep_tables(found: SweepReport) -> str:
         parts += [title, table(["threshold", *TERM_HEADER], rows), TERM_KEY]
     days = found.about.days if found.about else []
     on_days = f", on {found.words.period} day {', '.join(map(str, days))}" if days else ""
-    holdout = count(found.holdout, found.words.unit) + on_days
+    holdout = count(found.holdout, found.words.past_unit) + on_days
     return "\n\n".join(
         [
             *parts,

@@ -24,6 +24,7 @@ class Grounds:
     forecaster: Forecaster | None = None
     model: Sweep | None = None  # beside the rules that score
     shares_the_pace: bool = False
+    rules: int = 0
 
     @property
     def _scores(self) -> Floats | None:
@@ -44,7 +45,8 @@ class Grounds:
     def report(self, at: Sequence[float], per_week: int | None, targets: Targets) -> SweepReport:
         rows = self.rows(at, per_week)
         for_tonight = suggestions.suggest(self.holdout, self._scores, targets)
-        for_the_term = [suggestions.for_pace(rows, per_week)] if per_week and targets.most_in_time else []
+        asked = self.about.question if self.about else "course"
+        for_the_term = [suggestions.for_pace(rows, per_week, asked)] if per_week and targets.most_in_time else []
         return SweepReport(
             rows=rows,
             about=self.about and replace(self.about, days=sorted(set(self.about.days))),
@@ -56,4 +58,5 @@ class Grounds:
             suggestions=[*for_the_term, *(self._with_the_term(found, per_week) for found in for_tonight)],
             model_beside=model_beside(self.holdout, self.model) if self.model else None,
             shares_the_pace=self.shares_the_pace,
+            rules=self.rules,
         )

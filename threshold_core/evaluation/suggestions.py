@@ -10,6 +10,7 @@ import pandas as pd
 from threshold_core.domain.arrays import Floats
 from threshold_core.domain.display import count, percent
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import Suggestion, SweepRow, Targets
 from threshold_core.domain.tables import term_in_brief
 from threshold_core.domain.term import Forecast
@@ -19,6 +20,10 @@ from threshold_core.evaluation.ranges import ranges
 
 CANDIDATES = 2_000
 NO_FORECAST = "a forecast needs dated tables, and finished course runs with learners in the holdout"
+TOO_LATE = (
+    "it is too late in the term for that, and any threshold reaches nearly all in the end. "
+    "Choose by what a whole term gave: `threshold backtest --per-week` shows it"
+)
 ONE_OUTCOME = "the holdout needs learners of both outcomes"
 
 
@@ -78,7 +83,7 @@ def for_cost(holdout: pd.DataFrame, ratio: float) -> Suggestion:
     return Suggestion(question, _tidy(cuts[best], scores), answer)
 
 
-def for_pace(rows: Sequence[SweepRow], per_week: int) -> Suggestion:
+def for_pace(rows: Sequence[SweepRow], per_week: int, asked: QuestionName) -> Suggestion:
     """The row that reaches the most at-risk learners in time; then the most at all; then the highest threshold."""
     question = f"Most reached in time at {per_week:,} a week"
     forecasts = {row.threshold: row.over_term for row in rows if row.over_term and row.over_term.recall}
@@ -86,6 +91,8 @@ def for_pace(rows: Sequence[SweepRow], per_week: int) -> Suggestion:
         why = "the forecast reaches nobody who is at risk" if rows[0].over_term else NO_FORECAST
         return Suggestion(question, None, why, "term")
     best = max(forecasts, key=lambda cut: (forecasts[cut].in_time, forecasts[cut].recall, cut))
+    if not forecasts[best].in_time and asked == "return":
+        return Suggestion(question, None, TOO_LATE, "term")
     if not forecasts[best].in_time:
         question = f"Nobody can be reached in time. Most reached at {per_week:,} a week"
     return Suggestion(question, best, f"gives, over the term, {term_in_brief(forecasts[best])}", "term")

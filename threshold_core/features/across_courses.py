@@ -101,6 +101,7 @@ _BY_TABLE = {
     ],
     "attendance": [
         _Across("classes", "classes so far", "sum", None),
+        _Across("classes_excused", "classes excused", "sum", None),
         _Across("recent_classes", "recent classes", "sum", None),
         _Across("recent_absences", "recent classes missed", "sum", None),
         _Across("absences", "classes missed", "sum", absent, readable=True),

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from threshold_core.domain.display import count
 from threshold_core.features.feature import VALUE_AND_RANK, Feature
 from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import Snapshot
@@ -15,14 +14,20 @@ def missed_by(peers: str, usual: float) -> str:
 
 
 def absences_among(one: AmongPeers, peers: str) -> str | None:
-    absences, classes = one["recent_absences"], one["recent_classes"]
-    if absences > one.middle("recent_absences"):
-        which = "the one class so far" if classes == 1 else f"{absences:.0f} of the last {classes:.0f} classes"
-        return f"Absent from {which}; {missed_by(peers, one.middle('recent_absences'))}"
-    if one["absences"] > one.middle("absences"):
-        so_far = f"{one['absences']:.0f} of {count(int(one['classes']), 'class', 'classes')} so far"
-        return f"Absent from {so_far}; {missed_by(peers, one.middle('absences'))}"
-    return None
+    """Lately or so far, whichever is the worse."""
+    stand_out = [span for span in ("recent_", "") if one[f"{span}absences"] > one.middle(f"{span}absences")]
+    if not stand_out:
+        return None
+    span = max(stand_out, key=lambda span: one[f"{span}absences"] / one[f"{span}classes"])
+    absences, classes = one[f"{span}absences"], one[f"{span}classes"]
+    which = (
+        f"{absences:.0f} of the last {classes:.0f} classes"
+        if span
+        else f"{absences:.0f} of {classes:.0f} classes so far"
+    )
+    which = "the one class so far" if classes == 1 else which
+    caveat = ", leaving out excused ones" if one["classes_excused"] > 0 else ""
+    return f"Absent from {which}{caveat}; {missed_by(peers, one.middle(f'{span}absences'))}"
 
 
 def absent(one: AmongPeers) -> str | None:
@@ -58,6 +63,7 @@ _DECLARED: list[Feature[Snapshot]] = [
     Feature("absences", "classes missed", lambda now: now.attendance.absences(), absent, readable=True),
     Feature("absent_in_a_row", "classes missed in a row", lambda now: now.attendance.absences_in_a_row(), absent),
     Feature("classes", "classes so far", lambda now: now.attendance.classes(), feeds=()),
+    Feature("classes_excused", "classes excused", lambda now: now.attendance.excused(), feeds=()),
     Feature("recent_classes", "recent classes", lambda now: now.attendance.classes(last=RECENT), feeds=()),
     Feature("recent_absences", "recent classes missed", lambda now: now.attendance.absences(last=RECENT), feeds=()),
 ]

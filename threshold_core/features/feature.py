@@ -38,5 +38,6 @@ class Feature(Generic[Now_contra]):
     feeds: tuple[Feeds, ...] = (Feeds.VALUE,)  # with none, the model never sees it
     readable: bool = False  # its values mean something as they stand, so reports and drift show them
     likens: bool = False  # its average in a class tells which other classes that one is like
+    leads: bool = False  # its topic comes first wherever it holds, even if it sets nobody apart from the others
     needs: str = ""  # a table or a column, without which it is unknown for everybody and is not worked out
     version: int = 1  # raise it when the feature changes its meaning: stored models then retrain

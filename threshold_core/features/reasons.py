@@ -61,6 +61,9 @@ def reasons(
     for name, topic in topic_of.items():
         if name in raised_by:
             raised[:, topics.index(topic)] += raised_by[name].to_numpy()
+    for feature, _ in features.by_column.values():
+        if feature.leads and feature.topic:
+            raised[:, topics.index(feature.topic)] = np.inf
     strongest_first, notable = np.argsort(-raised).tolist(), (raised > SLIGHT).sum(axis=1).tolist()
 
     found = []

@@ -41,3 +41,4 @@ class TermSnapshot(Moment):
 
     courses: TermCourses
     share_settled: Floats  # of the term's learners, those who have enrolled again or graduated
+    share_back: Floats  # and those who have enrolled again

@@ -13,6 +13,7 @@ from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import TermSnapshot
 
 YEAR = 365.25
+MANY = 0.25  # of a term's learners. Until so many have enrolled again, it says nothing that one has not
 
 # Amounts, of each finished enrolment.
 
@@ -45,28 +46,24 @@ def _days_since_the_term_before(log: Transcript) -> Floats:
 
 
 def not_back_yet(one: AmongPeers) -> str | None:
-    if not (one["days_after"] > 0 and one["share_settled"] > 0):
+    if not one["share_back"] >= MANY:
         return None
-    return (
-        f"Has not enrolled again, {count(int(one['days_after']), 'day')} after their term ended; "
-        f"{percent(one['share_settled'])} of its learners have, or have graduated"
-    )
+    since = f", {count(int(one['days_after']), 'day')} after their term ended" if one["days_after"] > 0 else ""
+    return f"Has not enrolled again{since}; {percent(one['share_back'])} of that term's learners have"
 
 
 def light_load(one: AmongPeers) -> str | None:
+    if one["courses_left"] > 0:
+        taken, others = count(int(one["courses"] + one["courses_left"]), "course"), 1 - one.share_with("courses_left")
+        return (
+            f"Has left {one['courses_left']:.0f} of the term's {taken}; {percent(others)} of the others have left none"
+        )
     for name, noun in (("credits", "credit"), ("courses", "course")):
         if one[name] < one.middle(name):
             load = f"{amount(one[name])} {noun}{'' if one[name] == 1 else 's'}"
             return f"Enrolled for {load} in the term; half of the others for {amount(one.middle(name))} or more"
     fewer = -round(one["credits_change"], 1)
     return f"Enrolled for {amount(fewer)} credits fewer than in their average term" if fewer >= 2 else None
-
-
-def left_courses(one: AmongPeers) -> str | None:
-    if not one["courses_left"] > 0:
-        return None
-    taken, others = count(int(one["courses"] + one["courses_left"]), "course"), 1 - one.share_with("courses_left")
-    return f"Has left {one['courses_left']:.0f} of the term's {taken}; {percent(others)} of the others have left none"
 
 
 def ended_badly(one: AmongPeers) -> str | None:
@@ -79,7 +76,7 @@ def ended_badly(one: AmongPeers) -> str | None:
 
 def enrolled_late(one: AmongPeers) -> str | None:
     later_by = one["enrolled_on_day"] - one.middle("enrolled_on_day")
-    return f"Enrolled {later_by:.0f} days later than half of the others had" if later_by >= 7 else None
+    return f"Enrolled for the term {later_by:.0f} days later than half of the others" if later_by >= 7 else None
 
 
 # Measures.
@@ -140,8 +137,15 @@ FEATURES: list[Feature[TermSnapshot]] = [
         lambda now: np.minimum(now.date, _last_day(now)) - now.column("starts_on"),
         needs="events",
     ),
-    Feature("days_after", "days since the term ended", lambda now: (now.date - _last_day(now)).clip(0), not_back_yet),
-    Feature("share_settled", "share who have enrolled again or graduated", lambda now: now.share_settled, not_back_yet),
+    Feature(
+        "days_after",
+        "days since the term ended",
+        lambda now: (now.date - _last_day(now)).clip(0),
+        not_back_yet,
+        leads=True,
+    ),
+    Feature("share_settled", "share who have enrolled again or graduated", lambda now: now.share_settled),
+    Feature("share_back", "share who have enrolled again", lambda now: now.share_back, feeds=()),
     Feature("term_days", "length of the term", lambda now: _last_day(now) - now.column("starts_on")),
     Feature("winter", "how near the new year the term starts", lambda now: _season(now, np.cos)),
     Feature("spring", "how near April the term starts", lambda now: _season(now, np.sin)),
@@ -156,14 +160,14 @@ FEATURES: list[Feature[TermSnapshot]] = [
         "courses_left",
         "courses left in the term",
         lambda now: now.courses.combined(now.courses.left, "sum"),
-        left_courses,
+        light_load,
         readable=True,
     ),
     Feature(
         "share_left",
         "share of the term's courses left",
         lambda now: now.courses.combined(now.courses.left, "mean"),
-        left_courses,
+        light_load,
     ),
     Feature("credits", "credits in the term", _load, light_load, readable=True, needs="credits"),
     Feature(

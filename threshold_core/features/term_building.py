@@ -1,13 +1,13 @@
 """Works out the examples of learners' terms, from their transcripts and from all their courses together."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats, Ints, matching_pairs, places_in
+from threshold_core.domain.arrays import Bools, Floats, Ints, matching_pairs, places_in
 from threshold_core.domain.examples import Examples
 from threshold_core.features import across_courses, catalogue
 from threshold_core.features.building import Builder
@@ -32,6 +32,11 @@ class TermBuilder:
     kinds: Sequence[str]  # of outcome, that get features of their own
     for_scores_only: bool = False
     only: Collection[str] | None = None
+
+    @property
+    def _question(self) -> ReturnQuestion:
+        assert isinstance(self.tonight.question, ReturnQuestion)
+        return self.tonight.question
 
     @cached_property
     def _features(self) -> list[Feature[TermSnapshot]]:
@@ -76,14 +81,14 @@ class TermBuilder:
     def _units_by_term(self) -> dict[str, pd.DataFrame]:
         return {str(term): units for term, units in self.tonight.units.groupby("term")}
 
-    def _share_settled(self, terms: "pd.Series[str]", dates: Ints) -> Floats:
-        question, shares = self.tonight.question, np.zeros(len(dates))
-        assert isinstance(question, ReturnQuestion)
+    def _share_who(self, do: Callable[[pd.DataFrame, Ints], Bools], terms: "pd.Series[str]", dates: Ints) -> Floats:
+        """Of those who have begun each term, on each date."""
+        shares = np.zeros(len(dates))
         for term, rows in terms.groupby(terms).indices.items():
             distinct, which = np.unique(dates[rows], return_inverse=True)
             units, nights = self._units_by_term[str(term)], distinct[:, None]
-            still_open = question.is_scored(units, nights).sum(axis=1) / question.has_begun(units, nights).sum(axis=1)
-            shares[rows] = 1 - still_open[which]
+            have_begun = self._question.has_begun(units, nights)
+            shares[rows] = ((have_begun & do(units, nights)).sum(axis=1) / have_begun.sum(axis=1))[which]
         return shares
 
     def _examples(self, places: Ints, dates: Ints, own: OwnColumns, doing: str | None) -> Examples:
@@ -93,7 +98,8 @@ class TermBuilder:
             units=units,
             earlier=Earlier(self._transcript, units, dates),
             courses=self._courses(places, dates, doing),
-            share_settled=self._share_settled(units["term"], dates),
+            share_settled=1 - self._share_who(self._question.is_scored, units["term"], dates),
+            share_back=self._share_who(self._question.holds_a_later_place, units["term"], dates),
         )
         values = {feature.name: np.asarray(feature.measure(snapshot), np.float32) for feature in self._features}
         fed = [feature.name for feature in self._features if feature.feeds]
@@ -102,7 +108,7 @@ class TermBuilder:
 
     def on_dates(self, places: Ints, dates: Ints, doing: str | None) -> Examples:
         """An example for each place in `tonight.units` and its date, unless it would not have been scored then."""
-        is_scored = self.tonight.question.is_scored(self.tonight.units.take(places), dates)
+        is_scored = self._question.is_scored(self.tonight.units.take(places), dates)
         places, dates = places[is_scored], dates[is_scored]
         return self._examples(places, dates, OwnColumns(self.tonight, places, self.for_scores_only), doing)
 
@@ -110,5 +116,5 @@ class TermBuilder:
         places = intake.index.to_numpy()
         own = OwnColumns(self.tonight, places, self.for_scores_only)
         for dates in stretches:
-            night, row = np.nonzero(self.tonight.question.is_scored(intake, dates[:, None]))
+            night, row = np.nonzero(self._question.is_scored(intake, dates[:, None]))
             yield self._examples(places[row], dates[night], own, None)

@@ -81,7 +81,7 @@ def credits_lost(one: AmongPeers) -> str | None:
 
 def early_on(one: AmongPeers) -> str | None:
     if one["terms_so_far"] == 0 < one.middle("terms_so_far"):
-        return f"In their first term on record; {percent(one.share_with('terms_so_far'))} of the others are past theirs"
+        return f"In their first term on record; {percent(one.share_with('terms_so_far'))} of the others began earlier"
     earned, usual = one["earned_all"], one.middle("earned_all")
     if earned < usual:
         return f"Has earned {amount(earned)} credits so far; half of the others have {amount(usual)} or more"

@@ -107,13 +107,15 @@ def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: flo
         units, index = _units_beside(tonight, holdout)
         groups = _settings_of(tonight, units.set_axis(index))
         by_setting = [mistakes.breakdown(holdout, by, cells, threshold) for by, cells in groups.items()]
+        missed_most = reach.missed_most(by_protected or by_setting, figures.recall)
         by_setting.append(_by_week(tonight, scorer, threshold))
     if judged_on.forecaster and figures.over_term:
         protected_over_term, settings_over_term = _over_term_by_group(
             tonight, judged_on.forecaster, threshold, per_week
         )
         over_term_by_group = [*protected_over_term, *settings_over_term]
-        missed_most = reach.missed_most(protected_over_term or settings_over_term, figures.over_term.recall)
+        if about.question == "course":  # under `return`, nearly all of every group are reached in the end
+            missed_most = reach.missed_most(protected_over_term or settings_over_term, figures.over_term.recall)
     teachers = past.where(~in_holdout(past.rows) & (about.scorer != "given"))
     return Evidence(
         as_of=about.as_of,

@@ -39,13 +39,14 @@ def prepare(running: RunningNight, sweep: SweepSummary) -> None:
 
 def grounds(db: Database, swept: Sweep) -> Grounds:
     """One undated table has no forecast."""
-    outlook, stored = nights.get(db, swept.about.night_id).outlook, paths.get(db, swept.about)
+    night, stored = nights.get(db, swept.about.night_id), paths.get(db, swept.about)
     by_rules = swept.about.scorer == "rules"
     return Grounds(
         holdout=swept.holdout,
         about=swept.about,
         tonight=scores.by_enrolment(db, swept.about),
-        forecaster=forecaster_of(stored, outlook, by_rules=by_rules) if outlook and stored else None,
+        forecaster=forecaster_of(stored, night.outlook, by_rules=by_rules) if night.outlook and stored else None,
         model=sweeps.of_the_model_beside(db, swept.about) if by_rules else None,
         shares_the_pace=len(status.asked(db)) > 1,
+        rules=len(night.settings.rules) if by_rules else 0,
     )

@@ -143,7 +143,7 @@ def sweep_thresholds(running: RunningNight) -> Sweep:
     nights.record_sweep(running.db, running.night, passed=choice.passed)
     for warning in warnings:
         log.warning("%s", warning)
-    holdout = count(len(swept.holdout), WORDS[running.night.question].unit)
+    holdout = count(len(swept.holdout), WORDS[running.night.question].past_unit)
     log.info("Swept %s on a holdout of %s.", scorer_name(swept.about.scorer, swept.about.model_id), holdout)
     return swept
 

@@ -218,6 +218,8 @@ class Threshold:
         from threshold_core.api import batches
         from threshold_core.domain.source import Spelling
 
+        if file is not None and not isinstance(file, str | os.PathLike):
+            raise BadInput("`file` is the path of a file of entries. Save a DataFrame with `to_csv` first.")
         if file and any(value is not None for value in (flag_id, action, learner, note, result, until)):
             raise BadInput("With a file, the learner, the action and its details go in its columns.")
         if file:

@@ -96,13 +96,13 @@ class ReturnQuestion:
     def has_begun(self, units: pd.DataFrame, date: Dates) -> Bools:
         return np.asarray((units["starts_on"].to_numpy() + self.first_day <= date) & has_joined(units, date))
 
-    def _holds_a_later_place(self, units: pd.DataFrame, date: Dates) -> Bools:
+    def holds_a_later_place(self, units: pd.DataFrame, date: Dates) -> Bools:
         for_a_while = (units["undone_from"].to_numpy() < date) & (date <= units["undone_until"].to_numpy())
         return np.asarray(for_a_while | (units["back_on"].to_numpy() < date))
 
     def is_scored(self, units: pd.DataFrame, date: Dates) -> Bools:
         is_open = date <= units["last_night"].to_numpy()
-        return np.asarray(self.has_begun(units, date) & is_open & ~self._holds_a_later_place(units, date))
+        return np.asarray(self.has_begun(units, date) & is_open & ~self.holds_a_later_place(units, date))
 
     def is_held(self, units: pd.DataFrame, held_enrolments: pd.DataFrame) -> Bools:
         return units["learner_key"].isin(held_enrolments["learner_key"]).to_numpy()
@@ -113,7 +113,7 @@ class ReturnQuestion:
 
     def why_not_scored(self, units: pd.DataFrame, date: int) -> "pd.Series[str]":
         reasons = {
-            "the learner enrolled again": self._holds_a_later_place(units, date),
+            "the learner enrolled again": self.holds_a_later_place(units, date),
             "the learner finished their programme": units["awarded_on"].to_numpy() < date,
             "the time for coming back has passed": units["closes_on"].to_numpy() < date,
             "the learner's term is no longer scored": ~self.is_scored(units, date),

@@ -1,6 +1,7 @@
 """Reads a source in any format, and tells whether it has changed."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib import resources
@@ -72,6 +73,8 @@ def _check_options(source: Source, findings: Findings, frames: Frames | None) ->
     for name in frames or ():
         if table_key(name) not in map(table_key, TABLES):
             raise BadInput(f"There is no table {name}. The tables are {', '.join(folder.TABLES)}.")
+    if twice := [key for key, times in Counter(map(table_key, frames or ())).items() if times > 1]:
+        raise BadInput(f"There are two DataFrames for {twice[0]}. Keep one.")
     for name in source.tables:
         if table_key(name) not in map(table_key, TABLES):
             known = ", ".join(dict.fromkeys(TABLES))

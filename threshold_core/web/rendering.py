@@ -34,6 +34,7 @@ templates.filters |= {
     "whom_it_is_for": tables.whom_it_is_for,
     "term_cells": tables.term_cells,
     "when_to_change": tables.when_to_change,
+    "rules_needed": tables.rules_needed,
     "round_up": _round_up,
     "cut": display.threshold,
     "beside": display.score_beside,

@@ -48,7 +48,7 @@ class AttendanceLog:
         if form.lists_only_absences and len(classes):
             classes = _with_attendances(classes, roster)
         classes = classes.take(np.lexsort((classes["absence"], classes["date"], classes["who"])))
-        self.every = _Classes(classes, len(roster))
+        self.excused = _Classes(classes[classes["absence"].isna()], len(roster))
         self.counted = _Classes(classes.dropna(subset="absence"), len(roster))
 
 
@@ -58,8 +58,9 @@ class Attendance:
     def __init__(self, log: AttendanceLog, date: int) -> None:
         self._log, self._date = log, date
 
-    def _window(self, classes: _Classes, last: int | None, days: int | None = None) -> tuple[Floats, Floats]:
-        """The absences, and the classes."""
+    def _window(self, last: int | None, days: int | None = None) -> tuple[Floats, Floats]:
+        """The absences and the classes, of the last so many that count, or of those in the last days, or of all."""
+        classes = self._log.counted
         end = classes.before(self._date)
         begin = classes.before(self._date - days) if days else classes.begin
         begin = np.maximum(begin, end - last) if last else begin
@@ -67,15 +68,16 @@ class Attendance:
         return np.where(end > begin, absences, np.nan), np.where(end > begin, end - begin, np.nan)
 
     def share_absent(self, *, last: int | None = None, days: int | None = None) -> Floats:
-        """Of the last so many classes that count, or of those in the last so many days, or of all."""
-        return ratio(*self._window(self._log.counted, last, days))
+        return ratio(*self._window(last, days))
 
     def absences(self, *, last: int | None = None) -> Floats:
-        """As the register reads: the last so many classes include any that were excused."""
-        return self._window(self._log.every, last)[0] if last else self._window(self._log.counted, None)[0]
+        return self._window(last)[0]
 
     def classes(self, *, last: int | None = None) -> Floats:
-        return self._window(self._log.every, last)[1]
+        return self._window(last)[1]
+
+    def excused(self) -> Ints:
+        return np.asarray(self._log.excused.before(self._date) - self._log.excused.begin)
 
     def absences_in_a_row(self) -> Floats:
         classes = self._log.counted

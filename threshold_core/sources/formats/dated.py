@@ -16,6 +16,7 @@ from threshold_core.domain.source import Source
 from threshold_core.sources.formats.activity import MAX_YEARS_AWAY, ReadDates, activity_by_term
 from threshold_core.sources.formats.learners import Learners, read_awards
 from threshold_core.sources.formats.matching import Matcher, first_places, known_run_of, run_of
+from threshold_core.sources.formats.runs import MAX_RUN_DAYS, read_runs
 from threshold_core.sources.parse import registrations, values
 from threshold_core.sources.parse.columns import Owner, read_attributes, read_contacts, set_aside
 from threshold_core.sources.parse.declared import DatesOf, declared_columns
@@ -23,8 +24,6 @@ from threshold_core.sources.parse.outcomes import read_outcomes
 from threshold_core.sources.parse.statuses import read_statuses
 from threshold_core.sources.read.contract import Contract
 from threshold_core.sources.read.text_table import TextTable, blank, key_of
-
-MAX_RUN_DAYS = 3_660
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,9 @@ class DatedTables:
     learners: TextTable
     awards: TextTable
     attendance: TextTable
+
+    def runs(self) -> pd.DataFrame:
+        return read_runs(self.courses, [self.enrolments, self.assessments])
 
 
 def _calendar_dates(table: TextTable, key: str) -> tuple[Floats, bool]:
@@ -57,18 +59,6 @@ def _dates_near(runs: pd.DataFrame, run: Ints, read_dates: ReadDates) -> DatesOf
         return dates
 
     return dates_of
-
-
-def read_runs(table: TextTable) -> pd.DataFrame:
-    table.require(*inputs.RUN)
-    table.require_unique(*inputs.RUN)
-    runs = declared_columns(table, inputs.COURSES)
-    for key in ("starts_on", "ends_on"):
-        table.refuse_rows(runs[key].isna(), key, "which is not a date.")
-    length = runs["ends_on"] - runs["starts_on"]
-    table.refuse_rows(length < 0, "ends_on", "which is before the run starts.")
-    table.refuse_rows(length > MAX_RUN_DAYS, "ends_on", f"which makes the run longer than {MAX_RUN_DAYS:,} days.")
-    return runs
 
 
 def _assessments(tables: DatedTables, runs: pd.DataFrame, read_dates: ReadDates) -> pd.DataFrame:
@@ -144,7 +134,7 @@ def _note_final_columns(table: TextTable, source: Source) -> None:
 def join_dated(
     tables: DatedTables, source: Source, contract: Contract | None, read_dates: ReadDates = _calendar_dates
 ) -> Dataset:
-    runs = read_runs(tables.courses)
+    runs = tables.runs()
     table = tables.enrolments
     table.require_rows()
     table.require_id("learner_id")
@@ -175,6 +165,10 @@ def join_dated(
     for term, of_term in runs.iloc[np.unique(run[run >= 0])].groupby("term"):
         set_in_term = assessments[assessments["run_key"].isin(of_term.index)]
         events[str(term)] = Events(activity[str(term)], set_in_term, submissions[str(term)], attendance[str(term)])
+    if "return" in source.question and not tables.awards.headers:
+        table.findings.notes.append(
+            "The source has no table of awards. A graduate with none counts as not coming back."
+        )
     return Dataset(
         runs,
         enrolments,

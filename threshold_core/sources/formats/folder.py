@@ -15,10 +15,12 @@ def _spec(table: inputs.InputTable) -> TableSpec:
 
 
 def specs_of(source: Source) -> dict[str, TableSpec]:
-    enrolments, learners = inputs.ENROLMENTS, inputs.LEARNERS
+    courses, enrolments, learners = inputs.COURSES, inputs.ENROLMENTS, inputs.LEARNERS
+    of_a_calendar = tuple(name for name in courses.required if name != "course")
     required = [name for name in enrolments.required if name != "outcome"] + [source.outcome] * source.needs_outcomes
     optional = ("outcome",) * (not source.needs_outcomes) + enrolments.optional + inputs.CONTACT
     return {table.name: _spec(table) for table in inputs.DATED_TABLES} | {
+        courses.name: TableSpec(courses.name, of_a_calendar, ("course", *courses.optional)),
         enrolments.name: TableSpec(enrolments.name, tuple(required), optional, attributes=True),
         learners.name: TableSpec(learners.name, learners.required, inputs.CONTACT, attributes=True),
     }

@@ -57,8 +57,10 @@ def _guess(spec: TableSpec, place: _Place) -> _Guess:
     """Each header goes to the column that it is most like. What threshold.toml maps already stands, if it is there."""
     keys = set(map(key_of, place.header))
     columns = {ours: theirs for ours, theirs in spec.settings.columns.items() if key_of(theirs) in keys}
+    # An outcome that is not needed leaves a column such as Final Grade to `grade`.
+    head_start = {"outcome": -0.1} | dict.fromkeys(spec.required, 0.1)
     pairs = [
-        (likeness(theirs, (ours, *COLUMN_NAMES.get(ours, ()))) + 0.1 * (ours in spec.required), ours, theirs)
+        (likeness(theirs, (ours, *COLUMN_NAMES.get(ours, ()))) + head_start.get(ours, 0), ours, theirs)
         for ours in (*spec.required, *spec.optional)
         for theirs in place.header
     ]

@@ -36,7 +36,7 @@ def known_run_of(table: TextTable, runs: pd.DataFrame, courses: TextTable) -> In
     def problem(row: int) -> str:
         return (
             f"{table.text('term')[row]!r} of course {table.text('course')[row]!r} is not in {courses.name}. "
-            "Add that course run there, or correct the row."
+            f"Add that {'course run' if 'course' in courses else 'term'} there, or correct the row."
         )
 
     table.require("course", "term")

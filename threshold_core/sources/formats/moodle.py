@@ -12,7 +12,7 @@ import pandas as pd
 from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput, Mismatch
-from threshold_core.sources.formats.dated import DatedTables, join_dated, read_runs
+from threshold_core.sources.formats.dated import DatedTables, join_dated
 from threshold_core.sources.formats.folder import dated_tables
 from threshold_core.sources.parse import values
 from threshold_core.sources.read.files import ENDINGS
@@ -109,7 +109,7 @@ def _learner_events(report: TextTable, roster: pd.DataFrame) -> pd.DataFrame:
 
 def _roster(tables: DatedTables) -> pd.DataFrame:
     people = pd.DataFrame({key: tables.enrolments.text(key) for key in ("learner_id", "course", "term")})
-    return people.merge(read_runs(tables.courses)[["course", "term", "starts_on", "ends_on"]], on=["course", "term"])
+    return people.merge(tables.runs()[["course", "term", "starts_on", "ends_on"]], on=["course", "term"])
 
 
 def read_moodle(finder: TableFinder) -> Dataset:

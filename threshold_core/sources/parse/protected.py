@@ -11,7 +11,7 @@ _PLACE = "(place|country|city|town|state|province)"
 
 # Matched against the words of a header, so that `age` does not catch `average` or `page_views`. The first match counts.
 _TOPICS = {
-    "gender": r"gender\w*|sex|sexo|sexual\w*|(is)?(fe)?male|pronouns?|lgb\w*|transgender",
+    "gender": r"gender\w*|sex[eo]?|sesso|geschlecht|genero|sexual\w*|(is)?(fe)?male|pronouns?|lgb\w*|transgender",
     "nationality": rf"na[tc]ionalit\w*|citizen\w*|country|international|domicile\w*|visa|(im)?migra\w*|refugee|asylum"
     rf"|{_PLACE} ?(of)? ?birth|birth ?{_PLACE}|(first|home|native) language|mother tongue",
     "age": r"age[ds]?|age(band|group|range|at)\w*|mature|dob|yob|\w*birth\w*|born",

@@ -135,8 +135,10 @@ def grades(table: TextTable, key: str) -> Floats:
     are_letters = letters[0].eq("A").any() and np.isfinite(as_letters).sum() > np.isfinite(as_numbers).sum()
     found = as_letters if are_letters else as_numbers
     table.read_as(key, "letter grade" if are_letters else "number")
-    if others := int((np.isnan(found) & ~table.spread(key, blank(texts))).sum()):
-        table.findings.notes.append(f"{table.name}: took {count(others, 'cell')} of {table.headers[key]} as no grade.")
+    others = table.text(key)[np.isnan(found) & ~table.spread(key, blank(texts))]
+    if len(others):
+        cells = f"{count(len(others), 'cell')} of {table.headers[key]} as no grade"
+        table.findings.notes.append(f"{table.name}: took {cells}. The commonest is {others.mode()[0][:20]!r}.")
     return found
 
 

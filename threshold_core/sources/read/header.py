@@ -71,6 +71,7 @@ def find_header(name: str, rows: Sequence[Sequence[str]], spec: TableSpec) -> in
             advice = "Rename yours."
         elif "outcome" in lacks[place]:
             advice = f"Name yours with --outcome, or map columns under [tables.{spec.name}.columns] in threshold.toml."
+            advice += " With no outcomes yet, list [rules] there instead." if "course" in spec.required else ""
         error = Unfound(f"{problem} Its columns are: {found}. {advice}", without_data=f"{problem} {advice}")
         error.table, error.header = spec.name, tuple(cell.strip() for cell in rows[place])
         raise error
