@@ -61,7 +61,8 @@ class Form(BaseModel):
     def absence(self, statuses: "pd.Series[str]") -> "pd.Series[float]":
         """1 for absent and 0 for present. Any other, such as an excused absence, counts neither way."""
         counted = [status for status in self.statuses if status not in self.excused]
-        return statuses.map({status: float(status in self.absent) for status in counted}).astype(float)
+        absence_of = {status: float(status in self.absent) for status in counted}
+        return statuses.astype("category").map(absence_of).astype(float)
 
     @property
     def lists_only_absences(self) -> bool:

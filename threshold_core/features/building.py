@@ -64,6 +64,7 @@ class Builder:
     kinds: Sequence[str]  # of activity, that get features of their own
     for_scores_only: bool = False  # leaves out the facts and the protected attributes
     only: Collection[str] | None = None  # features, by name
+    keeps_until: int | None = None  # for many calls: whole intakes' logs stay in memory, up to this date
 
     @cached_property
     def enrolments(self) -> pd.DataFrame:
@@ -99,6 +100,22 @@ class Builder:
             AttendanceLog(roster, events.attendance, tonight.load.form),
             others.others_of(enrolments, self._by_learner),
         )
+
+    @cached_property
+    def _kept(self) -> dict[int, list[_Logs]]:
+        return {}
+
+    def _logs_in_batches(self, intake: pd.DataFrame, until: int) -> list[_Logs]:
+        batch = intake.groupby("partition_key", sort=False).ngroup() // PARTITIONS_TOGETHER
+        return [self._logs_of(enrolments, until) for _, enrolments in intake.groupby(batch)]
+
+    def _logs_of_intake(self, key: int, until: int) -> Iterable[_Logs]:
+        if key in self._kept:
+            return self._kept[key]
+        intake = self.enrolments[self.enrolments["intake"] == key]
+        if self.keeps_until is None:
+            return (self._logs_of(enrolments, until) for _, enrolments in by_partition(intake))
+        return self._kept.setdefault(key, self._logs_in_batches(intake, self.keeps_until))
 
     def _measure(self, logs: _Logs, date: int) -> _Measured:
         tonight, enrolments = self.tonight, logs.enrolments
@@ -137,10 +154,8 @@ class Builder:
         return [(date, self._compared([each.pop(0) for each in measured], places)) for date, places in wanted.items()]
 
     def _of_intake(self, wanted: pd.DataFrame) -> list[tuple[int, _Measured]]:
-        intake = self.enrolments[self.enrolments["intake"] == wanted["intake"].iloc[0]]
         by_date = {int(rows["date"].iloc[0]): rows["place"].to_numpy() for _, rows in wanted.groupby("date")}
-        logs = (self._logs_of(enrolments, max(by_date)) for _, enrolments in by_partition(intake))
-        return self._built(logs, by_date)
+        return self._built(self._logs_of_intake(wanted["intake"].iloc[0], max(by_date)), by_date)
 
     def _joined(self, built: list[tuple[int, _Measured]]) -> tuple[pd.DataFrame, pd.DataFrame]:
         """`place` and `date`, and row for row with them the columns. It empties `built`."""
@@ -180,8 +195,7 @@ class Builder:
             return
         last_date = max(int(dates.max()) for dates in stretches)
         intake = self.enrolments.loc[intake.index]
-        batch = intake.groupby("partition_key", sort=False).ngroup() // PARTITIONS_TOGETHER
-        logs = [self._logs_of(enrolments, last_date) for _, enrolments in intake.groupby(batch)]
+        logs = self._logs_in_batches(intake, last_date)
         places = intake.index.to_numpy()
         own = OwnColumns(self.tonight, places, self.for_scores_only)
         for dates in stretches:

@@ -1,7 +1,7 @@
 """Works out the examples of learners' terms, from their transcripts and from all their courses together."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,7 @@ class TermBuilder:
     kinds: Sequence[str]  # of outcome, that get features of their own
     for_scores_only: bool = False
     only: Collection[str] | None = None
+    keeps_until: int | None = None
 
     @property
     def _question(self) -> ReturnQuestion:
@@ -51,7 +52,7 @@ class TermBuilder:
     def _of_courses(self) -> Builder | None:
         """Nothing for a registrar's records alone."""
         names = across_courses.measured_for(feature.name for feature in self._features)
-        return Builder(self.tonight, (), only=names) if names else None
+        return Builder(self.tonight, (), only=names, keeps_until=self.keeps_until) if names else None
 
     @cached_property
     def _enrolments(self) -> pd.DataFrame:
@@ -115,6 +116,7 @@ class TermBuilder:
     def of_nights(self, intake: pd.DataFrame, stretches: Sequence[Ints]) -> Iterator[Examples]:
         places = intake.index.to_numpy()
         own = OwnColumns(self.tonight, places, self.for_scores_only)
+        keeping = replace(self, keeps_until=max((int(dates.max()) for dates in stretches), default=None))
         for dates in stretches:
             night, row = np.nonzero(self._question.is_scored(intake, dates[:, None]))
-            yield self._examples(places[row], dates[night], own, None)
+            yield keeping._examples(places[row], dates[night], own, None)

@@ -16,6 +16,7 @@ from threshold_core.domain.display import count
 from threshold_core.domain.errors import CheckFailed
 from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.model import Model, ModelFacts, Parameters
+from threshold_core.domain.question import WORDS
 from threshold_core.domain.sweep import Sweep
 from threshold_core.evaluation import chance, drift
 from threshold_core.evaluation.comparison import materially_worse
@@ -77,9 +78,7 @@ def trained(running: RunningNight) -> Model:
     lineage, load_id = fingerprints.lineage(tonight), tonight.load.load_id
     model_id = models.save(running.db, parameters, facts, fingerprint=identity, lineage=lineage, load_id=load_id)
     device = "CPU" if facts.device == "cpu" else "GPU"
-    learnt_from = (
-        count(facts.enrolments, "enrolment") if tonight.asks == "course" else f"{facts.enrolments:,} learners' terms"
-    )
+    learnt_from = count(facts.enrolments, WORDS[tonight.asks].past_unit)
     log.info("Trained model %d on %s, using the %s.", model_id, learnt_from, device)
     return running.model(model_id)
 
