@@ -180,6 +180,7 @@ def test_a_pace_shows_in_the_group_that_it_leaves_waiting():
     assert capped.recall < 0.05 < 0.3 < free.recall
     assert capped.left_waiting > 0.8 > free.left_waiting
     assert reach.missed_most([paced], 0.2).name == "Capped"
+    assert reach.missed_most([replace(paced, groups=[replace(capped, at_risk=9), free])], 0.2).name == "Capped"
 
 
 def test_the_sweep_leads_with_the_term_and_the_record_keeps_both(college):

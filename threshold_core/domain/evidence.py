@@ -60,7 +60,7 @@ class MissedMost:
 
     by: str
     name: str
-    is_small: bool  # it has under ten at risk, and so has every other
+    is_small: bool  # it has under ten at risk
     recall: float
     recall_range: Range
     recall_of_all: float

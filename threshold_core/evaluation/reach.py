@@ -69,7 +69,9 @@ def _candidates(found: Breakdown | TermBreakdown, recall_of_all: float) -> list[
 
 
 def missed_most(breakdowns: Sequence[Breakdown | TermBreakdown], recall_of_all: float | None) -> MissedMost | None:
-    """Of the groups that have another beside them. One with a handful at risk is named only if all are so small."""
+    """Of the groups that have another beside them. One with a handful at risk is named only if no larger one lags."""
     compared = [_candidates(found, recall_of_all or 0) for found in breakdowns]
     candidates = [group for groups in compared if len(groups) > 1 for group in groups]
-    return min(candidates, key=lambda group: (group.is_small, group.recall), default=None)
+    return min(
+        candidates, key=lambda group: (group.recall >= group.recall_of_all, group.is_small, group.recall), default=None
+    )

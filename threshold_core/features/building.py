@@ -52,6 +52,7 @@ class _Logs:
     """Of whole course runs of one intake."""
 
     enrolments: pd.DataFrame
+    terms: Ints
     activity: ActivityLog
     work: WorkLog
     attendance: AttendanceLog
@@ -95,6 +96,7 @@ class Builder:
         events = _events_of(tonight.college, enrolments)
         return _Logs(
             enrolments,
+            self._transcript.terms_of(enrolments),
             ActivityLog(roster, events.activity, until, self.kinds, tonight.college.active_on),
             WorkLog(roster, events.assessments, events.submissions, tonight.settings.mark_delay_days),
             AttendanceLog(roster, events.attendance, tonight.load.form),
@@ -125,7 +127,7 @@ class Builder:
         snapshot = Snapshot(
             date=date,
             units=enrolments,
-            earlier=Earlier(self._transcript, enrolments, date),
+            earlier=Earlier(self._transcript, enrolments, logs.terms, date),
             activity=Activity(logs.activity, date),
             work=Work(logs.work, date, present),
             attendance=Attendance(logs.attendance, date),

@@ -26,7 +26,7 @@ OF_A_UNIT = ["learner_key", "term", "programme", "starts_on", "enrolled_on"]
 
 @dataclass(frozen=True)
 class TermBuilder:
-    """See Builder. All of a night's learners are one peer group."""
+    """See Builder. A term's learners are one peer group."""
 
     tonight: Tonight
     kinds: Sequence[str]  # of outcome, that get features of their own
@@ -97,7 +97,7 @@ class TermBuilder:
         snapshot = TermSnapshot(
             date=dates,
             units=units,
-            earlier=Earlier(self._transcript, units, dates),
+            earlier=Earlier(self._transcript, units, self._transcript.terms_of(units), dates),
             courses=self._courses(places, dates, doing),
             share_settled=1 - self._share_who(self._question.is_scored, units["term"], dates),
             share_back=self._share_who(self._question.holds_a_later_place, units["term"], dates),
@@ -105,7 +105,9 @@ class TermBuilder:
         values = {feature.name: np.asarray(feature.measure(snapshot), np.float32) for feature in self._features}
         fed = [feature.name for feature in self._features if feature.feeds]
         frame = pd.DataFrame(values, units.index)
-        return own.beside(pd.DataFrame({"place": places, "date": dates}), frame[fed], frame.drop(columns=fed))
+        examples = own.beside(pd.DataFrame({"place": places, "date": dates}), frame[fed], frame.drop(columns=fed))
+        examples.rows["peer_group"] = pd.factorize(units["term"])[0]
+        return examples
 
     def on_dates(self, places: Ints, dates: Ints, doing: str | None) -> Examples:
         """An example for each place in `tonight.units` and its date, unless it would not have been scored then."""

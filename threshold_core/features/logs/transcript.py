@@ -80,6 +80,9 @@ class Transcript:
         awards = self._college.awards
         return np.sort(awards["learner_key"].to_numpy(int) * DAYS + awards["awarded_on"].to_numpy(int))
 
+    def terms_of(self, units: pd.DataFrame) -> Ints:
+        return self.terms.get_indexer(pd.Index(units["term"]))
+
     def _running_total(self, amount: Amount) -> Floats:
         values = pd.Series(np.nan_to_num(np.asarray(amount(self), float)))
         return np.append(values.groupby(self.learner[:-1], sort=False).cumsum(), 0)
@@ -88,8 +91,9 @@ class Transcript:
 class Earlier:
     """Each method gives one value for each unit."""
 
-    def __init__(self, log: Transcript, units: pd.DataFrame, date: int | Ints) -> None:
-        self._log, self._units, self._date = log, units, date
+    def __init__(self, log: Transcript, units: pd.DataFrame, terms: Ints, date: int | Ints) -> None:
+        """`terms` is from `log.terms_of(units)`, which many dates can share."""
+        self._log, self._units, self._terms, self._date = log, units, terms, date
         self._learner = units["learner_key"].to_numpy()
 
     def _last_before(self, date: int | Ints) -> Ints:
@@ -102,8 +106,7 @@ class Earlier:
 
     @cached_property
     def _past(self) -> Ints:
-        own_term = self._log.terms.get_indexer(pd.Index(self._units["term"]))
-        is_own = self._log.term[self._latest] == own_term
+        is_own = self._log.term[self._latest] == self._terms
         return np.where(is_own, self._log.end_of_the_term_before[self._latest], self._latest)
 
     def total(self, amount: Amount, span: Span = "all") -> Floats:
