@@ -34,6 +34,7 @@ x-airflow: &airflow
   volumes:
     - ./data:/data:ro  # exports, if the source is files
     - ./settings:/settings:ro  # threshold.toml
+    - logs:/home/threshold/airflow/logs
   depends_on:
     redis: {condition: service_healthy}
     migrate: {condition: service_completed_successfully}
@@ -117,3 +118,4 @@ services:
 
 volumes:
   database:
+  logs:

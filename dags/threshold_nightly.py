@@ -9,7 +9,9 @@ review. Nothing is sent to any learner.
   Each question has its own decision, and one that lacks it does not keep the other from being published.
   Marking the task as a success writes no flags.
 - **`as_of`** runs the night for an earlier date. A date before the latest published night leaves the queue alone.
-- **Any task can be cleared and run again.** Only a database that cannot be reached is retried by itself.
+- **After mending the cause, clear the task that failed.** It reads the source and the settings again, and repeats any
+  earlier step that they change. Only a database that cannot be reached is retried by itself.
+- **A published night updates the Asset `threshold_night`.** A replay does not.
 - **Alerts** go to `alert_emails` in `threshold.toml`, and to the HTTP Connection `threshold_webhook` if there is one.
 - **Reviewers who have new cases** get an email from `apply_threshold`, through the Connection `smtp_default`.
 - The database is the Airflow Connection `threshold`, else `THRESHOLD_DATABASE_URL`, else the private server that
@@ -22,13 +24,26 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
+from typing import TypedDict
 
-from airflow.sdk import CronTriggerTimetable, Param, dag, get_current_context, task
+from airflow.sdk import (  # type: ignore[attr-defined]
+    Asset,
+    AssetAlias,
+    CronTriggerTimetable,
+    DeadlineAlert,
+    DeadlineReference,
+    Param,
+    SyncCallback,
+    conf,
+    dag,
+    get_current_context,
+    task,
+)
 from airflow.sdk.exceptions import AirflowFailException
 from threshold_plugins import alerts, morning
 from threshold_plugins.connection import database_url
 
-from threshold_core.api import nights
+from threshold_core.api import nights, operating
 from threshold_core.api.session import Session, connect
 from threshold_core.domain import display, tables
 from threshold_core.domain.errors import ThresholdError, Unavailable
@@ -36,6 +51,16 @@ from threshold_core.domain.settings import read_settings
 
 log = logging.getLogger(__name__)
 settings = read_settings()
+
+NIGHT = Asset("threshold_night")
+IF_PUBLISHED = AssetAlias("threshold_night_if_published")  # an outlet that is an Asset would announce replays too
+
+
+class Nights(TypedDict):
+    """What each task hands to the next."""
+
+    ids: list[int]  # one for each question
+    times_cleared: int | None  # the run, when its source was read
 
 
 def night_date() -> date:
@@ -66,33 +91,52 @@ def connected() -> Iterator[Session]:
     raise AirflowFailException(problem) from None
 
 
-@task
-def refresh_sources() -> list[int]:
-    """Each question has a night of its own."""
-    with connected() as session:
-        return nights.refresh_sources(session, night_date())
+def handed_on(night_ids: list[int]) -> Nights:
+    return Nights(ids=night_ids, times_cleared=get_current_context()["dag_run"].clear_number)
 
 
-@task
-def check_data(night_ids: list[int]) -> list[int]:
+def current(session: Session, handed: Nights | None, step: nights.Step) -> list[int]:
+    """Somebody who clears a task has mended something, so the night starts from the source again."""
+    if not handed:
+        raise ThresholdError(f"The step before {step} has not run for this night. Run the night again.")
+    if handed == handed_on(handed["ids"]):
+        return handed["ids"]
+    return nights.afresh(session, night_date(), up_to=step)
+
+
+@task(multiple_outputs=False)
+def refresh_sources() -> Nights:
+    operating.tidy_if_own_airflow(settings)
     with connected() as session:
+        return handed_on(nights.refresh_sources(session, night_date()))
+
+
+@task(multiple_outputs=False)
+def check_data(handed: Nights) -> Nights:
+    with connected() as session:
+        night_ids = current(session, handed, "check_data")
         nights.check_data(session, night_ids)
-    return night_ids
+    return handed_on(night_ids)
 
 
-@task(queue=os.environ.get("THRESHOLD_TRAINING_QUEUE") or "default")
-def retrain(night_ids: list[int]) -> list[int]:
+@task(
+    multiple_outputs=False, queue=os.environ.get("THRESHOLD_TRAINING_QUEUE") or conf.get("operators", "default_queue")
+)
+def retrain(handed: Nights) -> Nights:
     with connected() as session:
+        night_ids = current(session, handed, "retrain")
         nights.retrain(session, night_ids)
-    return night_ids
+    return handed_on(night_ids)
 
 
 @task
-def sweep_thresholds(night_ids: list[int]) -> list[nights.Shard]:
+def sweep_thresholds(handed: Nights) -> list[nights.Shard]:
     with connected() as session:
+        night_ids = current(session, handed, "sweep_thresholds")
         sweeps, shards = nights.sweep_thresholds(session, night_ids)
     for swept in sweeps:
         log.info("%s.\n%s", swept.words.title, tables.sweep_tables(swept))
+    get_current_context()["ti"].xcom_push("nights", handed_on(night_ids))
     return shards
 
 
@@ -102,18 +146,32 @@ def score(night_id: int, shard: list[int]) -> None:
         nights.score(session, night_id, shard)
 
 
-@task
-def apply_threshold(night_ids: list[int]) -> None:
+@task(outlets=[IF_PUBLISHED])
+def apply_threshold() -> None:
+    context = get_current_context()
     try:
         with connected() as session:
-            results = nights.apply_threshold(session, night_ids)
+            handed = context["ti"].xcom_pull("sweep_thresholds", key="nights")
+            results = nights.apply_threshold(session, current(session, handed, "apply_threshold"))
     finally:
-        morning.send_all(get_current_context())  # referrals need no decision, so a refused night may have news too
+        morning.send_all()  # referrals need no decision, so a refused night may have news too
+    publication = results.first.publication
+    if not publication.replay:
+        context["outlet_events"][IF_PUBLISHED].add(NIGHT, extra={"as_of": str(publication.as_of)})
     warnings = list(dict.fromkeys(line for night in results.questions if night.changed for line in night.warnings))
     if warnings:
-        alerts.send(get_current_context(), f"The night of {results.first.publication.as_of} needs attention", warnings)
+        alerts.send(f"The night of {publication.as_of} needs attention", warnings)
     for night in results.questions:
         log.info("%s", display.night_summary(night))
+
+
+def when_late() -> DeadlineAlert | None:
+    """Other executors cannot run a callback."""
+    if not conf.get("core", "executor").split(",")[0].strip().endswith(("LocalExecutor", "CeleryExecutor")):
+        return None
+    minutes = settings.late_after_minutes
+    callback = SyncCallback(alerts.on_running_late, {"minutes": minutes})
+    return DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, timedelta(minutes=minutes), callback)
 
 
 @dag(
@@ -130,13 +188,13 @@ def apply_threshold(night_ids: list[int]) -> None:
         "execution_timeout": timedelta(hours=3),
         "on_failure_callback": alerts.on_failure,
     },
+    deadline=when_late(),
     doc_md=__doc__,
     tags=["threshold"],
 )
 def threshold_nightly() -> None:
-    night_ids = refresh_sources()
-    shards = sweep_thresholds(retrain(check_data(night_ids)))  # type: ignore[arg-type]
-    score.expand_kwargs(shards) >> apply_threshold(night_ids)  # type: ignore[arg-type]
+    shards = sweep_thresholds(retrain(check_data(refresh_sources())))  # type: ignore[arg-type]
+    score.expand_kwargs(shards) >> apply_threshold()
 
 
 nightly = threshold_nightly()

@@ -1,5 +1,6 @@
 """What the layout promises, beside the imports that import-linter checks."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,13 @@ def test_untyped_rows_stay_inside_the_store():
     assert [path.name for path in sources if "dict[str, Any]" in path.read_text()] == ["database.py"]
     outside = [path.read_text() for path in sources if "store" not in path.parts]
     assert not [text for text in outside if "db.rows(" in text or "db.run(" in text or "db.value(" in text]
+
+
+def test_only_airflows_public_modules_are_imported():
+    sources = "".join(path.read_text() for folder in ("dags", "plugins") for path in (ROOT / folder).rglob("*.py"))
+    modules = set(re.findall(r"(?:from|import) (airflow[\w.]*)", sources))
+    others = {name for name in modules if not name.startswith("airflow.providers.")}
+    assert others == {"airflow.sdk", "airflow.sdk.exceptions", "airflow.plugins_manager"}
 
 
 def test_declared_input_columns_can_be_stored_and_none_is_protected():

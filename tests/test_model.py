@@ -8,10 +8,11 @@ import pytest
 import safetensors.torch
 import torch
 from sklearn.metrics import roc_auc_score
+from support import learners_table
 
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
-from threshold_core.scorers.model import classifier, network, training
+from threshold_core.scorers.model import classifier, training
 from threshold_core.scorers.model.encoding import KNOTS, encode, interpolated
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -101,18 +102,44 @@ def test_a_score_does_not_depend_on_its_rows_place_among_the_others():
         assert (classifier.score(model, examples.where(some)) == scores[some]).all()
 
 
-def test_a_device_out_of_memory_falls_back_to_the_cpu(monkeypatch, caplog):
-    fit = network.fit
+@pytest.mark.parametrize("failing", ["init", "training"])
+def test_under_auto_any_failure_of_cuda_falls_back_to_the_cpu_and_says_so(monkeypatch, caplog, failing):
+    networks = training._networks
 
-    def fit_on_cpu_only(inputs, *rest):
-        if inputs.device.type != "cpu":
-            raise torch.OutOfMemoryError
-        return fit(inputs, *rest)
+    def start():
+        if failing == "init":
+            raise RuntimeError("The driver is too old.\nMore words.")
 
-    monkeypatch.setattr(network, "fit", fit_on_cpu_only)
+    def on_cpu_only(*arguments):
+        if arguments[-1] != "cpu":
+            raise torch.OutOfMemoryError("Out of memory")
+        return networks(*arguments)
+
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "init", start)
+    monkeypatch.setattr(training, "_networks", on_cpu_only)
     examples, _ = simulated(100, 0)
-    assert training.train(examples, seed=0, device="meta") == training.train(examples, seed=0, device="cpu")
-    assert "out of memory" in caplog.text
+    on_cpu = training.train(examples, seed=0, device="cpu")
+    assert "CUDA" not in caplog.text
+    assert training.train(examples, seed=0) == on_cpu
+    assert f"on the CPU: {'The driver is too old' if failing == 'init' else 'Out of memory'}." in caplog.text
+    assert not torch.are_deterministic_algorithms_enabled()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_a_night_that_insists_on_cuda_fails_without_it(threshold):
+    threshold.configure("device = 'cuda'")
+    threshold.load_table(learners_table())
+    assert "CUDA cannot be used" in threshold("train", code=1).err
+
+
+@needs_cuda
+def test_the_gpu_gives_the_same_scores_in_two_fresh_homes(fresh):
+    first, second = fresh(), fresh()
+    for home in (first, second):
+        home.configure("device = 'cuda'")
+        home.load_table(learners_table(20_000))
+    assert first.scores_on().equals(second.scores_on())
 
 
 @needs_cuda

@@ -18,7 +18,7 @@ import threshold_core
 from threshold_core import BadInput, CheckFailed, Refused, Threshold
 from threshold_core.cli.main import app
 
-ABOUT_SERVICES = {"up", "down", "user", "demo"}
+ABOUT_SERVICES = {"up", "down", "user", "demo", "alert-test"}
 STATE = """
 import gc, logging, os, random, signal, sys, threading, warnings
 

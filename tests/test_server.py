@@ -40,7 +40,7 @@ def test_another_user_cannot_connect_even_if_the_home_is_open(private):
 
 
 def test_with_no_server_installed_one_is_fetched(private, monkeypatch):
-    monkeypatch.setattr(programs, "installed", list)
+    monkeypatch.setattr(programs, "installed", lambda _: [])
     private("status")
     assert Path(private.home, "postgres", "PG_VERSION").read_text().strip() == str(programs.FETCHED)
 

@@ -1,16 +1,14 @@
 """`up` to `down`, with real Airflow, its real login, and a real browser."""
 
-import email
-import email.policy
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from datetime import datetime
+from unittest import mock
 
 import psutil
 import pytest
-from aiosmtpd.controller import Controller
 from airflow_support import finished, free_port, log_in, metadata, processes_under, trigger, until
+from alert_support import MAIL_PASSWORD, inbox_in, mail_connection
 from browser_support import assert_usable
 from playwright.sync_api import expect
 from support import Threshold
@@ -24,44 +22,16 @@ LEARNER_DATA = re.compile(r"S\d{6}|Simulated learner|example\.org")
 
 
 @pytest.fixture(scope="module")
-def inbox():
-    """A local mail server and a local webhook, and what each has received."""
-    received = {"mail": [], "hook": []}
-
-    class Mail:
-        async def handle_DATA(self, _server, _session, envelope):
-            message = email.message_from_bytes(envelope.content, policy=email.policy.default)
-            received["mail"].append((envelope.rcpt_tos, message["subject"], message.get_body().get_content()))
-            return "250 OK"
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received["hook"].append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"])
-            self.send_response(204)
-            self.end_headers()
-
-    mail, hook = Controller(Mail(), hostname="127.0.0.1", port=free_port()), HTTPServer(("127.0.0.1", 0), Hook)
-    mail.start()
-    threading.Thread(target=hook.serve_forever, daemon=True).start()
-    plain = {"disable_ssl": True, "disable_tls": True, "from_email": "threshold@college.test"}
-    received["connections"] = {
-        "AIRFLOW_CONN_SMTP_DEFAULT": json.dumps(
-            {"conn_type": "smtp", "host": "127.0.0.1", "port": mail.port, "extra": plain}
-        ),
-        "AIRFLOW_CONN_THRESHOLD_WEBHOOK": json.dumps(
-            {"conn_type": "http", "host": "127.0.0.1", "port": hook.server_port}
-        ),
-    }
-    yield received
-    mail.stop()
-    hook.shutdown()
+def inbox(tmp_path_factory):
+    with inbox_in(tmp_path_factory.mktemp("inbox")) as inbox:
+        yield inbox
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, inbox):
     """Up, with simulated learners, after the scheduled night has been refused for want of a decision."""
     threshold = Threshold(tmp_path_factory.mktemp("site") / "home", None)
-    threshold.env |= inbox["connections"]
+    threshold.env |= inbox.environment
     today = Settings().today()
     threshold.tables = known_before(simulate(today, learners=120, terms=3), today)
     threshold.configure(
@@ -81,6 +51,11 @@ def site(tmp_path_factory, inbox):
         threshold("down")
 
 
+def api_was_ready_at(site):
+    said = (site.home / "airflow" / "api-server.log").read_text()
+    return datetime.fromisoformat(re.search(r"(\d{4}-\S+Z).*Application startup complete", said)[1]).timestamp()
+
+
 def test_up_can_be_repeated_and_listens_on_loopback_only(site):
     def listening():
         return {
@@ -92,6 +67,10 @@ def test_up_can_be_repeated_and_listens_on_loopback_only(site):
 
     before = listening()
     assert {address for _, address in before} == {"127.0.0.1"}
+    [(answered_first,)] = metadata(
+        site, "select start_date > to_timestamp(%s) from job where job_type = 'SchedulerJob'", api_was_ready_at(site)
+    )
+    assert answered_first
     assert "Starting" not in site("up").err
     assert listening() == before
 
@@ -103,7 +82,7 @@ def test_the_scheduled_night_is_refused_and_staff_are_told(site, inbox):
         site, "select run_after at time zone 'Pacific/Kiritimati' from dag_run where run_type = 'scheduled'"
     )
     assert (due.hour, site.sql("select as_of from nights")) == (2, [{"as_of": due.date()}])
-    [hook], [(to, subject, body)] = until(lambda: inbox["hook"]), until(lambda: inbox["mail"])
+    [hook], [(to, subject, body)] = until(inbox.texts), until(lambda: inbox.mail)
     assert (to, subject) == (["staff@college.test"], "Threshold: the night failed in apply_threshold")
     assert "threshold approve --record" in hook
     assert "threshold approve --record" in body
@@ -132,7 +111,7 @@ def test_approve_then_work_ten_cases_by_keyboard_then_find_the_confirmed_ones(si
     assert trigger(site, as_of=str(site.sql("select as_of from nights")[0]["as_of"]))[0] == "success"
     flags = site.export("flags")
     assert len(flags) == int(tonight)
-    mornings = {to: (subject, body) for [to], subject, body in inbox["mail"][1:]}
+    mornings = {to: (subject, body) for [to], subject, body in inbox.mail[1:]}
     for name, theirs in (("dana", flags.query("course != 'HIS110'")), ("mei", flags.query("course == 'HIS110'"))):
         subject, body = mornings.pop(f"{name}@college.test")
         assert subject == f"Threshold: {theirs['learner_id'].nunique()} new cases"
@@ -234,12 +213,18 @@ def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault
     enrolments.assign(withdrawn_on=enrolments["email"]).to_csv(site.files / "folder" / "enrolments.csv", index=False)
     state, tasks, logs = trigger(site)
     assert (state, tasks["refresh_sources"]) == ("failed", ("failed", 1))
-    assert "enrolments.csv, row 2: withdrawn_on" in logs["refresh_sources"]
-    until(lambda: "failed in refresh_sources" in inbox["hook"][-1])
+    assert "enrolments.csv, row 2: withdrawn_on has a value which is not a date" in logs["refresh_sources"]
+    until(lambda: "failed in refresh_sources" in inbox.texts()[-1])
     written = [path.read_text() for path in site.home.glob("airflow/**/*.log")]
-    for text in (*written, str(metadata(site, "select value from xcom")), str(inbox["hook"]), str(inbox["mail"])):
+    for text in (*written, str(metadata(site, "select value from xcom")), str(inbox.texts()), str(inbox.mail)):
         assert not LEARNER_DATA.search(text)
-        assert PASSWORD not in text
+        assert not any(secret in text for secret in (PASSWORD, MAIL_PASSWORD, "s3cr3t"))
+
+
+def test_alert_test_sends_as_the_running_scheduler_would(site, inbox):
+    with mock.patch.dict(site.env, AIRFLOW_CONN_SMTP_DEFAULT=mail_connection(inbox.mail_port, "of another shell")):
+        assert site("alert-test").out == "The email was sent.\nThe webhook was sent.\n"
+    assert inbox.mail[-1][1] == inbox.texts()[-1].partition("\n")[0] == "Threshold: this is a test"
 
 
 def test_down_leaves_nothing_running_even_after_a_component_was_killed(site):

@@ -1,52 +1,65 @@
-"""Tells staff about a bad night, through Airflow's notifiers. An alert holds no learner's data."""
+"""Tells staff about a bad night. An alert holds no learner's data."""
 
 import html
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypedDict
 
-from airflow.sdk import BaseNotifier, Context
+from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
+from threshold_core.domain.delivery import Delivery
+from threshold_core.domain.display import count
 from threshold_core.domain.errors import Unavailable
 from threshold_core.domain.night import PUBLISHED_FOR
 from threshold_core.domain.settings import read_settings
 from threshold_plugins.connection import find_connection
 
-WEBHOOK = "threshold_webhook"
 log = logging.getLogger(__name__)
 
 
-def deliver(context: Context, notifier: BaseNotifier) -> bool:
-    """Says whether it could."""
-    try:
-        notifier.notify(context)  # calling the notifier itself would run course and column names as templates
-    except Exception as error:  # the message may hold the webhook's secret address
-        log.error("%s could not send its message: %s.", type(notifier).__name__, type(error).__name__)
-        return False
-    return True
-
-
-def send(context: Context, subject: str, lines: Sequence[str]) -> None:
-    from airflow.providers.http.notifications.http import HttpNotifier
-    from airflow.providers.smtp.notifications.smtp import SmtpNotifier
+def send(subject: str, lines: Sequence[str]) -> list[Delivery]:
+    """Through each channel that is set up, whatever becomes of the others."""
+    from threshold_plugins import channels  # the providers are slow to import
 
     subject = f"Threshold: {subject}"
-    notifiers: list[BaseNotifier] = []
+    senders: dict[str, Callable[[], None]] = {}
     if emails := read_settings().alert_emails:
-        body = "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-        notifiers.append(SmtpNotifier(to=emails, subject=subject, html_content=body))
-    if find_connection(WEBHOOK):
-        notifiers.append(
-            HttpNotifier(
-                http_conn_id=WEBHOOK, json={"text": "\n".join([subject, *lines])}, extra_options={"timeout": 30}
-            )
-        )
-    for notifier in notifiers:
-        deliver(context, notifier)
+        body = "".join(f"<p>{html.escape(line)}</p>" for text in lines for line in text.splitlines())
+        senders["email"] = partial(channels.mail, emails, subject, body)
+    if find_connection(channels.WEBHOOK):
+        senders["webhook"] = partial(channels.post, [subject, *lines])
+    deliveries = []
+    for channel, sender in senders.items():
+        try:
+            sender()
+            deliveries.append(Delivery(channel, None))
+        except channels.NotSent as error:
+            deliveries.append(Delivery(channel, str(error)))
+            log.error("%s", deliveries[-1])
+    return deliveries
 
 
 def on_failure(context: Context) -> None:
     error = context.get("exception")
     why = str(error) if isinstance(error, AirflowFailException | Unavailable) else "It was killed or timed out."
     lines = [why] if PUBLISHED_FOR in why else [why, "Nothing of this night was published."]
-    send(context, f"the night failed in {context['ti'].task_id}", lines)
+    send(f"the night failed in {context['ti'].task_id}", lines)
+
+
+class _Run(TypedDict):
+    run_id: str
+    state: str
+
+
+class _DeadlineContext(TypedDict):
+    dag_run: _Run
+
+
+def on_running_late(context: _DeadlineContext, minutes: int) -> None:
+    """Airflow also calls this for a run that has failed, which has had its own alert."""
+    run = context["dag_run"]
+    if run["state"] in ("queued", "running"):
+        line = f"The run {run['run_id']} is still {run['state']} after {count(minutes, 'minute')}."
+        send("the night is running late", [line, "Until it ends, reviewers see the last night's queue."])

@@ -3,7 +3,7 @@
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
-from threshold_core.api.session import database_exists
+from threshold_core.api.session import connection_string, database_exists
 from threshold_core.domain.errors import BadInput
 
 
@@ -18,7 +18,14 @@ def find_connection(name: str) -> Connection | None:
 def database_url() -> str | None:
     """None stands for THRESHOLD_DATABASE_URL, or the private server of a home that already has one."""
     if connection := find_connection("threshold"):
-        return connection.get_uri()
+        fields = {
+            "host": connection.host,
+            "port": connection.port,
+            "user": connection.login,
+            "password": connection.password,
+            "dbname": connection.schema,
+        }
+        return connection_string(connection.extra_dejson | {key: value for key, value in fields.items() if value})
     if database_exists():
         return None
     raise BadInput(

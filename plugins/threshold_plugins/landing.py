@@ -12,13 +12,11 @@ from threshold_core.domain.logins import STAFF, is_from_groups
 
 
 def _has_only_the_pages(request: Request) -> bool:
-    from airflow.api_fastapi.app import get_auth_manager
-
     user = getattr(request.state, "user", None)  # Airflow's own middleware has read the cookie
     roles = [getattr(role, "name", "") for role in getattr(user, "roles", None) or []]
     if user is None or not (STAFF in roles or is_from_groups(roles)):
         return False
-    return not get_auth_manager().is_authorized_dag(method="GET", user=user)
+    return not request.app.state.auth_manager.is_authorized_dag(method="GET", user=user)
 
 
 class Landing:

@@ -5,8 +5,9 @@ from functools import cache
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
-from airflow.configuration import conf
+import jwt
 from airflow.plugins_manager import AirflowPlugin
+from airflow.sdk import conf
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -17,13 +18,23 @@ from threshold_plugins.connection import database_url
 from threshold_plugins.landing import Landing
 
 ROOT = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
+AUTH_MANAGER = "threshold.auth_manager"  # in a request's scope
 HAS_FAB = "FabAuthManager" in conf.get("core", "auth_manager", fallback="")
 
 
+async def _user(request: Request) -> object:
+    """A bearer token stands before the cookie, which Airflow's own middleware has read."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token:
+        return getattr(request.state, "user", None)
+    try:
+        return await request.scope[AUTH_MANAGER].get_user_from_token(token)
+    except jwt.InvalidTokenError:
+        return None
+
+
 async def logged_in(request: Request) -> Login | None:
-    from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
     from airflow.providers.fab.auth_manager.models import User
-    from fastapi import HTTPException
 
     if not HAS_FAB:
         raise ThresholdError(
@@ -31,10 +42,7 @@ async def logged_in(request: Request) -> Login | None:
             "Set [core] auth_manager to airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager. "
             "The DAG works without it."
         )
-    try:
-        user = await get_user(request, None, await bearer_scheme(request))
-    except HTTPException:
-        return None
+    user = await _user(request)
     if not isinstance(user, User):  # with [fab] auth_role_public, a stranger is an anonymous user
         return None
     return AirflowUser(user.username, user.email, [role.name for role in user.roles]).login()
@@ -53,7 +61,7 @@ class _WhenAsked:
     """Every Airflow process loads plugins, and only the API server should pay for importing the pages."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await _app()(scope, receive, send)
+        await _app()({**scope, AUTH_MANAGER: scope["app"].state.auth_manager}, receive, send)
 
 
 class ThresholdPlugin(AirflowPlugin):

@@ -1,6 +1,6 @@
 """The configuration of Airflow's FAB auth manager, made from `threshold.toml`. Airflow reads the names in capitals."""
 
-from airflow.configuration import conf
+from airflow.sdk import conf
 from flask_appbuilder.const import AUTH_DB, AUTH_LDAP, AUTH_OAUTH
 
 from threshold_core.domain.errors import ThresholdError

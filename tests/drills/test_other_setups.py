@@ -2,13 +2,17 @@
 
 import os
 import shlex
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import httpx
 import pytest
 from airflow_support import free_port, log_in, until
+from alert_support import SECRET_PATH, inbox_in
 from login_support import PASSWORD, documented, listed
 from proxy_support import proxy
 from support import learners_table
@@ -46,6 +50,7 @@ def test_inside_another_airflow_without_fab(threshold, tmp_path):
     )
     env = os.environ | {"AIRFLOW_HOME": str(tmp_path), "THRESHOLD_HOME": str(home), "THRESHOLD_DATABASE_URL": ""}
     env |= {"AIRFLOW__CORE__LOAD_EXAMPLES": "false", "AIRFLOW__API__HOST": "127.0.0.1", "AIRFLOW__API__PORT": str(port)}
+    env |= {"AIRFLOW__OPERATORS__DEFAULT_QUEUE": "theirs"}
 
     def airflow(*arguments):
         return subprocess.run([sys.executable, "-m", "airflow", *arguments], env=env, capture_output=True, text=True)
@@ -58,10 +63,23 @@ def test_inside_another_airflow_without_fab(threshold, tmp_path):
 
     threshold.load_table(learners_table())
     threshold.decide()
-    assert airflow("connections", "add", "threshold", "--conn-uri", threshold.url).returncode == 0
+    with_extras = f"{threshold.url}&cursor=dictcursor&owner=data-team"
+    assert airflow("connections", "add", "threshold", "--conn-uri", with_extras).returncode == 0
     assert airflow("dags", "test", "threshold_nightly").returncode == 0
     assert len(threshold.export("flags")) > 0
     assert not server.stop(home)
+    with closing(sqlite3.connect(tmp_path / "airflow.db")) as metadata:
+        assert metadata.execute("select distinct queue from task_instance").fetchall() == [("theirs",)]
+
+    with inbox_in(tmp_path) as inbox, mock.patch.dict(threshold.env, AIRFLOW_HOME=str(tmp_path)):
+        assert "No alert can be sent" in threshold("alert-test", code=2).err
+        airflow(
+            "connections", "add", "threshold_webhook", "--conn-uri", inbox.environment["AIRFLOW_CONN_THRESHOLD_WEBHOOK"]
+        )
+        threshold.configure("alert_emails = ['staff@college.test']")
+        said = threshold("alert-test", code=1).out
+        assert said == "The email was not sent. Airflow has no Connection smtp_default.\nThe webhook was sent.\n"
+        assert [hook.path for hook in inbox.hooks] == [SECRET_PATH]
 
     with (tmp_path / "api.log").open("w") as log:
         api = subprocess.Popen([sys.executable, "-m", "airflow", "api-server"], env=env, stdout=log, stderr=log)

@@ -13,7 +13,7 @@ from threshold_core.domain.formats import Format
 from threshold_core.domain.load import DryRun, LoadReport
 from threshold_core.domain.question import QUESTIONS
 from threshold_core.domain.settings import Settings, problems
-from threshold_core.domain.source import FRAMES, Source, is_url
+from threshold_core.domain.source import FRAMES, Asking, Source, is_url
 from threshold_core.night import loading
 from threshold_core.sources import reading
 from threshold_core.sources.read.finder import Frames
@@ -41,7 +41,7 @@ def source_of(frames: Frames, format: Format | None, options: Mapping[str, objec
 
 
 def load(session: Session, source: Source, frames: Frames | None = None, *, replace: bool = False) -> LoadReport:
-    report = loading.load(session.db, source, frames, replace=replace)
+    report = loading.load(session.db, source, Asking(session.settings.query_seconds), frames, replace=replace)
     clock.set_time_zone(session.db, session.settings.time_zone)
     return report
 
@@ -54,14 +54,14 @@ def _stored_form() -> Form | None:
     return None
 
 
-def dry_run(source: Source, frames: Frames | None = None) -> DryRun:
+def dry_run(source: Source, settings: Settings, frames: Frames | None = None) -> DryRun:
     """How each column would be read, and every problem. With none, also what `load` would say. Stores nothing."""
-    return loading.dry_run(source, _stored_form, frames)
+    return loading.dry_run(source, Asking(settings.query_seconds), _stored_form, frames)
 
 
-def queries(product: str) -> str:
+def queries(product: str, prefix: str | None = None) -> str:
     """As TOML."""
-    return reading.ready_made_queries(product)
+    return reading.ready_made_queries(product, prefix)
 
 
 def accept_rosters(session: Session) -> None:

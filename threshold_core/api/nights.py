@@ -1,9 +1,9 @@
 """Running a night: whole, or a step at a time with only ids passed between the steps. Each question has its own id."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from threshold_core.api.session import Session
 from threshold_core.domain.model import Retrained, RetrainedModels
@@ -14,6 +14,8 @@ from threshold_core.night import applying, forecasting, steps
 from threshold_core.night.running import RunningNight
 from threshold_core.policy import gate
 from threshold_core.store import decisions
+
+Step = Literal["check_data", "retrain", "sweep_thresholds", "apply_threshold"]
 
 
 class Shard(TypedDict):
@@ -45,6 +47,20 @@ def train(session: Session, as_of: date | None = None, question: QuestionName | 
 
 def refresh_sources(session: Session, as_of: date) -> list[int]:
     return [running.night.night_id for running in steps.refresh_sources(session.db, session.settings, as_of)]
+
+
+def afresh(session: Session, as_of: date, *, up_to: Step) -> list[int]:
+    """Reads the source again, and runs the steps before that one. Each reuses what is still current."""
+    before: dict[Step, list[Callable[[RunningNight], object]]] = {
+        "check_data": [],
+        "retrain": [steps.check_data],
+        "sweep_thresholds": [steps.check_data, steps.retrain],
+        "apply_threshold": [steps.up_to_scores],
+    }
+    every = steps.refresh_sources(session.db, session.settings, as_of)
+    for step in before[up_to]:
+        steps.for_each(every, step)
+    return [running.night.night_id for running in every]
 
 
 def check_data(session: Session, night_ids: Sequence[int]) -> None:

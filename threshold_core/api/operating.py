@@ -1,13 +1,17 @@
 """Services, backups and read-only access."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from threshold_core.api.session import Session, connect, database_exists
+from threshold_core.domain.delivery import Delivery
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.settings import Settings
-from threshold_core.runtime import airflow, backups, components, logins
+from threshold_core.runtime import airflow, alerts, backups, components, logins, tidying
 from threshold_core.store import cluster
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class DagRun:
 
 def up(session: Session) -> Services:
     components.up(session.settings)
+    tidying.tidy(session.settings)
     url = session.settings.public_url or airflow.local_url(session.settings)
     return Services(f"{url}/", f"{url}/threshold/", logins.FIRST, logins.password_file(logins.FIRST))
 
@@ -33,6 +38,24 @@ def up(session: Session) -> Services:
 def down() -> bool:
     """Says whether anything was running."""
     return components.down()
+
+
+def tidy_if_own_airflow(settings: Settings) -> None:
+    """For a task, since the services may run for years without another `up`. It never fails."""
+    if components.is_inside():
+        try:
+            tidying.tidy(settings)
+        except Exception as error:
+            log.warning("Airflow's old runs and logs could not be deleted: %s", error)
+
+
+def alert_test(settings: Settings) -> list[Delivery]:
+    deliveries = alerts.send_a_test(settings)
+    if not deliveries:
+        raise BadInput(
+            "No alert can be sent. Set `alert_emails` in threshold.toml, or add the Connection `threshold_webhook`."
+        )
+    return deliveries
 
 
 def run_dag(settings: Settings) -> DagRun:
@@ -53,8 +76,6 @@ def backup(path: Path) -> None:
 def restore(path: Path) -> None:
     with connect() as session:
         backups.restore(session.db, path)
-    with connect():  # which migrates an older backup, and refuses a newer one
-        pass
 
 
 def grant_reading(session: Session, role: str) -> tuple[str, ...]:

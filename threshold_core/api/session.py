@@ -7,6 +7,7 @@ from functools import cached_property
 from threshold_core.domain.settings import Settings, read_settings
 from threshold_core.runtime import databases
 from threshold_core.store.database import Database, Pool
+from threshold_core.store.database import connection_string as connection_string
 
 
 class Session:

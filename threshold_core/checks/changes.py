@@ -1,19 +1,32 @@
 """What a load must put right, and remember, if it goes on in spite of its differences."""
 
 from collections import Counter
+from dataclasses import replace
+from itertools import compress
 
 from threshold_core.checks import activity, work
 from threshold_core.checks.comparison import Comparison
 from threshold_core.domain.dataset import Corrections
+from threshold_core.domain.inputs import RUN
+
+
+def _under_new_names(comparison: Comparison) -> dict[int, int]:
+    known = comparison.dataset.known_runs
+    names = comparison.dataset.runs.loc[list(known), RUN].to_numpy()
+    stored_names = comparison.college.runs.loc[list(known.values()), RUN].to_numpy()
+    return comparison.renamed.surely | dict(compress(known.items(), (names != stored_names).any(axis=1)))
 
 
 def corrections(comparison: Comparison, *, differs: bool) -> Corrections:
+    """Runs that take their ids were read by other queries until now, whose days and kinds may differ."""
+    take_their_ids = comparison.college.runs["platform_id"][list(comparison.dataset.known_runs.values())].isna()
+    found = Corrections(renamed_runs=_under_new_names(comparison), restates_activity=bool(take_their_ids.any()))
     if not (differs and comparison.has_news_of_events):
-        return Corrections(renamed_runs=comparison.renamed.surely)
-    return Corrections(
-        renamed_runs=comparison.renamed.surely,
+        return found
+    return replace(
+        found,
         superseded_assessments=work.superseded_assessments(comparison),
-        restates_activity=activity.is_regrouped(comparison.activity),
+        restates_activity=found.restates_activity or activity.is_regrouped(comparison.activity),
     )
 
 

@@ -1,6 +1,6 @@
 """Lines an export up with the stored history, enrolment by enrolment. The checks of an export are given this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -35,9 +35,13 @@ class Comparison:
 
     @cached_property
     def _everyone(self) -> pd.DataFrame:
-        """Every stored enrolment, with the `run` of the export that has its course run's name, if any."""
+        """Every stored enrolment, with the `run` of the export that has its course run's id or name, if any."""
         named = self.new[["run", *RUN]].drop_duplicates("run")
-        run_of_key = self.college.runs[RUN].reset_index().merge(named).set_index("run_key")["run"]
+        known = pd.Series(self.dataset.known_runs, dtype=int)
+        others = self.college.runs[RUN].drop(known.tolist()).reset_index()
+        by_name = others.merge(named[~named["run"].isin(known.index)]).set_index("run_key")["run"]
+        known = known[known.index.isin(named["run"])]
+        run_of_key = pd.concat([by_name, pd.Series(known.index, known.to_numpy())])
         enrolments = self.college.enrolments
         given_subject = enrolments["subject"].mask(
             enrolments["subject"].str.lower() == enrolments["course"].str.lower()
@@ -46,7 +50,11 @@ class Comparison:
 
     @cached_property
     def renamed(self) -> renaming.Renamed:
-        return renaming.renamed_runs(self._everyone, self.new, self.college, self.dataset)
+        """Of the runs that no platform's id settles."""
+        stored, new = self._everyone, self.new
+        if new["platform_id"].notna().any():
+            stored, new = stored[stored["platform_id"].isna()], new[~new["run"].isin(list(self.dataset.known_runs))]
+        return renaming.renamed_runs(stored, new, self.college, self.dataset)
 
     @cached_property
     def stored(self) -> pd.DataFrame:
@@ -62,12 +70,16 @@ class Comparison:
     def both(self) -> pd.DataFrame:
         """The enrolments that are on both sides."""
         kept = self.stored[~self.stored["gone"]].astype({"row": int})
-        return kept.join(self.new.set_index("row").add_suffix("_new"), on="row")
+        both = kept.join(self.new.set_index("row").add_suffix("_new"), on="row")
+        return both[~both["is_kept_new"]]
 
     @cached_property
     def settled(self) -> pd.DataFrame:
-        """`both`, less a running course's results and withdrawals of the last week, which may be taken back."""
-        both = self.both
+        """`both`, less what may be taken back: a running course's last week of results and withdrawals.
+
+        On a platform, teachers may change anything about a running course, and each export restates it.
+        """
+        both = self.both[~self.both["is_live_new"]]
         changed = both["outcome"].notna() & (both["outcome"] != both["outcome_new"])
         changed |= both["withdrawn_on"].notna() & (both["withdrawn_on"] != both["withdrawn_on_new"])
         changed &= ~(both["ends_on"] < self.today)
@@ -81,7 +93,7 @@ class Comparison:
 
     def sampled_details(self) -> pd.DataFrame:
         """The sample, with its stored contact details and reviewers."""
-        details = self.college.archive.details(self._sample["enrolment_key"])
+        details = self.college.archive.details(self._sample["enrolment_key"]).drop(columns="learner_id")
         return self._sample.join(details.set_index("enrolment_key"), on="enrolment_key")
 
     def sampled_attribute(self, column: Column) -> pd.DataFrame:
@@ -135,6 +147,18 @@ class Comparison:
             for partition_key, rows in by_partition(self._with_news)
         ]
         return self._named(Events.join(partitions))
+
+    @cached_property
+    def live_runs(self) -> "pd.Series[int]":
+        return self._with_news["run_key"][self._with_news["is_live_new"]].drop_duplicates()
+
+    @cached_property
+    def settled_work(self) -> tuple[Events, Events]:
+        """The stored events and the export's, less a platform's running courses."""
+        settled = self._with_news[~self._with_news["is_live_new"]]
+        stored, new = (replace(side, activity=side.activity[:0]) for side in (self.stored_events, self.new_events))
+        keys = settled["enrolment_key"], settled["run_key"]
+        return stored.of(*keys), new.of(*keys)
 
     @cached_property
     def recent_activity(self) -> pd.DataFrame:

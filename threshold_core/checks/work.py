@@ -5,6 +5,7 @@ import pandas as pd
 from threshold_core.checks.comparison import Comparison
 from threshold_core.checks.overlap import SETTLING_DAYS
 from threshold_core.checks.wholesale import (
+    ALL_OF,
     MOST,
     NEARLY_ALL,
     SHARE,
@@ -29,7 +30,7 @@ def _is_among(rows: pd.DataFrame, others: pd.DataFrame, keys: list[str]) -> Mask
 
 def superseded_assessments(comparison: Comparison) -> list[str]:
     """The stored ids of assessments that have gone, and whose submissions the export has under a new id."""
-    stored, new = comparison.stored_events, comparison.new_events
+    stored, new = comparison.settled_work
     stored_ids, new_ids = stored.assessments["assessment_id"], new.assessments["assessment_id"]
     gone = stored.submissions[~stored.submissions["assessment_id"].isin(new_ids)]
     arrived = new.submissions[~new.submissions["assessment_id"].isin(stored_ids)]
@@ -65,7 +66,7 @@ def _across_assessments(what: str, rows: pd.DataFrame, changed: Mask) -> list[st
 
 def further_attempts(comparison: Comparison) -> list[str]:
     """Work may be handed in again tonight, or recorded late. It cannot have been handed in again weeks ago."""
-    stored, new = comparison.stored_events.submissions, comparison.new_events.submissions
+    stored, new = (side.submissions for side in comparison.settled_work)
     last_stored = new["run_key"].map(stored.groupby("run_key")["submitted_on"].max())
     settled = new["submitted_on"] <= last_stored - SETTLING_DAYS
     further = settled & new.duplicated(WORK, keep=False)
@@ -75,8 +76,8 @@ def further_attempts(comparison: Comparison) -> list[str]:
 
 def omissions(comparison: Comparison) -> Omissions:
     """Learners with none of their stored submissions in the export, in runs where the others have all of theirs."""
-    stored = comparison.stored_events.submissions
-    repeated = stored.assign(repeated=_is_among(stored, comparison.new_events.submissions, WORK))
+    stored, new = (side.submissions for side in comparison.settled_work)
+    repeated = stored.assign(repeated=_is_among(stored, new, WORK))
     each = repeated.groupby([*RUN, "enrolment_key"], observed=True)["repeated"].agg(["mean", "size"])
     learners = each[each["size"] > 1].reset_index()
     runs = [learners[key] for key in RUN]
@@ -92,7 +93,7 @@ def thinner(comparison: Comparison) -> list[str]:
 
 
 def changed_submissions(comparison: Comparison) -> list[str]:
-    sides = comparison.stored_events.submissions, comparison.new_events.submissions
+    sides = (side.submissions for side in comparison.settled_work)
     stored, new = (rows.sort_values("submitted_on").drop_duplicates(WORK, keep="last") for rows in sides)
     both = stored.merge(new, on=[*RUN, *WORK], suffixes=("", "_new"))
     moved = differs(both, "submitted_on")
@@ -106,14 +107,14 @@ def changed_submissions(comparison: Comparison) -> list[str]:
 
 
 def moved_assessments(comparison: Comparison) -> list[str]:
-    stored, new = comparison.stored_events.assessments, comparison.new_events.assessments
+    stored, new = (side.assessments for side in comparison.settled_work)
     moved = new[_is_among(new, stored, ["assessment_id"]) & ~_is_among(new, stored, ["run_key", "assessment_id"])]
     return [f"Stored assessments are now in other course runs: {listing(run_names(moved))}."] if len(moved) > 1 else []
 
 
 def changed_assessments(comparison: Comparison) -> list[str]:
     """Work that is yet to fall due may all be moved or weighted anew. Work that has fallen due may not."""
-    stored, new = comparison.stored_events.assessments, comparison.new_events.assessments
+    stored, new = (side.assessments for side in comparison.settled_work)
     both = stored.merge(new, on=[*RUN, "assessment_id"], suffixes=("", "_new"))
     was_due = both[["due_on", "due_on_new"]].min(axis=1) < comparison.today
     found = []
@@ -125,4 +126,21 @@ def changed_assessments(comparison: Comparison) -> list[str]:
     return found
 
 
-CHECKS = [renamed_assessments, moved_assessments, changed_assessments, further_attempts, changed_submissions, thinner]
+def emptied(comparison: Comparison) -> list[str]:
+    """On a platform a teacher may delete all of a course's work. Not nearly all teachers on one day."""
+    stored = comparison.stored_events.submissions
+    live = stored[stored["run_key"].isin(comparison.live_runs)]
+    gone = ~_is_among(live, comparison.new_events.submissions, WORK)
+    several = live["run_key"].where(gone).groupby(live["term"], observed=True).transform("nunique") >= ALL_OF
+    return wholesale("Submissions are gone from running courses", live, gone & several, [TERM], NEARLY_ALL)
+
+
+CHECKS = [
+    renamed_assessments,
+    moved_assessments,
+    changed_assessments,
+    further_attempts,
+    changed_submissions,
+    thinner,
+    emptied,
+]

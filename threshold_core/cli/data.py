@@ -136,9 +136,10 @@ def load(
         at_risk_below=at_risk_below, absent=absent, excused=excused, score=score,
         spelling=given(encoding=encoding, dates=dates, decimal=decimal),
     )  # fmt: skip
-    source = data.source_at(path, format, options, read_settings())
+    settings = read_settings()
+    source = data.source_at(path, format, options, settings)
     if dry_run:
-        found = data.dry_run(source)
+        found = data.dry_run(source, settings)
         show(found, _dry_run_text(found), as_json)
         if found.problems:
             last_lines = [found.mapping, "# Nothing was loaded."] if found.mapping else ["Nothing was loaded."]
@@ -152,10 +153,11 @@ def load(
 @app.command()
 def queries(
     product: Annotated[Literal["moodle", "canvas"], typer.Argument(help="Moodle's database, or Canvas Data 2.")],
+    prefix: Annotated[str | None, typer.Option(help="Of Moodle's tables. [default: mdl_]")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the queries that read a product's database, to add to threshold.toml."""
     from threshold_core.api import data
 
-    text = data.queries(product)
+    text = data.queries(product, prefix)
     show(tomllib.loads(text), f"\n{text.rstrip()}", as_json)

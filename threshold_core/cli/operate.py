@@ -45,6 +45,18 @@ def down(as_json: AsJson = False) -> None:
 
 
 @app.command()
+def alert_test(as_json: AsJson = False) -> None:
+    """Send a test alert through each channel, as a night would, and say what went wrong."""
+    from threshold_core.api import operating
+    from threshold_core.domain.settings import read_settings
+
+    deliveries = operating.alert_test(read_settings())
+    show({"deliveries": deliveries}, "\n".join(map(str, deliveries)), as_json)
+    if any(delivery.problem for delivery in deliveries):
+        raise ThresholdError("Mend the Connection. If it is in the environment, restart Airflow with it.")
+
+
+@app.command()
 def accept_rosters(as_json: AsJson = False) -> None:
     """Confirm that the learners missing from a held course's roster have really gone."""
     from threshold_core.api import data

@@ -33,7 +33,11 @@ class Outcomes(Tally):
 
 @dataclass(frozen=True)
 class Dataset:
-    """One undated table is a single course run with no name, dates or events."""
+    """One undated table is a single course run with no name, dates or events.
+
+    On its way to the store each enrolment gains a `learner_hash`, and says whether it is `erased`, whether it `is_kept`
+    from the stored history and not exported, and whether it `is_live`: in a running course of a platform.
+    """
 
     runs: pd.DataFrame  # the columns of inputs.COURSES
     enrolments: pd.DataFrame  # those of inputs.ENROLMENTS and any of inputs.CONTACT; `run` is a row of runs
@@ -51,6 +55,9 @@ class Dataset:
     news: list[str] = field(default_factory=list)  # what a night left out, because no person has loaded it
     event_digests: dict[str, str] = field(default_factory=dict)  # by term
     id_scope: str = ""  # for --row-ids, the file's contents: row 7 of another file is another learner
+    # These two are for a platform's export. See checks/continuity.py.
+    known_runs: dict[int, int] = field(default_factory=dict)  # from a row of runs to a stored key
+    moved_enrolments: dict[int, int] = field(default_factory=dict)  # from a row to its stored key, in another run
 
     @property
     def dated(self) -> bool:

@@ -63,6 +63,7 @@ COURSES = InputTable(
         InputColumn("starts_on", "date", required=True),
         InputColumn("ends_on", "date", required=True),
         InputColumn("subject", "text"),
+        InputColumn("platform_id", "text", compared=False),
     ),
 )
 ENROLMENTS = InputTable(
@@ -79,6 +80,7 @@ ENROLMENTS = InputTable(
         InputColumn("credits_earned", "amount", is_final=True),
         InputColumn("starts_on", "date", compared=False, stored_as="own_starts_on"),
         InputColumn("ends_on", "date", compared=False, stored_as="own_ends_on"),
+        InputColumn("platform_id", "text", compared=False, stored_as="platform_enrolment_id"),
     ),
 )
 FEEDING = ("programme", "credits", "grade", "credits_earned")

@@ -7,6 +7,7 @@ from typing import Literal
 from threshold_core.domain.question import QuestionName
 from threshold_core.domain.term import Outlook
 
+Device = Literal["auto", "cpu", "cuda"]
 Rule = Literal["days_silent", "missed_work", "absences"]
 
 PUBLISHED_FOR = "The night was published for the question"
@@ -23,6 +24,7 @@ class NightSettings:
     keep_days: int
     return_days: int = 183
     rules: dict[Rule, int] = field(default_factory=dict)  # each one's least number. With any, they score
+    device: Device = "auto"
 
 
 @dataclass(frozen=True)

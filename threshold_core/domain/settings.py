@@ -14,8 +14,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from threshold_core.domain.dates import calendar_date
 from threshold_core.domain.directory import LdapSettings, OidcSettings
 from threshold_core.domain.errors import BadInput
-from threshold_core.domain.night import NightSettings, Rule
+from threshold_core.domain.night import Device, NightSettings, Rule
 
+QUERY_SECONDS = 1_800
 Constant = Annotated[str, BeforeValidator(lambda given: str(given) if isinstance(given, int | float | date) else given)]
 
 
@@ -42,10 +43,13 @@ class Settings(BaseModel):
     port: Annotated[int, Field(ge=1, le=65535)] = 8080
     public_url: Annotated[str, Field(pattern=r"^https://[^/@\s]+$")] | None = None
     alert_emails: tuple[str, ...] = ()
+    late_after_minutes: Annotated[int, Field(ge=1, le=10_000)] = 120
     keep_days: Annotated[int, Field(ge=1, le=36_500)] = 400
+    query_seconds: Annotated[int, Field(ge=1, le=86_400)] = QUERY_SECONDS
     first_day: Annotated[int, Field(ge=0, le=365)] = 7
     mark_delay_days: Annotated[int, Field(ge=0, le=365)] = 14
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    device: Device = "auto"
     return_days: Annotated[int, Field(ge=1, le=1_000)] = 183
     rules: Annotated[dict[Rule, Annotated[int, Field(ge=1, le=10_000, strict=True)]], Field(min_length=1)] | None = None
     tables: dict[str, TableSettings] = {}
@@ -71,7 +75,9 @@ class Settings(BaseModel):
 
     def for_a_night(self) -> NightSettings:
         rules = dict(sorted((self.rules or {}).items()))
-        return NightSettings(self.first_day, self.mark_delay_days, self.seed, self.keep_days, self.return_days, rules)
+        return NightSettings(
+            self.first_day, self.mark_delay_days, self.seed, self.keep_days, self.return_days, rules, self.device
+        )
 
 
 def home() -> Path:

@@ -1,12 +1,14 @@
 """Where data comes from and how to read it. It is stored with each load, so that later nights can read it again."""
 
+from dataclasses import dataclass
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from threshold_core.domain.formats import Format
 from threshold_core.domain.question import QuestionName
-from threshold_core.domain.settings import TableSettings
+from threshold_core.domain.settings import QUERY_SECONDS, TableSettings
 
 FRAMES = "DataFrames"  # the path of a source that was handed over in Python
 
@@ -67,6 +69,14 @@ class Source(BaseModel):
             for one in value if isinstance(value, tuple) else [value]:
                 words += [option] if one is True else [option, str(one)]
         return words
+
+
+@dataclass(frozen=True)
+class Asking:
+    """How a database is asked this time."""
+
+    seconds: int = QUERY_SECONDS  # for each query
+    since: date | None = None  # earlier events are stored already. A person's load asks for all
 
 
 def is_url(path: str) -> bool:

@@ -55,7 +55,7 @@ def identified(db: Database, dataset: Dataset) -> Dataset:
 
     return replace(
         dataset,
-        enrolments=dataset.enrolments.assign(learner_hash=learner_hash, erased=erased),
+        enrolments=dataset.enrolments.assign(learner_hash=learner_hash, erased=erased, is_kept=False, is_live=False),
         event_digests={term: digest(events) for term, events in dataset.events.items()},
     )
 
@@ -85,7 +85,7 @@ def examine(db: Database, stored: College, dataset: Dataset, comparison: Compari
         corrections = changes.corrections(comparison, differs=bool(differences))
     else:
         differences, corrections = _by_count(stored, dataset) if row_ids else [], Corrections()
-    enrolments = dataset.enrolments[~dataset.enrolments["erased"]]
+    enrolments = dataset.enrolments[~dataset.enrolments["erased"] & ~dataset.enrolments["is_kept"]]
     if comparison and len(comparison.both) == len(enrolments):  # nobody is new
         return Verdict(differences, corrections)
     pairs = identities.known_before(people.identities(db, dataset.id_scope), enrolments, row_ids=row_ids)

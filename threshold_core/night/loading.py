@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace as changed
 
-from threshold_core.checks import changes
+from threshold_core.checks import changes, continuity
 from threshold_core.checks.catalogue import rosters_to_hold
 from threshold_core.domain.college import College
 from threshold_core.domain.dataset import Corrections, Dataset
@@ -13,7 +13,7 @@ from threshold_core.domain.errors import BadInput, Unavailable
 from threshold_core.domain.form import Form
 from threshold_core.domain.inputs import RUN
 from threshold_core.domain.load import DryRun, Load, LoadReport
-from threshold_core.domain.source import Source
+from threshold_core.domain.source import Asking, Source
 from threshold_core.night.arrival import compare, examine, identified, nothing_loaded, with_known_awards
 from threshold_core.night.description import describe
 from threshold_core.night.running import as_of_date, inspection
@@ -26,11 +26,13 @@ from threshold_core.store.database import Database
 from threshold_core.store.loading import store_dataset
 
 
-def dry_run(source: Source, stored_form: Callable[[], Form | None], frames: Frames | None = None) -> DryRun:
+def dry_run(
+    source: Source, asking: Asking, stored_form: Callable[[], Form | None], frames: Frames | None = None
+) -> DryRun:
     """It needs no database, and asks for the stored form only about an --at-risk value that the export lacks."""
     findings, report = Findings(dry_run=True), None
     try:
-        dataset = read(source, findings, frames=frames)
+        dataset = read(source, findings, frames=frames, asking=asking)
         try:
             form = form_of(dataset, source, None)
         except BadInput:
@@ -79,15 +81,16 @@ def _store_another(
         form = form.model_copy(update={"stand_ins": latest.form.stand_ins})
 
     today = day_number(night.as_of if night else loaded_on)
-    comparison = None if replace else compare(stored, dataset, latest, form, today)
-    verdict = examine(db, stored, dataset, comparison)
+    whole = dataset if replace else continuity.completed(dataset, stored, day_number(loaded_on))
+    comparison = None if replace else compare(stored, whole, latest, form, today)
+    verdict = examine(db, stored, whole, comparison)
     corrections = verdict.corrections
     if source.parts == "overlap" and latest.source.parts != "overlap":
         corrections = changed(corrections, restates_activity=True)
     thin_runs = [*(changes.thin_runs(comparison) if comparison else []), *([] if replace else latest.form.thin_runs)]
     form = form.model_copy(update={"thin_runs": sorted(set(thin_runs))})
     record = loads.NewLoad(source, stamped, form, latest.meaning + (not is_same_meaning), loaded_on, replace)
-    store_dataset(db, dataset, record, stored, corrections)
+    store_dataset(db, whole, record, stored, corrections)
 
     notes += [f"Loaded, though it differs from what was stored. {difference}" for difference in verdict.differences]
     if not is_same_meaning and "course" in latest.source.question:
@@ -101,11 +104,13 @@ def _store_another(
     return describe(changed(dataset, notes=dataset.notes + notes), form)
 
 
-def load(db: Database, source: Source, frames: Frames | None = None, *, replace: bool = False) -> LoadReport:
+def load(
+    db: Database, source: Source, asking: Asking, frames: Frames | None = None, *, replace: bool = False
+) -> LoadReport:
     """It says where it contradicts the stored history, and goes on."""
     try:
         stamped = stamp(source)
-        dataset = with_known_awards(db, read(source, frames=frames))
+        dataset = with_known_awards(db, read(source, frames=frames, asking=asking))
         with db.exclusive():
             latest, dataset = loads.latest(db), identified(db, dataset)
             if latest:

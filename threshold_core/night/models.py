@@ -40,7 +40,7 @@ def train(tonight: Tonight) -> tuple[Parameters, ModelFacts]:
         past = examples.for_training(tonight, kinds)
     from threshold_core.scorers.model import training
 
-    made = training.train(past, tonight.settings.seed)
+    made = training.train(past, tonight.settings.seed, tonight.settings.device)
     skill = chance.skill(past.rows, made.out_of_fold)
     return made.model, ModelFacts(
         kinds=kinds,

@@ -3,17 +3,18 @@
 import logging
 import shlex
 from dataclasses import replace as changed
-from datetime import date
+from datetime import date, timedelta
 
-from threshold_core.checks import changes, outcomes
+from threshold_core.checks import changes, continuity, outcomes
 from threshold_core.checks.comparison import Comparison
+from threshold_core.checks.overlap import SETTLING_DAYS
 from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.dates import calendar_date, day_number
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput, CheckFailed, Mismatch, Unavailable
 from threshold_core.domain.form import Form
 from threshold_core.domain.load import Load
-from threshold_core.domain.source import Source
+from threshold_core.domain.source import Asking, Source
 from threshold_core.night.arrival import compare, examine, identified, nothing_loaded, with_known_awards
 from threshold_core.night.running import latest_load
 from threshold_core.sources.parse.values import folded
@@ -49,6 +50,8 @@ def _tonights_form(form: Form, dataset: Dataset, comparison: Comparison | None) 
 def _store_for_a_night(db: Database, dataset: Dataset, stamped: str, latest: Load, as_of: date) -> None:
     source, night, stored = latest.source, status.latest_night(db), partitions.college(db, latest.form)
     today = day_number(max(as_of, night.as_of) if night else as_of)
+    loaded_on = calendar_date(source.time_zone)
+    dataset = continuity.completed(dataset, stored, day_number(loaded_on))
     form = _tonights_form(latest.form, dataset, compare(stored, dataset, latest, latest.form, today))
     comparison = compare(stored, dataset, latest, form, today)
     verdict = examine(db, stored, dataset, comparison)
@@ -57,11 +60,17 @@ def _store_for_a_night(db: Database, dataset: Dataset, stamped: str, latest: Loa
     if differences:
         raise _stop(source, differences)
     form = form.model_copy(update={"dropped": changes.dropped(comparison) if comparison else {}})
-    record = loads.NewLoad(source, stamped, form, latest.meaning, calendar_date(source.time_zone))
+    record = loads.NewLoad(source, stamped, form, latest.meaning, loaded_on)
     store_dataset(db, dataset, record, stored, verdict.corrections)
 
 
-def refresh(db: Database, loaded: Load, as_of: date) -> None:
+def _since(db: Database, source: Source) -> date | None:
+    """It follows the stored activity and not the calendar, so a missed night or a stalled replica leaves no gap."""
+    last_day = partitions.last_active_on(db)
+    return last_day and min(last_day, calendar_date(source.time_zone)) - timedelta(SETTLING_DAYS - 1)
+
+
+def refresh(db: Database, loaded: Load, as_of: date, query_seconds: int) -> None:
     """Read the source again if it has changed."""
     source, form = loaded.source, loaded.form
     if source.once:
@@ -70,7 +79,8 @@ def refresh(db: Database, loaded: Load, as_of: date) -> None:
         stamped = stamp(source)
         if stamped == loaded.stamp and form.complete:
             return
-        dataset = with_known_awards(db, read(source, contract=Contract(form, loaded.columns)))
+        asking = Asking(query_seconds, _since(db, source))
+        dataset = with_known_awards(db, read(source, contract=Contract(form, loaded.columns), asking=asking))
     except Mismatch as error:
         raise _stop(source, [error.without_data]) from None
     except (BadInput, Unavailable) as error:

@@ -61,7 +61,7 @@ def refresh_sources(
     check_date(settings, as_of)
     as_of = as_of or settings.today()
     earlier = latest_load(db)
-    refresh(db, earlier, as_of)
+    refresh(db, earlier, as_of, settings.query_seconds)
     load = latest_load(db)
     log.info("Night of %s. The source %s.", as_of, "is as loaded" if load.load_id == earlier.load_id else "had changed")
     for line in load.news:

@@ -78,24 +78,24 @@ class Threshold:
         from threshold_core.api import data
         from threshold_core.domain.settings import read_settings
 
-        fields, frames = values.source_options(options), None
+        fields, frames, settings = values.source_options(options), None, read_settings()
         if isinstance(source, str | os.PathLike):
-            found = data.source_at(os.fspath(source), format, fields, read_settings())
+            found = data.source_at(os.fspath(source), format, fields, settings)
         else:
             frames = {"learners": source} if isinstance(source, pd.DataFrame) else source
             if not isinstance(frames, Mapping) or not all(isinstance(it, pd.DataFrame) for it in frames.values()):
                 raise BadInput("Give a path, a DataFrame, or a dictionary of DataFrames by the names of the tables.")
-            found = data.source_of(frames, format, fields, read_settings())
+            found = data.source_of(frames, format, fields, settings)
         if dry_run:
-            return values.result(data.dry_run(found, frames))
+            return values.result(data.dry_run(found, settings, frames))
         with _connect() as session:
             return values.result(data.load(session, found, frames, replace=replace))
 
-    def queries(self, product: Literal["moodle", "canvas"]) -> str:
+    def queries(self, product: Literal["moodle", "canvas"], *, prefix: str | None = None) -> str:
         """As TOML, for threshold.toml."""
         from threshold_core.api import data
 
-        return data.queries(values.checked(Literal["moodle", "canvas"], product, "product"))
+        return data.queries(values.checked(Literal["moodle", "canvas"], product, "product"), prefix)
 
     def accept_rosters(self) -> None:
         from threshold_core.api import data

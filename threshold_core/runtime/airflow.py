@@ -62,7 +62,10 @@ def _login_options(settings: Settings) -> dict[str, str]:
     return options
 
 
-def environment(settings: Settings) -> dict[str, str]:
+def environment(settings: Settings | None) -> dict[str, str]:
+    """Of the home's Airflow or, with no `settings`, of the one that the environment points at."""
+    if not settings:
+        return dict(os.environ)
     dags = importlib.util.find_spec("threshold_dags")
     assert dags and dags.origin
     metadata = server.url(home(), "airflow").replace("postgresql://", "postgresql+psycopg2://")
@@ -96,14 +99,16 @@ def environment(settings: Settings) -> dict[str, str]:
     }
 
 
-def run(
-    settings: Settings | None, *arguments: str, module: str = "airflow", given: str = ""
+def run(settings: Settings, *arguments: str) -> "subprocess.CompletedProcess[str]":
+    return run_in(environment(settings), "airflow", *arguments)
+
+
+def run_in(
+    variables: dict[str, str], module: str, *arguments: str, given: str = ""
 ) -> "subprocess.CompletedProcess[str]":
-    """Run a module in the home's Airflow or, with no `settings`, in the one that the environment points at."""
     return subprocess.run(
-        [sys.executable, "-m", module, *arguments],
-        env=environment(settings) if settings else None,
-        cwd=folder() if settings else None,
+        [sys.executable, "-P", "-m", module, *arguments],
+        env=variables,
         input=given,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -118,6 +123,11 @@ def _migrated() -> Path:
 
 def is_prepared() -> bool:
     return _migrated().exists()
+
+
+def is_own() -> bool:
+    """Whether this home has an Airflow of its own, and not one that the environment points at."""
+    return is_prepared() or "AIRFLOW_HOME" not in os.environ
 
 
 def prepare(settings: Settings) -> None:

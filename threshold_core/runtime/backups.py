@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import IO
 
 from threshold_core.domain.errors import BadInput, ThresholdError
+from threshold_core.runtime.databases import connect
 from threshold_core.runtime.programs import programs
 from threshold_core.runtime.whole_file import whole_file
-from threshold_core.store import cluster
+from threshold_core.store import cluster, restoring
 from threshold_core.store.database import Database
 
 
@@ -18,7 +19,7 @@ def _run(db: Database, program: str, *arguments: object, output: IO[bytes] | Non
     info = db.connection.info
     ran = subprocess.run(
         [
-            programs(info.server_version // 10_000) / program,
+            programs(info.server_version // 10_000, program) / program,
             "--no-password",
             f"--dbname={cluster.target_of(db)}",
             *map(str, arguments),
@@ -40,7 +41,17 @@ NOTHING = (
 )
 
 
+def _require_own_session(db: Database) -> None:
+    """PostgreSQL's programs change their session's settings, which would reach the pool's other clients."""
+    if cluster.shares_sessions(db):
+        raise BadInput(
+            "Backups cannot go through a pool of transactions, such as PgBouncer's. For this command, point "
+            "THRESHOLD_DATABASE_URL at PostgreSQL itself, or at a pool of sessions."
+        )
+
+
 def backup(db: Database, path: Path) -> None:
+    _require_own_session(db)
     if not cluster.has_loads(db):
         raise BadInput(NOTHING)
     with whole_file(path) as file:
@@ -49,7 +60,13 @@ def backup(db: Database, path: Path) -> None:
 
 
 def restore(db: Database, path: Path) -> None:
-    if not cluster.drop_if_empty(db):
+    _require_own_session(db)
+    grants = restoring.clear_if_empty(db)
+    if grants is None:
         raise BadInput("This database already holds data. Restore into a new THRESHOLD_HOME or an empty database.")
-    if problem := _run(db, "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", path.absolute()):
-        raise BadInput(f"Nothing was restored. Is this a whole file from `threshold backup`? {problem}")
+    options = ["--single-transaction", "--no-owner", "--no-privileges", "--schema=threshold"]
+    problem = _run(db, "pg_restore", *options, path.absolute())
+    with connect() as migrated:  # which sets up an empty schema, migrates an older one, and refuses a newer one
+        restoring.grant_again(migrated, grants)
+        if problem or not cluster.has_loads(migrated):
+            raise BadInput(f"Nothing was restored. Is this a whole file from `threshold backup`? {problem or ''}")

@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 import psutil
@@ -65,6 +66,17 @@ def _is_running(name: str) -> bool:
     return bool(family) and os.getsid(family[0].pid) == family[0].pid
 
 
+def is_inside() -> bool:
+    """Whether this process descends from a component."""
+    return "THRESHOLD_MARK" in os.environ
+
+
+def schedulers_environment() -> dict[str, str] | None:
+    if not (home() / "airflow").exists() or not _is_running("scheduler"):
+        return None
+    return {name: value for name, value in _family("scheduler")[0].environ().items() if name != "THRESHOLD_MARK"}
+
+
 def _stop(names: list[str]) -> bool:
     families = [family for name in names if (family := _family(name))]
     for leader, *_ in families:
@@ -84,7 +96,8 @@ def _stop(names: list[str]) -> bool:
 def _start(name: str, settings: Settings) -> "subprocess.Popen[bytes]":
     _stop([name])
     mark = os.urandom(8).hex()
-    with (airflow.folder() / f"{name}.log").open("wb") as output:
+    with (airflow.folder() / f"{name}.log").open("ab") as output:  # appending, so that it can be emptied meanwhile
+        output.truncate(0)
         process = subprocess.Popen(
             [sys.executable, "-m", "airflow", name, *COMPONENTS[name]],
             env=airflow.environment(settings) | {"THRESHOLD_MARK": mark, "SPT_NOENV": "1"},  # keeps the mark readable
@@ -98,19 +111,18 @@ def _start(name: str, settings: Settings) -> "subprocess.Popen[bytes]":
     return process
 
 
-def _is_ready(port: int) -> bool:
+def _are_healthy(port: int, *parts: str) -> bool:
     with suppress(OSError, ValueError, http.client.HTTPException):
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
             connection.request("GET", "/api/v2/monitor/health")
             health = json.load(connection.getresponse())
-        parts = ("metadatabase", "scheduler", "dag_processor")
-        return all(health[part]["status"] == "healthy" for part in parts) and airflow.has_dag()
+        return all(health[part]["status"] == "healthy" for part in parts)
     return False
 
 
-def _wait(started: "dict[str, subprocess.Popen[bytes]]", port: int) -> None:
+def _wait(started: "dict[str, subprocess.Popen[bytes]]", is_ready: Callable[[], bool]) -> None:
     deadline = time.monotonic() + READY_WITHIN
-    while not _is_ready(port):
+    while not is_ready():
         ended = [name for name, process in started.items() if process.poll() is not None]
         if ended or time.monotonic() > deadline:
             _stop(list(COMPONENTS))
@@ -135,7 +147,11 @@ def up(settings: Settings) -> None:
                 ) from None
         if missing := [name for name in COMPONENTS if not _is_running(name)]:
             log.info("Starting Airflow: %s.", ", ".join(missing))
-        _wait({name: _start(name, settings) for name in missing}, settings.port)
+        started = {name: _start(name, settings) for name in missing if name != "scheduler"}
+        _wait(started, lambda: _are_healthy(settings.port, "metadatabase"))  # a task that started sooner would fail
+        if "scheduler" in missing:
+            started["scheduler"] = _start("scheduler", settings)
+        _wait(started, lambda: _are_healthy(settings.port, "scheduler", "dag_processor") and airflow.has_dag())
 
 
 def down() -> bool:

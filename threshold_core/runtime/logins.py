@@ -22,20 +22,15 @@ def password_file(username: str) -> Path:
 
 
 def _ask(settings: Settings | None, request: dict[str, object], secret: str | None = None) -> str:
-    ran = airflow.run(settings, module="threshold_plugins.logins", given=json.dumps(request))
+    ran = airflow.run_in(airflow.environment(settings), "threshold_plugins.logins", given=json.dumps(request))
     if ran.returncode:
         said = ran.stdout.replace(secret, "***") if secret else ran.stdout
         raise ThresholdError(f"Airflow could not change the login:\n{said[-1500:]}")
     return ran.stdout
 
 
-def _is_own() -> bool:
-    """Whether the logins are in the home's own Airflow, and not in one that the environment points at."""
-    return airflow.is_prepared() or "AIRFLOW_HOME" not in os.environ
-
-
 def _change(settings: Settings, request: dict[str, object], secret: str | None = None) -> str:
-    own = _is_own()
+    own = airflow.is_own()
     if own:
         airflow.prepare(settings)
     return _ask(settings if own else None, request | {"own": own}, secret)
@@ -51,7 +46,7 @@ def operators() -> list[AirflowUser]:
     if airflow.is_prepared():
         return cluster.airflow_users(server.address(home(), "airflow"), OPERATOR)
     scheme, _, rest = os.environ.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "").partition("://")
-    if _is_own() or not scheme.startswith("postgresql"):
+    if airflow.is_own() or not scheme.startswith("postgresql"):
         return []
     return cluster.airflow_users(Address(f"postgresql://{rest}"), OPERATOR)
 
@@ -68,7 +63,7 @@ def leave_to_directory(settings: Settings, username: str, *, drop_password: bool
     """Lets the name log in from the directory, even if it was disabled."""
     _check_name(username)
     no_directory = BadInput("Give a --role. It can be left out only where groups give the roles: see docs/logins.md.")
-    if _is_own() and not (settings.ldap or settings.oidc):
+    if airflow.is_own() and not (settings.ldap or settings.oidc):
         raise no_directory
     said = _change(settings, {"change": "leave_to_directory", "username": username, "drop_password": drop_password})
     if NO_DIRECTORY in said:

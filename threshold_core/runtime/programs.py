@@ -23,16 +23,16 @@ def _cache() -> Path:
     return platformdirs.site_cache_path("threshold") if os.geteuid() == 0 else platformdirs.user_cache_path("threshold")
 
 
-def _major(folder: Path) -> int:
-    said = subprocess.run([folder / "postgres", "--version"], capture_output=True, text=True, check=False).stdout
+def _major(program: Path) -> int:
+    said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
     return int(found[1]) if (found := re.search(r"\) (\d+)", said)) else 0
 
 
-def installed() -> list[Path]:
-    """Folders that hold a server. Debian and Red Hat keep theirs off PATH."""
-    servers = [*Path("/usr").glob("lib/postgresql/*/bin/postgres"), *Path("/usr").glob("pgsql-*/bin/postgres")]
-    servers += [Path(on_path).resolve()] if (on_path := shutil.which("postgres")) else []
-    usable = (server.parent for server in servers if server.with_name("initdb").exists())
+def installed(program: str) -> list[Path]:
+    """Folders that hold the program. Debian and Red Hat keep theirs off PATH, and Debian has a wrapper on it."""
+    found = [*Path("/usr").glob(f"lib/postgresql/*/bin/{program}"), *Path("/usr").glob(f"pgsql-*/bin/{program}")]
+    found += [Path(on_path).resolve()] if (on_path := shutil.which(program)) else []
+    usable = (path.parent for path in found if path.name == program)
     return [
         folder for folder in usable if os.geteuid() or all(above.stat().st_mode & 0o001 for above in folder.parents)
     ]
@@ -70,8 +70,8 @@ async def _install(spec: str, prefix: Path) -> None:
     await rattler.install(records, prefix, cache_dir=_cache() / "packages", show_progress=False)
 
 
-def programs(major: int | None = None) -> Path:
-    """The folder of a server's programs. A data folder opens only with the `major` version that made it."""
-    versions = {_major(folder): folder for folder in installed()}
+def programs(major: int | None = None, program: str = "initdb") -> Path:
+    """A folder of programs that has that one. A data folder opens only with the `major` version that made it."""
+    versions = {_major(folder / program): folder for folder in installed(program)}
     wanted = major or max((version for version in versions if version >= OLDEST), default=FETCHED)
     return versions.get(wanted) or fetch("postgresql", wanted)

@@ -1,5 +1,6 @@
 """Reads a source in any format, and tells whether it has changed."""
 
+import re
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,7 @@ from threshold_core.domain.errors import BadInput, Unfound
 from threshold_core.domain.formats import Format
 from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.settings import TableSettings
-from threshold_core.domain.source import FRAMES, Source, is_url
+from threshold_core.domain.source import FRAMES, Asking, Source, is_url
 from threshold_core.sources.formats import folder, guessing, moodle, oulad
 from threshold_core.sources.formats.table import read_table
 from threshold_core.sources.read.contract import Contract
@@ -24,8 +25,13 @@ READERS = {"table": read_table, "folder": folder.read_folder, "oulad": oulad.rea
 TABLES = (*folder.TABLES, moodle.LOGS.name, *oulad.TABLES)
 
 
-def ready_made_queries(product: str) -> str:
-    return (resources.files("threshold_core.sources.formats") / "queries" / f"{product}.toml").read_text("utf-8")
+def ready_made_queries(product: str, prefix: str | None) -> str:
+    text = (resources.files("threshold_core.sources.formats") / "queries" / f"{product}.toml").read_text("utf-8")
+    if prefix is None:
+        return text
+    if product != "moodle" or not re.fullmatch(r"\w*", prefix):
+        raise BadInput("--prefix is for Moodle. Give `$CFG->prefix` from its config.php, such as mdl_.")
+    return re.sub(r"\bmdl_", prefix, text)
 
 
 def format_among(names: Iterable[str]) -> Format:
@@ -82,13 +88,17 @@ def _check_options(source: Source, findings: Findings, frames: Frames | None) ->
 
 
 def read(
-    source: Source, findings: Findings | None = None, contract: Contract | None = None, frames: Frames | None = None
+    source: Source,
+    findings: Findings | None = None,
+    contract: Contract | None = None,
+    frames: Frames | None = None,
+    asking: Asking | None = None,
 ) -> Dataset:
     """With the `findings` of a dry run, the dataset is sound only if they list no problem."""
     findings = findings or Findings()
     _check_options(source, findings, frames)
     try:
-        with open_source(source, findings, contract, frames) as finder:
+        with open_source(source, findings, contract, frames, asking or Asking()) as finder:
             dataset = READERS[source.format](finder)
     except Unfound as error:
         if contract:

@@ -1,12 +1,13 @@
 """What is asked of the server itself, and not of Threshold's schema."""
 
 from contextlib import closing, suppress
+from datetime import datetime
 
 import psycopg2
 from psycopg2 import sql
 from psycopg2.extensions import make_dsn
 
-from threshold_core.domain.errors import Unavailable
+from threshold_core.domain.errors import ThresholdError, Unavailable
 from threshold_core.domain.logins import AirflowUser
 from threshold_core.store.database import Address, Database
 
@@ -23,6 +24,16 @@ def ensure_database(address: Address, name: str) -> None:
 def airflow_has_dag(address: Address, dag_id: str) -> bool:
     with closing(address.reach()) as connection:
         return Database(connection).exists("select from serialized_dag where dag_id = %(it)s", it=dag_id)
+
+
+def airflow_has_rows_from_before(address: Address, moment: datetime) -> bool:
+    """Airflow's clean-up spares the last scheduled run, however old."""
+    with closing(address.reach()) as connection:
+        return Database(connection).exists(
+            """select from log where dttm < %(it)s union all select from job where latest_heartbeat < %(it)s
+            union all (select from dag_run where start_date < %(it)s offset 1)""",
+            it=moment,
+        )
 
 
 def airflow_users(address: Address, role: str) -> list[AirflowUser]:
@@ -54,12 +65,18 @@ def has_loads(db: Database) -> bool:
     return db.exists("select from loads")
 
 
-def drop_if_empty(db: Database) -> bool:
-    with db.exclusive():
-        empty = not has_loads(db) and not db.exists("select from staff")
-        if empty:
-            db.run("drop schema threshold cascade")
-    return empty
+def shares_sessions(db: Database) -> bool:
+    """Whether a pooler hands the server's sessions from client to client between transactions."""
+    sessions = {db.value("select pg_backend_pid()")}
+    if sessions == {db.connection.info.backend_pid}:
+        return False
+    with closing(psycopg2.connect(target_of(db), password=db.connection.info.password)) as connection:
+        connection.autocommit = True
+        for _ in range(10):
+            sessions.add(db.value("select pg_backend_pid()"))
+            if len(sessions) > 1 or Database(connection).value("select pg_backend_pid()") in sessions:
+                return True
+    return False
 
 
 def grant_reading(db: Database, role: str) -> None:
@@ -71,3 +88,6 @@ def grant_reading(db: Database, role: str) -> None:
         cursor.execute(
             sql.SQL("grant usage on schema threshold to {0}; grant select on {1} to {0}").format(name, tables)
         )
+    if not db.value("select has_schema_privilege(%(role)s, 'threshold', 'usage')", role=role):
+        statement = sql.SQL("grant usage on schema threshold to {}").format(name).as_string(db.connection)
+        raise ThresholdError(f"The tables are granted, but the schema is not ours. Ask its owner to run: {statement}")

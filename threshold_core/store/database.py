@@ -2,8 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from functools import cache
@@ -12,9 +12,10 @@ from urllib.parse import quote, urlencode
 
 import psycopg2
 import pydantic_core
-from psycopg2.extensions import PYDATETIMETZ, new_type, parse_dsn, register_type
+from psycopg2.extensions import PYDATETIMETZ, TRANSACTION_STATUS_IDLE, make_dsn, new_type, parse_dsn, register_type
 from psycopg2.extensions import connection as Connection
 from psycopg2.extensions import cursor as Cursor
+from psycopg2.sql import SQL, Composable
 from pydantic import TypeAdapter
 
 from threshold_core.domain.errors import BadInput, Refused, ThresholdError, Unavailable
@@ -24,6 +25,29 @@ T = TypeVar("T")
 
 # Constraints whose message is written for the user.
 _ERRORS = {"review_is_allowed": BadInput, "first_review_wins": BadInput, "review_needs_decision": Refused}
+
+
+_SETTINGS = (
+    "set local search_path = threshold; set local jit = off; "
+    "set local extra_float_digits = 3; set local datestyle = iso; "
+)
+
+
+class _OwnCursor(Cursor):
+    """Begins each transaction with our settings. Behind a pooler, a session's would reach other clients and not us."""
+
+    def _with_settings(self, statement: str | bytes | Composable) -> str | bytes | Composable:
+        if self.connection.info.transaction_status != TRANSACTION_STATUS_IDLE:
+            return statement
+        if isinstance(statement, Composable):
+            return SQL(_SETTINGS) + statement
+        return _SETTINGS.encode() + statement if isinstance(statement, bytes) else _SETTINGS + statement
+
+    def execute(self, query: str | bytes | Composable, vars: Any = None) -> None:
+        super().execute(self._with_settings(query), vars)
+
+    def copy_expert(self, sql: str | bytes | Composable, file: Any, size: int = 8192) -> None:
+        super().copy_expert(self._with_settings(sql), file, size)
 
 
 @cache
@@ -84,6 +108,11 @@ class Database:
             cursor.execute(sql, values or None)
             return cursor.rowcount
 
+    def run_alone(self, sql: str) -> None:
+        """For VACUUM and its like, which cannot share a transaction even with our settings. Name the schema."""
+        with self._turn, self.connection.cursor(cursor_factory=Cursor) as cursor:
+            cursor.execute(sql)
+
     def rows(self, sql: str, /, **values: object) -> list[dict[str, Any]]:
         """For the store's own use: these do not leave it."""
         with self.cursor() as cursor:
@@ -137,6 +166,16 @@ def array(keys: Iterable[int]) -> str:
     return "{" + ",".join(map(str, keys)) + "}"
 
 
+def connection_string(options: Mapping[str, object]) -> str:
+    """Of those that libpq knows."""
+    parts = []
+    for name, value in options.items():
+        with suppress(psycopg2.ProgrammingError):
+            if value is not None and name != "dsn":
+                parts.append(make_dsn("", **{name: value}))
+    return " ".join(parts)
+
+
 @dataclass(frozen=True)
 class Address:
     url: str
@@ -165,7 +204,7 @@ class Address:
             raise BadInput("The database URL is malformed. In a password, write @ as %40 and / as %2F.")
         own_port = {"port": "5432"} if self.start else {}  # whatever PGPORT says
         defaults = {"connect_timeout": "10", "application_name": "threshold"}
-        dsn = psycopg2.extensions.make_dsn(**defaults | parts | own_port | {"client_encoding": "utf8"})
+        dsn = make_dsn(**defaults | parts | own_port | {"client_encoding": "utf8"})
         try:
             return psycopg2.connect(dsn)
         except psycopg2.OperationalError:
@@ -181,9 +220,7 @@ def _prepared(address: Address) -> Connection:
     if not schema.is_current(connection):
         schema.migrate(address.reach())
     connection.autocommit = True
-    Database(connection).run(
-        "set search_path = threshold; set extra_float_digits = 3; set datestyle = iso; set jit = off"
-    )
+    connection.cursor_factory = _OwnCursor
     return connection
 
 

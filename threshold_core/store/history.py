@@ -67,6 +67,15 @@ def without_assessments(
     )
 
 
+def without_work(stored: Events, run_keys: "pd.Series[int]", enrolment_keys: "pd.Series[int]") -> Events:
+    assessments, submissions = stored.assessments, stored.submissions
+    return replace(
+        stored,
+        assessments=assessments[~assessments["run_key"].isin(run_keys)],
+        submissions=submissions[~submissions["enrolment_key"].isin(enrolment_keys)],
+    )
+
+
 def all_but_activity(stored: Events, new: Events) -> dict[str, pd.DataFrame]:
     return {
         "assessments": _assessments(stored.assessments, new.assessments),

@@ -7,20 +7,11 @@ from threshold_core.domain.dataset import Corrections, Dataset, says_left
 from threshold_core.domain.dates import day_number
 from threshold_core.domain.form import Form
 from threshold_core.domain.inputs import CONTACT
-from threshold_core.store import awards, loads
+from threshold_core.store import awards, loads, regrouping
 from threshold_core.store.database import Database, as_json
 from threshold_core.store.frames import copy_in, copy_out
 from threshold_core.store.partitioning import Rewrite
 from threshold_core.store.people import store_other_learners, store_people
-
-# A run that had the name before, and has lost its history since, gives it up.
-_RENAME = """
-update course_runs r set term = r.term || ' #' || r.run_key from incoming_runs i
-where i.renames is not null and (r.course, r.term) = (i.course, i.term);
-update course_runs r set course = i.course, term = i.term from incoming_runs i where r.run_key = i.renames;
-update flags f set route = route_of(e) from enrolments e join incoming_runs i on i.renames = e.run_key
-where e.enrolment_key = f.enrolment_key and f.route <> route_of(e)
-"""
 
 _RUNS = """
 create temp table dated_runs on commit drop as
@@ -38,16 +29,13 @@ analyze course_runs
 """
 
 
-def _store_runs(db: Database, runs: pd.DataFrame, renamed: dict[int, int]) -> pd.DataFrame:
+def _store_runs(db: Database, runs: pd.DataFrame) -> pd.DataFrame:
     """The same runs by their keys, each with its `run`: its row in the dataset."""
     runs = runs.reset_index(names="run")
-    db.run(
-        """create temp table incoming_runs (run integer, course text, term text, starts_on float8, ends_on float8,
-            renames bigint) on commit drop"""
-    )
-    incoming = runs[["run", "course", "term", "starts_on", "ends_on"]]
-    copy_in(db, "incoming_runs", incoming.assign(renames=runs["run"].map(renamed).astype("Int64")))
-    db.run(";".join(["analyze incoming_runs", _RENAME, _RUNS]))
+    columns = "run integer, course text, term text, starts_on float8, ends_on float8"
+    db.run(f"create temp table incoming_runs ({columns}) on commit drop")
+    copy_in(db, "incoming_runs", runs[["run", "course", "term", "starts_on", "ends_on"]])
+    db.run(f"analyze incoming_runs; {_RUNS}")
     keys = copy_out(db, "select run_key from incoming_runs join course_runs using (course, term) order by run")
     return runs.set_axis(pd.Index(keys["run_key"], dtype=int))
 
@@ -83,8 +71,10 @@ def store_dataset(
     """
     earlier = loads.latest(db)
     enrolments = dataset.enrolments[~dataset.enrolments["erased"]]
-    runs = _store_runs(db, dataset.runs[dataset.runs.index.isin(enrolments["run"])], corrections.renamed_runs)
+    regrouping.rename_runs(db, dataset.runs, corrections.renamed_runs)
+    runs = _store_runs(db, dataset.runs[dataset.runs.index.isin(enrolments["run"])])
     people = _people(dataset, enrolments, runs, load)
+    regrouping.move_enrolments(db, {key: int(people["run_key"][row]) for row, key in dataset.moved_enrolments.items()})
     keys = store_people(db, people, dataset.id_scope, corrections.known_before)
     store_other_learners(db, dataset.other_learners)
     roster = people.drop(columns=[*CONTACT, "posted_on", "learner_id"], errors="ignore").join(keys)

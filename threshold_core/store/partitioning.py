@@ -67,12 +67,23 @@ class Rewrite:
         pairs = self.stored.enrolments[["partition_key", "run_key"]].drop_duplicates()
         return pairs.groupby("partition_key")["run_key"].agg(frozenset).to_dict()  # type: ignore[return-value]
 
+    @cached_property
+    def _runs_with_moves(self) -> frozenset[int]:
+        """Those that an enrolment has left or joined. Its events go with it."""
+        moves = self.dataset.moved_enrolments
+        if not (self.stored and moves):
+            return frozenset()
+        before = self.stored.enrolments[self.stored.enrolments["enrolment_key"].isin(list(moves.values()))]
+        return frozenset([*before["run_key"], *self.roster["run_key"][list(moves)]])
+
     def _everyone(self, form: Form) -> pd.DataFrame:
         """Those of the dataset have their `row` in it, and those who are kept their `partition_key` and `place`."""
         loaded = self.roster.reset_index(names="row").drop(columns=list(self._all_runs), errors="ignore")
         sides = [with_runs(loaded, self._all_runs, on="run_key")]
         if self.stored:
-            sides.append(self.stored.enrolments[~self.stored.enrolments["run_key"].isin(self.runs.index)])
+            stored = self.stored.enrolments
+            has_moved = stored["enrolment_key"].isin(list(self.dataset.moved_enrolments.values()))
+            sides.append(stored[~stored["run_key"].isin(self.runs.index) & ~has_moved])
         everyone = pd.concat(sides, ignore_index=True)
         run_order = pd.Series(range(len(self._all_runs)), self._all_runs.sort_values(["term", "course"]).index)
         order = np.lexsort((everyone["learner_hash"], everyone["run_key"].map(run_order)))
@@ -86,15 +97,16 @@ class Rewrite:
         return _stacked(frames)
 
     def _same_partition(self, run_keys: "pd.Index[int]") -> Partition | None:
-        candidates = self.stored.partitions if self.stored else []
         runs = frozenset(run_keys)
+        candidates = self.stored.partitions if self.stored and runs.isdisjoint(self._runs_with_moves) else []
         return next((each for each in candidates if self._stored_layout[each.partition_key] == runs), None)
 
     def _stored_events(self, run_keys: "pd.Index[int]", same: Partition | None) -> Events:
         """With those of learners who have left the roster, since they may come back."""
         if self.stored and same:
             return self.stored.archive.events(same.partition_key)
-        sources = [key for key, runs in self._stored_layout.items() if not runs.isdisjoint(run_keys)]
+        related = {*run_keys, *(() if self._runs_with_moves.isdisjoint(run_keys) else self._runs_with_moves)}
+        sources = [key for key, runs in self._stored_layout.items() if not runs.isdisjoint(related)]
         if not self.stored or not sources:
             return Events.none()
         ever_enrolled = people.ever_enrolled(self.db, run_keys)
@@ -141,6 +153,9 @@ class Rewrite:
         if superseded := self.corrections.superseded_assessments:
             loaded = run_keys.intersection(self.runs.index)
             stored = history.without_assessments(stored, superseded, people.ever_enrolled(self.db, loaded), loaded)
+        # A platform restates the work of its running courses, but may have dropped that of learners who left.
+        live = enrolments[enrolments["is_live"].eq(True) & enrolments["withdrawn_on"].isna()]
+        stored = history.without_work(stored, live["run_key"], live["enrolment_key"])
         rest = history.all_but_activity(stored, new)
         return tables | {name: pack(rows, partitions.EVENT_SCHEMAS[name]) for name, rows in rest.items()}, active_on
 

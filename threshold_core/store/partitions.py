@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import lru_cache
 
 import pandas as pd
@@ -50,6 +51,11 @@ def attributes_of(db: Database, partition_key: int) -> pd.DataFrame:
     if value is None:
         raise Superseded
     return unpack(value)
+
+
+def last_active_on(db: Database) -> date | None:
+    found: date | None = db.value("select date '1970-01-01' + max(day) from partitions, unnest(active_on) day")
+    return found
 
 
 class _Archive:

@@ -149,11 +149,10 @@ def ever_enrolled(db: Database, run_keys: Iterable[int]) -> "pd.Series[int]":
 
 
 def details(db: Database, enrolment_keys: Iterable[int]) -> pd.DataFrame:
-    query = """select enrolment_key, name, email, phone, reviewer from unnest(%(keys)s::bigint[]) enrolment_key
+    texts = ("learner_id", "name", "email", "phone", "reviewer")
+    query = f"""select enrolment_key, {", ".join(texts)} from unnest(%(keys)s::bigint[]) enrolment_key
         join enrolments using (enrolment_key) join learners using (learner_key)"""
-    return copy_out(db, query, "name", "email", "phone", "reviewer", keys=array(enrolment_keys)).astype(
-        {"enrolment_key": int}
-    )
+    return copy_out(db, query, *texts, keys=array(enrolment_keys)).astype({"enrolment_key": int})
 
 
 def identities(db: Database, id_scope: str) -> pd.DataFrame:

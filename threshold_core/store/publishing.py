@@ -176,4 +176,4 @@ def publish(db: Database, sweep: SweepSummary, decision: Decision, changes: Flag
 
 def tidy(db: Database) -> None:
     """After the transaction. A night rewrites every open flag, and the morning's queue is read from an index alone."""
-    db.run("vacuum (analyze, skip_locked) flags")
+    db.run_alone("vacuum (analyze, skip_locked) threshold.flags")

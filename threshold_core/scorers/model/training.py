@@ -4,8 +4,8 @@ Learners fall into five folds, and each member leaves one out. Its predictions f
 calibration, so no rows are set aside for either. On a few hundred rows the blend leans on the regressions.
 """
 
-import logging
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import safetensors.torch
@@ -18,8 +18,9 @@ from threshold_core.domain.arrays import Floats
 from threshold_core.domain.errors import CheckFailed
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
+from threshold_core.domain.night import Device
 from threshold_core.progress import one_thread_for_blas
-from threshold_core.scorers.model import network
+from threshold_core.scorers.model import devices, network
 from threshold_core.scorers.model.classifier import MEMBERS, member_logits
 from threshold_core.scorers.model.encoding import encode, learn_encoding
 from threshold_core.scorers.model.network import Weights
@@ -27,7 +28,6 @@ from threshold_core.scorers.model.network import Weights
 REGRESSION_ROWS = 5_000
 REGRESSION_PENALTY = 5.0
 LEAST_SLOPE = 0.05
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ def calibration(log_odds: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     return slope, intercept
 
 
-def train(examples: Examples, seed: int, device: str | None = None) -> Trained:
-    """On CUDA if there is one. Otherwise on one thread, so that the weights do not depend on the number of cores."""
+def train(examples: Examples, seed: int, device: Device = "auto") -> Trained:
+    """The CPU's part is on one thread, so that the weights do not depend on the number of cores."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -80,7 +80,7 @@ def train(examples: Examples, seed: int, device: str | None = None) -> Trained:
         torch.set_num_threads(threads)
 
 
-def _train(examples: Examples, seed: int, device: str | None) -> Trained:
+def _train(examples: Examples, seed: int, wanted: Device) -> Trained:
     encoding = learn_encoding(examples)
     if not encoding:
         raise CheckFailed("No column that feeds the model differs between learners. Name some with --feature.")
@@ -88,13 +88,7 @@ def _train(examples: Examples, seed: int, device: str | None) -> Trained:
     labels = torch.tensor(examples.rows["label"].to_numpy(np.float32))
     fold = torch.tensor((examples.rows["learner_hash"].to_numpy() * 2**20).astype(np.int64) % MEMBERS)[:, None]
 
-    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        weights, by_networks = _networks(inputs, labels, fold, seed, device)
-    except torch.OutOfMemoryError:
-        log.warning("The GPU is out of memory, so training goes on with the CPU.")
-        device = "cpu"
-        weights, by_networks = _networks(inputs, labels, fold, seed, device)
+    device, (weights, by_networks) = devices.run_on(wanted, partial(_networks, inputs, labels, fold, seed))
 
     sample = torch.arange(0, len(inputs), 1 + len(inputs) // REGRESSION_ROWS)
     taught = (sample[fold[sample, 0] != member] for member in range(MEMBERS))

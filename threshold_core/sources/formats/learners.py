@@ -58,10 +58,8 @@ class Learners:
         return both
 
     def not_enrolled(self) -> pd.DataFrame:
-        details = read_contacts(self.table)
-        if details.empty:
-            return details
-        return details.assign(learner_id=self.table.text("learner_id"))[~details.index.isin(self.row_of_enrolment)]
+        details = read_contacts(self.table).assign(learner_id=self.table.text("learner_id"))
+        return details[~details.index.isin(self.row_of_enrolment)]
 
 
 def read_awards(table: TextTable, enrolments: TextTable) -> pd.DataFrame:

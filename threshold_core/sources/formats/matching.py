@@ -42,7 +42,8 @@ def known_run_of(table: TextTable, runs: pd.DataFrame, courses: TextTable) -> In
     table.require("course", "term")
     run = run_of(table, runs)
     has_course = table.spread("course", table.distinct("course") != "")
-    table.refuse_rows((run < 0) & has_course & (not courses.unread), "term", problem)
+    is_unknown = (run < 0) & has_course & (not courses.unread)
+    table.refuse_rows(is_unknown, "term", f"which is not in {courses.name} for its course.", in_detail=problem)
     return run
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from threshold_core.domain import inputs
 from threshold_core.domain.errors import Unfound
 from threshold_core.sources.parse.declared import declared_columns
-from threshold_core.sources.read.text_table import TextTable
+from threshold_core.sources.read.text_table import TextTable, blank
 
 MAX_RUN_DAYS = 3_660
 
@@ -42,9 +42,13 @@ def read_runs(courses: TextTable, naming_runs: Sequence[TextTable]) -> pd.DataFr
     if "course" in courses or not len(courses):
         courses.require(*inputs.RUN)
         courses.require_unique(*inputs.RUN)
+        if "platform_id" in courses:
+            courses.require_unique(
+                "platform_id", but=courses.spread("platform_id", blank(courses.distinct("platform_id")))
+            )
         return _checked(courses)
     courses.require("term")
     _require_one_row_a_term(courses)
-    terms = _checked(courses)
+    terms = _checked(courses.without(["platform_id"]))
     named = _runs_named_in(naming_runs).sort_values(inputs.RUN)
     return named.merge(terms.drop(columns="course").drop_duplicates("term"))[terms.columns]

@@ -2,7 +2,9 @@
 
 import os
 import re
+import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,7 @@ import sqlalchemy
 from sqlalchemy import URL, Connection
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
+from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput, Unavailable
 from threshold_core.domain.source import Spelling
 from threshold_core.sources.read.findings import Findings
@@ -22,12 +25,11 @@ from threshold_core.sources.read.text_table import TextTable
 
 PASSWORD = "THRESHOLD_SOURCE_PASSWORD"
 BATCH_ROWS = 100_000
-_READ_ONLY = {
-    "postgresql": "set transaction isolation level repeatable read, read only",
-    "mysql": "set session transaction read only",
-    "mariadb": "set session transaction read only",
-    "sqlite": "pragma query_only = on",
+_DRIVERS = {"postgres": "postgresql+psycopg2", "postgresql": "postgresql+psycopg2"} | {
+    name: f"{name}+pymysql" for name in ("mysql", "mariadb")
 }
+_ONE_SNAPSHOT = "transaction isolation level repeatable read, read only"
+_MYSQL_NO_SUCH_COLUMN_OR_RIGHT = (1054, 1142, 1143)
 
 
 def _url(text: str) -> URL:
@@ -38,8 +40,7 @@ def _url(text: str) -> URL:
         raise BadInput("The source's URL should look like postgresql://USER@HOST:5432/DATABASE.") from None
     if url.password is not None or re.search(r"(?i)passw(or)?d|pwd|secret|token", str([*url.query])) or _in_dsn(url):
         raise BadInput(f"The URL is stored with the load, so it may hold no password. Set {PASSWORD} instead.")
-    if url.drivername in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg2")
+    url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
     if url.get_backend_name() == "sqlite":
         if not Path(url.database or "").is_absolute() or not Path(url.database or "").is_file():
             raise BadInput("Name an existing SQLite file by its full path, as in sqlite:////srv/records.db.")
@@ -58,8 +59,25 @@ def _reason(error: BaseException) -> str:
     return said.strip().partition("\n")[0].rstrip(".")
 
 
+def _prepare(connection: Connection, time_zone: str, seconds: int) -> None:
+    """Makes it read-only, with one snapshot and a time limit where the database has them."""
+    run = connection.exec_driver_sql
+    match connection.dialect.name:
+        case "postgresql":
+            run(f"set {_ONE_SNAPSHOT}; set local statement_timeout = '{seconds}s'; set local jit = off")
+            run("set local datestyle = iso; set local extra_float_digits = 3; set local client_encoding = utf8")
+            connection.execute(sqlalchemy.text("select set_config('timezone', :zone, true)"), {"zone": time_zone})
+            run("savepoint ready")
+        case "mysql" | "mariadb":
+            is_mariadb = getattr(connection.dialect, "is_mariadb", False)
+            run(f"set session {_ONE_SNAPSHOT}")
+            run(f"set max_statement_time = {seconds}" if is_mariadb else f"set max_execution_time = {1000 * seconds}")
+        case "sqlite":
+            run("pragma query_only = on")
+
+
 @contextmanager
-def connect(address: str, time_zone: str) -> Iterator[Connection]:
+def connect(address: str, time_zone: str, seconds: int) -> Iterator[Connection]:
     url = _url(address)
     backend = url.get_backend_name()
     patience = {"connect_timeout": 10} if backend == "postgresql" and "connect_timeout" not in url.query else {}
@@ -76,14 +94,7 @@ def connect(address: str, time_zone: str) -> Iterator[Connection]:
         ) from None
     with connection:  # closing rolls back
         try:
-            if backend in _READ_ONLY:
-                connection.exec_driver_sql(_READ_ONLY[backend])
-            if backend == "postgresql":
-                connection.exec_driver_sql(
-                    "set datestyle = iso; set extra_float_digits = 3; set client_encoding = utf8"
-                )
-                connection.execute(sqlalchemy.text("select set_config('timezone', :zone, false)"), {"zone": time_zone})
-                connection.exec_driver_sql("savepoint ready")
+            _prepare(connection, time_zone, seconds)
         except SQLAlchemyError as error:
             raise Unavailable(f"The source database refused a read-only session: {_reason(error)}.") from None
         yield connection
@@ -127,20 +138,34 @@ def _fetched(connection: Connection, query: str) -> Iterator[RawRows]:
         yield RawRows(header, 1, map(batch, result.partitions(BATCH_ROWS)))
 
 
-def read_query(connection: Connection, spec: TableSpec, spelling: Spelling, findings: Findings) -> TextTable:
-    name = f"the {spec.name} query"
-    query = (spec.settings.query or "").strip().rstrip(";")
-    driver = connection.dialect.loaded_dbapi
+def _failure(name: str, error: Exception, *, quotes_no_data: bool) -> BadInput:
+    """A database's own words can quote a value, unless they are about the query's text or rights."""
+    failed, cause = f"The {name} query failed", error.orig if isinstance(error, DBAPIError) else error
+    kind = _reason(error) if quotes_no_data else f"{type(cause).__name__}. `threshold run` shows the database's words"
+    return BadInput(f"{failed}: {_reason(error)}.", without_data=f"{failed}: {kind}.")
+
+
+def read_query(
+    connection: Connection, query: str, seconds: int, spec: TableSpec, spelling: Spelling, findings: Findings
+) -> TextTable:
+    name, driver = f"the {spec.name} query", connection.dialect.loaded_dbapi
+    deadline = time.monotonic() + seconds
+    if isinstance(sqlite := connection.connection.driver_connection, sqlite3.Connection):
+        sqlite.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
     try:
         with (_copied if connection.dialect.driver == "psycopg2" else _fetched)(connection, query) as answer:
             find_header(name, [answer.header], spec)
             return text_table_of(name, answer, spec, spelling, findings)
     except (SQLAlchemyError, driver.Error, pa.ArrowException, OSError) as error:
+        if time.monotonic() >= deadline:  # not Unavailable, which a night would try again on a server that is busy
+            raise BadInput(
+                f"The {spec.name} query ran out of time, after {count(seconds, 'second')}. "
+                "Make it quicker, or raise `query_seconds` in threshold.toml."
+            ) from None
         cause = error.orig if isinstance(error, DBAPIError) else error
         if isinstance(cause, driver.Error) and connection.dialect.is_disconnect(cause, connection.connection, None):
             connection.invalidate()
             raise Unavailable(f"The source database went away during {name}.") from None
-        raise BadInput(  # a database's own words can quote a value
-            f"The {spec.name} query failed: {_reason(error)}.",
-            without_data=f"The {spec.name} query failed. `threshold run` shows why.",
-        ) from None
+        code = cause.args[0] if cause and cause.args else None
+        about_the_query = isinstance(cause, driver.ProgrammingError) or code in _MYSQL_NO_SUCH_COLUMN_OR_RIGHT
+        raise _failure(spec.name, error, quotes_no_data=about_the_query) from None

@@ -95,7 +95,7 @@ def _opened(name: str, path: Path, spec: TableSpec, spelling: Spelling, findings
         plain = getattr(error, "strerror", None)  # a library's own words may quote a row
         raise BadInput(
             f"{path} cannot be read: {plain or str(error)[:200].rstrip('.')}.",
-            without_data=f"{path} cannot be read: {plain or '`threshold run` shows why'}.",
+            without_data=f"{path} cannot be read: {plain or 'it is damaged, cut short or of another format'}.",
         ) from None
 
 

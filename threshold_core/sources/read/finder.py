@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,13 @@ import pandas as pd
 from threshold_core.domain.errors import BadInput, Mismatch, Unfound
 from threshold_core.domain.load import ColumnReading
 from threshold_core.domain.settings import TableSettings
-from threshold_core.domain.source import Source, is_url
+from threshold_core.domain.source import Asking, Source, is_url
 from threshold_core.sources.read.contract import Contract
 from threshold_core.sources.read.files import ENDINGS, files_in, read_parts
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.frames import read_frame
 from threshold_core.sources.read.header import TableSpec
+from threshold_core.sources.read.placeholders import Placeholders
 from threshold_core.sources.read.text_table import TextTable
 
 ONE_TABLE = "learners"
@@ -157,7 +158,7 @@ class TableFinder:
 
 @contextmanager
 def open_source(
-    source: Source, findings: Findings, contract: Contract | None, frames: Frames | None
+    source: Source, findings: Findings, contract: Contract | None, frames: Frames | None, asking: Asking
 ) -> Iterator[TableFinder]:
     if frames is not None:
         yield TableFinder(source, findings, frames={table_key(name): frame for name, frame in frames.items()})
@@ -165,8 +166,14 @@ def open_source(
     if is_url(source.path):
         from threshold_core.sources.read import database  # SQLAlchemy is slow to import
 
-        with database.connect(source.path, source.time_zone) as connection:
-            ask = partial(database.read_query, connection, spelling=source.spelling, findings=findings)
+        with database.connect(source.path, source.time_zone, asking.seconds) as connection:
+            queries = {table_key(name): table.query for name, table in source.tables.items() if table.query}
+            placeholders = Placeholders(queries, connection.dialect.name, ZoneInfo(source.time_zone), asking.since)
+
+            def ask(spec: TableSpec) -> TextTable:
+                query = placeholders.query(table_key(spec.name))
+                return database.read_query(connection, query, asking.seconds, spec, source.spelling, findings)
+
             yield TableFinder(source, findings, contract, ask)
         return
     root = Path(source.path)

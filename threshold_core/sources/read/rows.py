@@ -84,7 +84,7 @@ def _without_filler(table: TextTable) -> TextTable:
 def _check(table: TextTable) -> None:
     for key in table.headers:
         texts = table.distinct(key)
-        too_long = f"and goes on past the limit of {MAX_CELL_LENGTH:,} characters."
+        too_long = f"which goes on past the limit of {MAX_CELL_LENGTH:,} characters."
         table.refuse_texts(texts.str.len() > MAX_CELL_LENGTH, key, too_long)
         table.refuse_texts(texts.str.contains("\0", regex=False), key, "which holds a NUL character.")
     if len(table):

@@ -104,16 +104,24 @@ class TextTable:
         if key in self:
             self.findings.read_as(self.name, self.headers[key], how)
 
-    def refuse(self, place: int, key: str, problem: str) -> None:
-        """Raises, unless this is a dry run. Callers must be able to go on with the bad value."""
+    def refuse(self, place: int, key: str, problem: str, kind: str = "") -> None:
+        """Raises, unless this is a dry run. Callers must be able to go on with the bad value.
+
+        Where the `problem` quotes a cell, `kind` says it without, for task logs and alerts.
+        """
         cell = "{}, row {}: {}".format(*self.locate(place), self.headers.get(key, key))
-        hidden = f"{cell} cannot be used. `threshold run` shows why."
-        self.findings.refuse(BadInput(f"{cell} {problem}", without_data=hidden))
+        self.findings.refuse(BadInput(f"{cell} {problem}", without_data=f"{cell} {kind or problem}"))
 
     def refuse_rows(
-        self, bad: "Bools | pd.Series[bool]", key: str, problem: str | Callable[[int], str], *, once: bool = False
+        self,
+        bad: "Bools | pd.Series[bool]",
+        key: str,
+        problem: str,
+        *,
+        in_detail: Callable[[int], str] | None = None,
+        once: bool = False,
     ) -> None:
-        """A plain `problem` follows the cell's text. `once` is for one that a single option settles in every row."""
+        """The `problem` follows the cell's text, and quotes none. `once`: one option would settle every row."""
         if not bad.any():
             return
         header = self.headers.get(key, key)
@@ -122,10 +130,9 @@ class TextTable:
             places = places[self.findings.first_mention(self.name, header, np.asarray(self.cells.index[places]))]
         for place in places[: 1 if once else ROWS_LISTED].tolist():
             text = self.distinct(key).iloc[self.codes(key)[place]]
-            if callable(problem):
-                self.refuse(place, key, problem(place))
-            else:
-                self.refuse(place, key, f"is {text[:60]!r}, {problem}" if text else f"is empty. {FILL_IT_IN}")
+            kind = f"has a value {problem}" if text else f"is empty. {FILL_IT_IN}"
+            quoted = f"is {text[:60]!r}, {problem}" if text else kind
+            self.refuse(place, key, in_detail(place) if in_detail else quoted, kind)
         if not once:
             self.findings.more_like_it(f"{self.name}: {header}", len(places) - ROWS_LISTED)
 
@@ -156,4 +163,4 @@ class TextTable:
 
         repeated = np.zeros(len(self), bool)
         repeated[counts] = rows[counts].duplicated()
-        self.refuse_rows(repeated, keys[0], repeats)
+        self.refuse_rows(repeated, keys[0], "which repeats an earlier row. Keep one of the two.", in_detail=repeats)

@@ -11,6 +11,10 @@ alter table threshold.enrolments
     add outcome text,  -- at_risk is its class under the latest load
     add posted_on date;  -- when a load first brought the outcome, if the course run had not ended by then
 
+-- A platform may move an enrolment to another course run.
+create or replace trigger keeps_its_learner before update of learner_key on threshold.enrolments
+    execute function threshold.refuse_change();
+
 update threshold.enrolments e
 set outcome = case when at_risk then '(at risk in schema 0001)' else '(not at risk in schema 0001)' end,
     posted_on = (select loaded_on from threshold.course_runs r where r.run_key = e.run_key and loaded_on <= r.ends_on)
