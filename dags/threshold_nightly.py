@@ -26,19 +26,7 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from typing import TypedDict
 
-from airflow.sdk import (  # type: ignore[attr-defined]
-    Asset,
-    AssetAlias,
-    CronTriggerTimetable,
-    DeadlineAlert,
-    DeadlineReference,
-    Param,
-    SyncCallback,
-    conf,
-    dag,
-    get_current_context,
-    task,
-)
+from airflow.sdk import Asset, AssetAlias, CronTriggerTimetable, Param, conf, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 from threshold_plugins import alerts, morning
 from threshold_plugins.connection import database_url
@@ -76,7 +64,11 @@ def night_date() -> date:
 def connected() -> Iterator[Session]:
     """Lets Airflow retry an unreachable database, and nothing else."""
     try:
-        with connect(database_url()) as session, nights.watched(session, night_date()):
+        with (
+            alerts.if_late(get_current_context(), settings.late_after_minutes),
+            connect(database_url()) as session,
+            nights.watched(session, night_date()),
+        ):
             yield session
     except Unavailable:
         raise
@@ -165,15 +157,6 @@ def apply_threshold() -> None:
         log.info("%s", display.night_summary(night))
 
 
-def when_late() -> DeadlineAlert | None:
-    """Other executors cannot run a callback."""
-    if not conf.get("core", "executor").split(",")[0].strip().endswith(("LocalExecutor", "CeleryExecutor")):
-        return None
-    minutes = settings.late_after_minutes
-    callback = SyncCallback(alerts.on_running_late, {"minutes": minutes})
-    return DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, timedelta(minutes=minutes), callback)
-
-
 @dag(
     schedule=CronTriggerTimetable(settings.schedule, timezone=str(settings.time_zone)),
     start_date=datetime(2000, 1, 1, tzinfo=UTC),
@@ -188,7 +171,6 @@ def when_late() -> DeadlineAlert | None:
         "execution_timeout": timedelta(hours=3),
         "on_failure_callback": alerts.on_failure,
     },
-    deadline=when_late(),
     doc_md=__doc__,
     tags=["threshold"],
 )

@@ -165,6 +165,16 @@ def test_enrolments_that_move_to_another_run_keep_their_story(platform, how_many
     assert history(platform)[1] == before
 
 
+def test_an_opt_out_follows_an_enrolment_to_a_merged_account(platform):
+    platform("review", "--learner", STUDYING[0], "do-not-contact", "--by", "Ravi")
+    theirs = with_cells(
+        TABLES, "enrolments", f"learner_id == '{STUDYING[0]}'", name="Other Name", email="o@college.test"
+    )
+    platform.night(changed_everywhere(theirs, "learner_id", lambda ids: ids.replace(STUDYING[0], "M1")), NOW)
+    platform("review", "--learner", "M1", "confirm", "--by", "Ravi")
+    assert platform.export("contacts").empty
+
+
 def test_an_id_that_two_runs_share_is_refused(threshold):
     said = threshold.load_folder(with_cells(TABLES, "courses", [1], platform_id="c0"), code=2).err
     assert "courses.csv, row 3: platform_id repeats row 2" in said

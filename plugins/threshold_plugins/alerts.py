@@ -2,9 +2,11 @@
 
 import html
 import logging
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TypedDict
 
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
@@ -16,6 +18,7 @@ from threshold_core.domain.night import PUBLISHED_FOR
 from threshold_core.domain.settings import read_settings
 from threshold_plugins.connection import find_connection
 
+SAID_LATE = "said_late"  # the key of an XCom
 log = logging.getLogger(__name__)
 
 
@@ -48,18 +51,24 @@ def on_failure(context: Context) -> None:
     send(f"the night failed in {context['ti'].task_id}", lines)
 
 
-class _Run(TypedDict):
-    run_id: str
-    state: str
+@contextmanager
+def if_late(context: Context, minutes: int) -> Iterator[None]:
+    """Alerts once in a run, from whichever task is at work when the time is up, or starts after it.
 
+    Airflow's own DeadlineAlert needs one of two executors, and makes `airflow dags test` fail.
+    """
+    run, task, began = context["dag_run"], context["ti"], context["dag_run"].start_date or datetime.now(UTC)
 
-class _DeadlineContext(TypedDict):
-    dag_run: _Run
+    def alert() -> None:
+        if not any(task.xcom_pull(list(context["dag"].task_ids), key=SAID_LATE) or ()):
+            task.xcom_push(SAID_LATE, True)
+            line = f"The run {run.run_id} has taken over {count(minutes, 'minute')}, and is in {task.task_id}."
+            send("the night is running late", [line, "Until it ends, reviewers see the last night's queue."])
 
-
-def on_running_late(context: _DeadlineContext, minutes: int) -> None:
-    """Airflow also calls this for a run that has failed, which has had its own alert."""
-    run = context["dag_run"]
-    if run["state"] in ("queued", "running"):
-        line = f"The run {run['run_id']} is still {run['state']} after {count(minutes, 'minute')}."
-        send("the night is running late", [line, "Until it ends, reviewers see the last night's queue."])
+    timer = threading.Timer((began + timedelta(minutes=minutes) - datetime.now(UTC)).total_seconds(), alert)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()

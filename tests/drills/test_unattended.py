@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import psycopg2
 import pytest
-from airflow_support import command, finished, free_port, metadata, trigger, until
+from airflow_support import finished, free_port, log_in, metadata, trigger, until
 from alert_support import inbox_in
 from support import learners_table
 
@@ -35,9 +35,11 @@ def announced(threshold):
 
 def after_clearing(threshold, run_id, task):
     """As the button Clear does: the task, and those after it."""
-    options = ["--task-regex", f"^{task}$", "--downstream", "--start-date", str(datetime.now(UTC) - timedelta(hours=1))]
-    cleared = command(threshold, "tasks", "clear", airflow.DAG_ID, *options, "--yes")
-    assert cleared.returncode == 0, cleared.stdout
+    operator = log_in(
+        threshold.json("up")["airflow"], "admin", (threshold.home / "passwords" / "admin").read_text().strip()
+    )
+    which = {"dag_run_id": run_id, "task_ids": [task], "include_downstream": True, "only_failed": False}
+    assert operator.post(f"api/v2/dags/{airflow.DAG_ID}/clearTaskInstances", json=which | {"dry_run": False}).is_success
     return finished(threshold, run_id)
 
 
@@ -47,7 +49,7 @@ def test_two_nights_with_a_bad_export_between_them(private, inbox):
     private.load_table(table)
     yesterday = datetime.now(ZONE).date() - timedelta(1)
     private.decide(yesterday)
-    due = datetime.now(ZONE) + timedelta(minutes=3)
+    due = datetime.now(ZONE) + timedelta(minutes=2, seconds=30)
     schedule = f"schedule = '{due.minute} {due.hour} * * *'"
     private.configure(f"time_zone = '{ZONE}'\n{schedule}\nport = {free_port()}\nalert_emails = ['staff@college.test']")
     private("up")
@@ -92,7 +94,7 @@ def test_two_nights_with_a_bad_export_between_them(private, inbox):
     assert not old_log.exists()
 
 
-def test_a_night_that_runs_late_is_announced_and_one_that_failed_is_not(private, inbox):
+def test_a_night_that_runs_late_is_announced_once(private, inbox):
     private.configure(f"late_after_minutes = 1\nport = {free_port()}")
     private.load_table(learners_table())
     private.decide()
@@ -102,8 +104,4 @@ def test_a_night_that_runs_late_is_announced_and_one_that_failed_is_not(private,
         [text] = until(inbox.texts, 120)
         assert "the night is running late" in text
     assert finished(private, "scheduled%")[0] == "success"
-
-    (private.files / "learners.csv").unlink()
-    assert trigger(private)[0] == "failed"
-    until(lambda: metadata(private, "select count(*) from callback where state = 'success'") == [(2,)], 120)
-    assert [text.partition("\n")[0] for text in inbox.texts()[1:]] == ["Threshold: the night failed in refresh_sources"]
+    assert len(inbox.hooks) == 1

@@ -7,6 +7,7 @@ import pandas as pd
 
 from threshold_core.checks import renaming
 from threshold_core.checks.overlap import side_by_side
+from threshold_core.domain.arrays import Mask
 from threshold_core.domain.college import College, by_partition, with_runs
 from threshold_core.domain.dataset import Dataset, conformed
 from threshold_core.domain.events import Events
@@ -15,6 +16,7 @@ from threshold_core.domain.inputs import RUN
 from threshold_core.domain.load import Column
 
 SAMPLE = 150  # enrolments of each course run, by their hash, whose events and details are compared
+MARKING_DAYS = 60  # after a run on a platform has ended, for which its teachers may still change anything
 LOOKS_BACK = 28  # days before the export's first, to tell which kinds of activity are new
 
 
@@ -73,13 +75,18 @@ class Comparison:
         both = kept.join(self.new.set_index("row").add_suffix("_new"), on="row")
         return both[~both["is_kept_new"]]
 
+    def _in_teachers_hands(self, both: pd.DataFrame) -> Mask:
+        return both["is_live_new"] | (
+            both["platform_id_new"].notna() & (both["ends_on_new"] + MARKING_DAYS >= self.today)
+        )
+
     @cached_property
     def settled(self) -> pd.DataFrame:
         """`both`, less what may be taken back: a running course's last week of results and withdrawals.
 
-        On a platform, teachers may change anything about a running course, and each export restates it.
+        Nor has it a platform's runs that are still in their teachers' hands.
         """
-        both = self.both[~self.both["is_live_new"]]
+        both = self.both[~self._in_teachers_hands(self.both)]
         changed = both["outcome"].notna() & (both["outcome"] != both["outcome_new"])
         changed |= both["withdrawn_on"].notna() & (both["withdrawn_on"] != both["withdrawn_on_new"])
         changed &= ~(both["ends_on"] < self.today)
@@ -154,8 +161,8 @@ class Comparison:
 
     @cached_property
     def settled_work(self) -> tuple[Events, Events]:
-        """The stored events and the export's, less a platform's running courses."""
-        settled = self._with_news[~self._with_news["is_live_new"]]
+        """The stored events and the export's, less those of runs that are still in their teachers' hands."""
+        settled = self._with_news[~self._in_teachers_hands(self._with_news)]
         stored, new = (replace(side, activity=side.activity[:0]) for side in (self.stored_events, self.new_events))
         keys = settled["enrolment_key"], settled["run_key"]
         return stored.of(*keys), new.of(*keys)

@@ -62,6 +62,13 @@ def _moves(missing: pd.DataFrame, newcomers: pd.DataFrame) -> dict[int, int]:
     )
 
 
+def _merges(missing: pd.DataFrame, enrolments: pd.DataFrame) -> dict[str, int]:
+    """An enrolment passes to another id only when two accounts of one person are merged."""
+    same = ["run", "platform_enrolment_id"]
+    pairs = missing[["learner_key", *same]].dropna().merge(enrolments[["learner_id", *same]])
+    return dict(zip(pairs["learner_id"], pairs["learner_key"].tolist(), strict=True))
+
+
 def _left_no_doubt(missing: pd.DataFrame, dataset: Dataset) -> Mask:
     """A learner whose account has gone, or whose enrolment has joined another of theirs, may still be studying."""
     enrolments = dataset.enrolments
@@ -119,7 +126,9 @@ def completed(dataset: Dataset, college: College, today: int) -> Dataset:
 
     missing = stored[stored["row"].isna()]
     moves = _moves(missing[missing["ends_on"] >= today], enrolments[~enrolments.index.isin(stored["row"])])
-    dataset = replace(dataset, enrolments=enrolments, moved_enrolments=moves)
+    dataset = replace(
+        dataset, enrolments=enrolments, moved_enrolments=moves, merged_learners=_merges(missing, enrolments)
+    )
     missing = missing[~missing["enrolment_key"].isin(list(moves.values()))]
     if missing.empty:
         return dataset

@@ -55,9 +55,10 @@ class Dataset:
     news: list[str] = field(default_factory=list)  # what a night left out, because no person has loaded it
     event_digests: dict[str, str] = field(default_factory=dict)  # by term
     id_scope: str = ""  # for --row-ids, the file's contents: row 7 of another file is another learner
-    # These two are for a platform's export. See checks/continuity.py.
+    # These three are for a platform's export. See checks/continuity.py.
     known_runs: dict[int, int] = field(default_factory=dict)  # from a row of runs to a stored key
     moved_enrolments: dict[int, int] = field(default_factory=dict)  # from a row to its stored key, in another run
+    merged_learners: dict[str, int] = field(default_factory=dict)  # from an id to the key of an account merged into it
 
     @property
     def dated(self) -> bool:

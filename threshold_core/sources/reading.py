@@ -31,6 +31,8 @@ def ready_made_queries(product: str, prefix: str | None) -> str:
         return text
     if product != "moodle" or not re.fullmatch(r"\w*", prefix):
         raise BadInput("--prefix is for Moodle. Give `$CFG->prefix` from its config.php, such as mdl_.")
+    if not prefix:  # which Moodle allows only on MariaDB and MySQL, where `groups` may be a reserved word
+        text = re.sub(r"\bmdl_groups\b", "`groups`", text)
     return re.sub(r"\bmdl_", prefix, text)
 
 

@@ -75,7 +75,7 @@ def store_dataset(
     runs = _store_runs(db, dataset.runs[dataset.runs.index.isin(enrolments["run"])])
     people = _people(dataset, enrolments, runs, load)
     regrouping.move_enrolments(db, {key: int(people["run_key"][row]) for row, key in dataset.moved_enrolments.items()})
-    keys = store_people(db, people, dataset.id_scope, corrections.known_before)
+    keys = store_people(db, people, dataset.id_scope, dataset.merged_learners | corrections.known_before)
     store_other_learners(db, dataset.other_learners)
     roster = people.drop(columns=[*CONTACT, "posted_on", "learner_id"], errors="ignore").join(keys)
     stays = stored if stored and stored.dated and dataset.dated and not load.replace else None

@@ -49,6 +49,6 @@ def read_runs(courses: TextTable, naming_runs: Sequence[TextTable]) -> pd.DataFr
         return _checked(courses)
     courses.require("term")
     _require_one_row_a_term(courses)
-    terms = _checked(courses.without(["platform_id"]))
+    terms = _checked(courses.without({"platform_id"} & set(courses.headers)))
     named = _runs_named_in(naming_runs).sort_values(inputs.RUN)
     return named.merge(terms.drop(columns="course").drop_duplicates("term"))[terms.columns]
