@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, classes, colleges, pages, speed, term
+from benchmarks import accuracy, classes, colleges, pages, platforms, speed, term
 from benchmarks.bench import Bench, Skipped
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
         *(classes.small_classes, classes.many_classes),
         *(colleges.on_midfield, colleges.campuses, colleges.other_scorers, colleges.rolling_starts),
         pages.pages,
+        platforms.moodle_log,
     )
 }
 
