@@ -50,7 +50,9 @@ def _stored_enrolments(dataset: Dataset, college: College) -> pd.DataFrame:
 def _with_stored_results(enrolments: pd.DataFrame, finished: pd.DataFrame) -> pd.DataFrame:
     stored = finished.dropna(subset=["row", "outcome"]).astype({"row": int}).set_index("row")
     wiped = stored[enrolments["outcome"][stored.index].isna()]
-    return enrolments.fillna({key: wiped[key] for key in ("outcome", "withdrawn_on")})
+    restored = enrolments.copy()
+    restored.loc[wiped.index, ["outcome", "withdrawn_on"]] = wiped[["outcome", "withdrawn_on"]]
+    return restored
 
 
 def _moves(missing: pd.DataFrame, newcomers: pd.DataFrame) -> dict[int, int]:
@@ -70,10 +72,9 @@ def _merges(missing: pd.DataFrame, enrolments: pd.DataFrame) -> dict[str, int]:
 
 
 def _left_no_doubt(missing: pd.DataFrame, dataset: Dataset) -> Mask:
-    """A learner whose account has gone, or whose enrolment has joined another of theirs, may still be studying."""
+    """A learner whose account has gone, or whose enrolment is now elsewhere, may still be studying."""
     enrolments = dataset.enrolments
-    elsewhere = pd.MultiIndex.from_frame(enrolments[ON_THE_PLATFORM].dropna())
-    has_joined_another = pd.MultiIndex.from_frame(missing[ON_THE_PLATFORM]).isin(elsewhere)
+    has_joined_another = missing["platform_enrolment_id"].isin(enrolments["platform_enrolment_id"].dropna())
     accounts = pd.concat([enrolments["learner_id"], dataset.other_learners["learner_id"]])
     has_an_account = missing["learner_id"].isin(accounts) | (inputs.LEARNERS.name not in dataset.tables)
     return has_an_account & ~has_joined_another
