@@ -136,6 +136,7 @@ class Canvas:
             "created_at": at(-300),
             "updated_at": at(-300),
             "cached_due_date": at(-10, "23:59:59"),
+            "anonymous_id": "a1b2c",
         }
         return self.add("submissions", **usual | cells)
 

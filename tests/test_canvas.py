@@ -29,7 +29,8 @@ WORK = {  # the kind of assignment, the learner's row or None, and what it comes
     "a tool's mark": ("external_tool", marked(6, -5, grader_id=None), (1, 0, 0, 6)),
     "no post": ("discussion_topic", {}, MISSED),
     "a post": ("discussion_topic", sent(-11, kind="discussion_topic"), ON_TIME),
-    "a deleted post": ("discussion_topic", {"submitted_at": at(-11)}, MISSED),
+    "a deleted post": ("discussion_topic", {"attempt": 1}, MISSED),
+    "a time on work that is not submitted": ("online_upload", {"submitted_at": at(-11)}, MISSED),
     "sent by a team-mate": ("online_upload", sent(-11) | {"group_id": 7}, ON_TIME),
     "paper with no mark": ("on_paper", {}, NOT_OWED),
     "paper with a mark": ("on_paper", marked(7, -5), (1, 0, 0, 7)),
@@ -39,6 +40,8 @@ WORK = {  # the kind of assignment, the learner's row or None, and what it comes
     "nothing to hand in": ("none", {}, NOT_OWED),
     "a mark with no upload": ("online_upload", marked(7, -5), (1, 0, 0, 7)),
     "an automatic zero": ("online_upload", AUTOMATIC_ZERO, MISSED),
+    "an automatic half mark": ("online_upload", marked(5, -9, grader_id=None), MISSED),
+    "a mark taken away": ("online_upload", {"grader_id": 1, "graded_at": at(-3)}, NOT_OWED),
     "a teacher's zero": ("online_upload", marked(0, -3), (1, 0, 1, 0)),
     "a teacher's zero, called missing": ("online_upload", marked(0, -3, late_policy_status="missing"), MISSED),
     "sent after an automatic zero": (
@@ -71,6 +74,17 @@ WORK = {  # the kind of assignment, the learner's row or None, and what it comes
         ON_TIME,
     ),
 }
+BARE_WORK = {  # as WORK, for an upload whose rows have no other cells
+    "no row": (None, MISSED),
+    "an empty row": ({"workflow_state": "unsubmitted"}, MISSED),
+    "only excused": ({"workflow_state": "graded", "excused": True}, NOT_OWED),
+    "only a later deadline": ({"workflow_state": "unsubmitted", "cached_due_date": at(3)}, NOT_OWED),
+    "only a time": ({"workflow_state": "submitted", "submitted_at": at(-11)}, ON_TIME),
+    "only a late time": ({"workflow_state": "submitted", "submitted_at": at(-4)}, LATE),
+    "only a time and a mark": ({"workflow_state": "graded", "submitted_at": at(-11), "score": 4}, (1, 0, 0, 4)),
+    "only a mark": ({"workflow_state": "graded", "graded_at": at(-5), "score": 7}, (1, 0, 0, 7)),
+    "only a zero": ({"workflow_state": "graded", "graded_at": at(-9), "score": 0}, MISSED),
+}
 ASSIGNMENTS = {  # its cells, and how many a learner who does nothing has missed
     "published": ({}, 1),
     "unpublished": ({"workflow_state": "unpublished"}, 0),
@@ -84,14 +98,25 @@ ASSIGNMENTS = {  # its cells, and how many a learner who does nothing has missed
     "the parent of checkpoints": ({"types": "discussion_topic", "has_sub_assignments": True}, 0),
     "a checkpoint": ({"types": "discussion_topic", "type": "SubAssignment", "parent_assignment_id": 1}, 1),
 }
+HALF_MARKED = {"total": 70, "scores": {"final_score": 35, "unposted_final_score": 35}}
+BARE_SCORES = {  # a learner's only cells in scores, and their outcome
+    "only a final pass": ({"final_score": 70}, "pass"),
+    "only a final fail": ({"final_score": 30}, "fail"),
+    "only a current pass": ({"current_score": 70}, "pass"),
+    "only a current fail": ({"current_score": 30}, "fail"),
+}
 RESULTS = {  # in a course that ended 100 days ago: the enrolment, its outcome and the day of withdrawal
     "at the pass mark": ({"total": 60}, "pass", None),
     "below it": ({"total": 59.9}, "fail", None),
     "with no marks": ({}, "fail", None),
     "overridden up": ({"total": 40, "scores": {"override_score": 70}}, "pass", None),
     "overridden down": ({"total": 70, "scores": {"override_score": 40}}, "fail", None),
-    "unmarked work": ({"total": 70, "scores": {"final_score": 35, "unposted_final_score": 35}}, "pass", None),
-    "a hidden exam": ({"total": 40, "scores": {"unposted_current_score": 65}}, "pass", None),
+    "unmarked work": (HALF_MARKED, "fail", None),
+    "a hidden exam": (
+        {"total": 40, "scores": {"unposted_current_score": 65, "unposted_final_score": 65}},
+        "pass",
+        None,
+    ),
     "dropped": ({"state": "deleted", "changed": -150, "total": 90}, "withdrawn", -150),
     "dropped, then touched": ({"state": "deleted", "changed": -150, "updated_at": at(-90)}, "withdrawn", -150),
     "deactivated": ({"state": "inactive", "changed": -150}, "withdrawn", -150),
@@ -116,13 +141,19 @@ NO_ENROLMENT = {
 }
 BY_COURSE = {"restrict_enrollments_to_course_dates": True}
 BY_SECTION = {"restrict_enrollments_to_section_dates": True}
+NOT_BY_COURSE, NOT_BY_SECTION = dict.fromkeys(BY_COURSE, False), dict.fromkeys(BY_SECTION, False)
 COURSE_DATES, OTHER_DATES = {"start_at": at(-20), "conclude_at": at(20)}, {"start_at": at(-15), "end_at": at(15)}
 DATES = {  # the term, the cells of the course, section and enrolment, and the learner's first and last day
     "the term's": ("now", {}, {}, {}, (-40, 60)),
     "the term's for students": ("overridden", {}, {}, {}, (-30, 60)),
-    "a course's that do not apply": ("now", COURSE_DATES, {}, {}, (-40, 60)),
+    "a course's that do not apply": ("now", COURSE_DATES | NOT_BY_COURSE, {}, {}, (-40, 60)),
+    "a course's with no choice": ("now", COURSE_DATES, {}, {}, (-20, 20)),
+    "a course's from last year": ("now", {"start_at": at(-400), "conclude_at": at(-300)}, {}, {}, (-40, 60)),
+    "a course's beside the students'": ("overridden", COURSE_DATES, {}, {}, (-30, 60)),
     "a course's": ("now", COURSE_DATES | BY_COURSE, {}, {}, (-20, 20)),
-    "a section's that do not apply": ("now", {}, OTHER_DATES, {}, (-40, 60)),
+    "a section's that do not apply": ("now", {}, OTHER_DATES | NOT_BY_SECTION, {}, (-40, 60)),
+    "a section's with no choice": ("now", {}, OTHER_DATES, {}, (-15, 15)),
+    "a section's from last year": ("now", {}, {"start_at": at(-400), "end_at": at(-300)}, {}, (-40, 60)),
     "a section's": ("now", COURSE_DATES | BY_COURSE, OTHER_DATES | BY_SECTION, {}, (-15, 15)),
     "an enrolment's": ("now", {}, {}, OTHER_DATES, (-15, 15)),
     "half an enrolment's": ("now", {}, {}, {"start_at": at(-15)}, (-40, 60)),
@@ -177,6 +208,26 @@ def add_work(canvas, term):
         canvas.submission(name, assignment, **cells | {"workflow_state": "deleted", "updated_at": at(deleted)})
 
 
+def add_bare_rows(canvas, now):
+    """Rows with only the cells that they must have, and nothing in the tables beside them."""
+
+    def enrol(name, course):
+        place = {"course_id": course, "course_section_id": canvas.first_section[course]}
+        role = {"type": "StudentEnrollment", "workflow_state": "active"}
+        return canvas.add("enrollments", user_id=canvas.user(name), **place, **role)
+
+    course = canvas.course("GEO100", now)
+    assignment = canvas.assignment(course)
+    for name, (cells, _) in BARE_WORK.items():
+        enrol(name, course)
+        if cells is not None:
+            canvas.add("submissions", user_id=canvas.user(name), assignment_id=assignment, **cells)
+    finished = canvas.course("GEO200", canvas.term("Bare", at(-90), at(-3)))
+    enrol("only a final pass", finished)  # a second enrolment, with no score
+    for name, (cells, _) in BARE_SCORES.items():
+        canvas.add("scores", enrollment_id=enrol(name, finished), course_score=True, workflow_state="active", **cells)
+
+
 def add_results(canvas, now):
     past = canvas.term("Past", at(-200), at(-100))
     course = canvas.course("HIS110", past)
@@ -195,7 +246,13 @@ def add_results(canvas, now):
 
     canvas.enrol("no gradebook", canvas.course("ART100", past))
     canvas.enrol("cleared away", canvas.course("ART200", past), "deleted", changed=-50, total=30)
-    canvas.enrol("being marked", canvas.course("ART300", canvas.term("Last", at(-90), at(-3))), total=30)
+    just_ended = canvas.course("ART300", canvas.term("Last", at(-90), at(-3)))
+    canvas.enrol("being marked", just_ended, **HALF_MARKED)
+    canvas.enrol("fully marked", just_ended, total=35)
+    canvas.enrol("unmarked work that nobody did", canvas.course("ART310", past), **HALF_MARKED)
+    pair = canvas.course("ART320", past)
+    canvas.enrol("the one with marks", pair, total=70)
+    canvas.enrol("the one without", pair)
     closed = canvas.course("ART400", now, workflow_state="completed")
     canvas.enrol("closed with a fail", closed, "completed", changed=-2, total=30)
     canvas.enrol("unpublished course", canvas.course("ART500", now, workflow_state="claimed"))
@@ -255,7 +312,7 @@ def load(threshold, canvas, queries=None):
 def twins(fresh, new_database):
     canvas, threshold = Canvas(new_database("template0")), fresh()
     now = canvas.term("Now", at(-40, "00:00"), at(60, "23:59"))
-    for add in (add_work, add_results, add_dates, add_activity):
+    for add in (add_work, add_bare_rows, add_results, add_dates, add_activity):
         add(canvas, now)
     said = load(threshold, canvas)
     return SimpleNamespace(
@@ -283,6 +340,16 @@ def result_of(enrolment):
 @pytest.mark.parametrize("name", WORK)
 def test_work_is_missed_only_if_canvas_calls_it_missing(twins, name):
     assert work_of(twins.today, name) == WORK[name][2]
+
+
+@pytest.mark.parametrize("name", BARE_WORK)
+def test_work_needs_only_the_cells_that_it_is_about(twins, name):
+    assert work_of(twins.today, name) == BARE_WORK[name][1]
+
+
+@pytest.mark.parametrize("name", BARE_SCORES)
+def test_either_score_alone_gives_a_result(twins, name):
+    assert result_of(twins.roster.loc[name]) == (BARE_SCORES[name][1], None)
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
@@ -325,6 +392,10 @@ def test_a_result_is_what_the_gradebook_shows(twins, name):
         ("no gradebook", None),
         ("cleared away", "fail"),
         ("being marked", None),
+        ("fully marked", "fail"),
+        ("unmarked work that nobody did", "pass"),
+        ("the one with marks", "pass"),
+        ("the one without", "fail"),
         ("closed with a fail", "fail"),
     ],
 )
@@ -514,6 +585,7 @@ def test_runs_that_were_loaded_with_the_first_releases_queries_keep_their_histor
 
     forget_old_logs(canvas)
     canvas.run("update canvas.courses set course_code = 'JUR' where course_code = 'LAW'")
+    canvas.run("alter table canvas.assignments drop has_sub_assignments")  # an older replica has none
     load(threshold, canvas)
     after = roster(threshold, TODAY)
     assert after[["run_key", "enrolment_key"]].sort_index().equals(keys)
