@@ -90,6 +90,15 @@ def test_runs_that_were_stored_without_ids_take_them_in_place(threshold):
     assert set(roster(threshold, NOW)["platform_id"]) == set(ids)
 
 
+def test_kinds_that_the_new_queries_call_otherwise_no_longer_feed_the_model(threshold):
+    numbered = PLAIN["activity"].assign(kind=lambda rows: pd.factorize(rows["kind"])[0])
+    threshold.load_folder(PLAIN | {"activity": numbered})
+    assert "0" in threshold.json("train")["kinds"]
+    for _ in range(2):
+        threshold.load_folder(without_rows(TABLES, "activity", f"date < '{NOW - timedelta(10)}'"))
+        assert threshold.json("train")["kinds"] == []
+
+
 def test_an_unenrolled_learner_has_withdrawn_unless_their_account_has_gone_too(platform):
     left, merged, twin = STUDYING[:3]
     tables = without_rows(TABLES, "enrolments", f"learner_id == '{merged}' or learner_id == '{left}' and {BIOLOGY}")

@@ -37,6 +37,16 @@ def thin_runs(comparison: Comparison) -> list[tuple[str, str]]:
     return activity.omissions(comparison).runs() + work.omissions(comparison).runs()
 
 
+def retired_kinds(comparison: Comparison, corrections: Corrections, earlier: list[str]) -> list[str]:
+    """See Form."""
+    retired = set(earlier)
+    if corrections.restates_activity and comparison.has_news_of_events:
+        retired |= set(comparison.activity["kind"].unique())
+    return sorted(
+        retired.difference(*(events.activity["kind"].unique() for events in comparison.dataset.events.values()))
+    )
+
+
 def dropped(comparison: Comparison) -> dict[int, int]:
     """See Form."""
     stored = comparison.stored

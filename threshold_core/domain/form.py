@@ -30,6 +30,7 @@ class Form(BaseModel):
     stand_ins: dict[str, float] = {}
     complete: bool = True  # not for a load from schema 0001, until its source has been read again
     thin_runs: list[tuple[str, str]] = []  # course runs that a person loaded with less activity or work than is stored
+    retired_kinds: list[str] = []  # of activity, that the source now calls otherwise. Older days may still have them
     dropped: dict[int, int] = {}  # by run key, how many learners the nights since then have taken off a finished run
 
     @property

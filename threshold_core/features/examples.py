@@ -50,7 +50,8 @@ def _kinds_of_activity(tonight: Tonight) -> Counter[str]:
 def common_kinds(tonight: Tonight) -> list[str]:
     """Those that get features of their own."""
     rows_of_kind = _kinds_of_outcome(tonight) if tonight.asks == "return" else _kinds_of_activity(tonight)
-    commonest = sorted(rows_of_kind, key=lambda kind: (-rows_of_kind[kind], kind))
+    in_use = set(rows_of_kind) - set(tonight.load.form.retired_kinds)  # or everybody would seem to have stopped
+    commonest = sorted(in_use, key=lambda kind: (-rows_of_kind[kind], kind))
     return sorted(commonest[:KINDS]) if len(commonest) > 1 else []
 
 

@@ -13,7 +13,7 @@ def lineage(tonight: Tonight) -> str:
     """Equal for nights that can use each other's models."""
     load = tonight.load
     feeding = [(column.key, column.kind) for column in load.columns if column.feeds]
-    known = load.meaning, load.era, load.id_scope, tonight.settings.mark_delay_days
+    known = load.meaning, load.era, load.id_scope, load.form.retired_kinds, tonight.settings.mark_delay_days
     registers = load.form.absent, load.form.excused, load.form.lists_only_absences
     asked = tonight.asks, tonight.settings.return_days if tonight.asks == "return" else None
     return fingerprint(signature(tonight.asks), tonight.college.dated, feeding, known, registers, asked)

@@ -88,7 +88,9 @@ def _store_another(
     if source.parts == "overlap" and latest.source.parts != "overlap":
         corrections = changed(corrections, restates_activity=True)
     thin_runs = [*(changes.thin_runs(comparison) if comparison else []), *([] if replace else latest.form.thin_runs)]
-    form = form.model_copy(update={"thin_runs": sorted(set(thin_runs))})
+    retired = [] if replace else latest.form.retired_kinds
+    retired = changes.retired_kinds(comparison, corrections, retired) if comparison else retired
+    form = form.model_copy(update={"thin_runs": sorted(set(thin_runs)), "retired_kinds": retired})
     record = loads.NewLoad(source, stamped, form, latest.meaning + (not is_same_meaning), loaded_on, replace)
     store_dataset(db, whole, record, stored, corrections)
 

@@ -58,7 +58,7 @@ def record(db: Database, dataset: Dataset, load: NewLoad) -> None:
     uses = [(column.key, column.kind, column.feeds, column.protected, column.named) for column in dataset.columns]
     stored = db.value("select array_agg(digest order by digest) from partitions")
     form, source = load.form, load.source
-    classes = form.labelling, form.absent, form.excused, form.statuses
+    classes = form.labelling, form.absent, form.excused, form.statuses, form.retired_kinds
     below = [] if form.at_risk_below is None else [f"below {form.at_risk_below:.12g}"]
     values = {
         "source": as_json(load.source),
