@@ -16,7 +16,7 @@ INTEGERS = {
     "postgresql": {9: "bigint", 4: "integer", 0: "smallint"},
     "mysql": {9: "bigint", 6: "int", 4: "mediumint", 2: "smallint", 0: "tinyint"},
 }
-ROLES = {"student": 5, "editingteacher": 3, "guest": 6}
+ROLES = {"student": 5, "editingteacher": 3, "guest": 6, "plain student": 9}
 MODULES = {"assign": 1, "quiz": 17, "subsection": 19}
 
 # Both have daylight saving and are far from UTC. The one that is taken will not pass midnight during the tests.
@@ -85,7 +85,12 @@ class Site:
         self.rows = defaultdict(list)
         self._ids = defaultdict(lambda: itertools.count(2))
         for name, number in ROLES.items():
-            self.add("role", id=number, shortname=name, archetype=name, description="", sortorder=number)
+            names = (
+                {"shortname": "student"}
+                if name == "plain student"
+                else {"shortname": f"role{number}", "archetype": name}
+            )
+            self.add("role", id=number, description="", sortorder=number, **names)
         for name, number in MODULES.items():
             self.add("modules", id=number, name=name)
         self.department = self.category("Science")

@@ -2,6 +2,7 @@
 
 import copy
 import subprocess
+import tomllib
 from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
@@ -12,8 +13,16 @@ from mariadb_support import mariadb
 from moodle_support import MODULES, NOW, ZONE, Site, at, create_indexes, create_tables, day, engine_for, restriction
 from platform_support import AT_RISK, activity, measured, roster
 
+from threshold_core.sources.read.placeholders import Placeholders
+
 SETTINGS = f"time_zone = '{ZONE}'\n[rules]\nmissed_work = 1\n"
 YEAR = NOW.year - 2  # all of whose courses have finished
+SINCE_4_5 = [
+    ("quiz", "add duedate int"),
+    ("quiz_overrides", "add duedate int"),
+    ("course", "add deletioninprogress int"),
+]
+BACK_TO_4_1 = [("groups", "drop participation, drop visibility"), ("course_sections", "drop component, drop itemid")]
 SITE = Site()
 WORK, STANDINGS, RUNS = {}, {}, {}  # what is expected, by the name of the case
 
@@ -34,11 +43,11 @@ def hands_in(name, course, work, *, when=None, score=None, late=0, **cells):
     return user
 
 
-def class_with(name, make=SITE.assignment, **cells):
+def class_with(name, make=SITE.assignment, *, when=None, **cells):
     """A running course with work that was due ten days ago. One twin has handed it in, and one has not."""
     course = SITE.course(name)
     work = make(course, **cells)
-    hands_in(f"{name}: twin who handed in", course, work)
+    hands_in(f"{name}: twin who handed in", course, work, when=when)
     owes(f"{name}: twin who did not", course)
     return course, work
 
@@ -138,6 +147,7 @@ def add_marks():
     marked("hidden until next week", None, hidden=at(7))
     marked("hidden until two days ago", 60, hidden=at(-2))
     SITE.mark(owes("marked with no submission", course, missed=0, score=55), work, 55)
+    SITE.mark(owes("mark with no submission and no date", course, missed=0, score=55), work, 55, timemodified=None)
     SITE.mark(owes("zero for no submission", course), work, 0)
     SITE.mark(is_spared("excluded", course), work, None, excluded=at(-5))
 
@@ -145,6 +155,21 @@ def add_marks():
     SITE.add("assign_grades", assignment=work["id"], userid=resat["id"], grade=30, timemodified=at(-8))
     SITE.hand_in(resat, work, at(-3), attemptnumber=1)
     SITE.mark(resat, work, 80, timemodified=at(0, 0))
+
+    course, work = class_with("long ago", duedate=at(-30), when=at(-31))
+    SITE.mark(owes("on paper, marked in two weeks", course, missed=0, score=55), work, 55, timemodified=at(-17))
+    SITE.mark(owes("on paper, marked much later", course, missed=0, late=1, score=55), work, 55)
+
+    for name, score, cells in [("no gradebook", 60, {}), ("no gradebook, in a workflow", None, {"markingworkflow": 1})]:
+        course, work = class_with(name, **cells)
+        SITE.delete("grade_items", courseid=course["id"])
+        submitter = hands_in(f"{name}: marked", course, work, score=score, latest=0)
+        on_paper = owes(f"{name}: marked on paper", course, missed=0, score=score)
+        for user, grade in ((submitter, 60), (on_paper, 60), (owes(f"{name}: not marked", course), -1)):
+            SITE.add("assign_grades", assignment=work["id"], userid=user["id"], grade=grade)
+
+    repeater = owes("marked before a reset", course)
+    SITE.add("assign_grades", assignment=work["id"], userid=repeater["id"], grade=60, timemodified=at(-200))
 
     course, work = class_with("hidden item")
     SITE.item_of(work)["hidden"] = 1
@@ -173,6 +198,8 @@ def add_quizzes():
         SITE.hand_in(owes(f"attempt {state}", course), quiz, state=state, timefinish=0)
     SITE.hand_in(owes("preview", course), quiz, preview=1)
     hands_in("closed by Moodle the next day", course, quiz, when=at(-9))
+    hands_in("attempt of a week after it closed", course, quiz, when=at(-3), late=1)
+    SITE.hand_in(owes("quiz with no gradebook row", course, missed=0, score=70), quiz, sumgrades=7)
     override(is_spared("own quiz override", course), timeclose=at(5))
     override(is_spared("latest group override", course), at(-2), at(5))
     override(is_spared("group for which it never closes", course), at(-2), 0)
@@ -202,6 +229,7 @@ def add_hidden_work():
     ]:
         SITE.module_of(lone_case(name, counts=counts)[1]).update(cells)
     SITE.module_of(lone_case("hidden quiz", SITE.quiz)[1])["visible"] = 0
+    SITE.module_of(lone_case("in no section", counts=True)[1])["section"] = 0
     lone_case("no deadline", duedate=0)
     lone_case("deadline of 1970", duedate=1)
     lone_case("absurd deadline", duedate=10**15)
@@ -225,6 +253,13 @@ def add_hidden_work():
         groups = SITE.group(course, *both, in_one(f"in one group {op}", course)), SITE.group(course, *both)
         SITE.group(course, is_spared(f"in another group {op}", course))
         SITE.module_of(work)["availability"] = restriction(*({"type": "group", "id": it} for it in groups), op=op)
+
+    course = SITE.course("for a grouping")
+    work = SITE.assignment(course)
+    inside = hands_in("twin in the grouping", course, work), owes("in the grouping", course)
+    for grouping, members in {8: inside, 88: [is_spared("in another grouping", course)]}.items():
+        SITE.add("groupings_groups", groupingid=grouping, groupid=SITE.group(course, *members))
+    SITE.module_of(work)["availability"] = restriction({"type": "grouping", "id": 8})
 
 
 def stands(name, course, outcome, *, total=None, left=None, scored=False, account=(), **enrolment):
@@ -258,6 +293,16 @@ def add_results():
     stands("account suspended midway", course, None, total=20, left=-200, account=midway)
     stands("merged midway", course, None, left=-200, account=midway, status=1, timemodified=at(-150))
     stands("merged later", course, "absent", account=later)
+    stands(
+        "account suspended before the start",
+        course,
+        None,
+        total=0,
+        left=-200,
+        account=later | {"timemodified": at(-205)},
+    )
+    stands("account suspended, with no date", course, None, total=20, left=-200, account={"suspended": 1})
+    stands("passed, account suspended with no date", course, "pass", total=70, account={"suspended": 1})
 
     for name, item, outcome in [
         ("300 of 400", {}, "pass"),
@@ -270,6 +315,10 @@ def add_results():
         SITE.total(stands(name, course, outcome), course, 300, rawgrademax=400)
         SITE.add("grade_items", courseid=course["id"], itemtype="course")  # a duplicate
 
+    course = SITE.course("wider than its item", -200, -100)
+    for total, outcome in ((100, "fail"), (300, "pass")):
+        SITE.total(stands(f"{total} of 400, in an item of 100", course, outcome), course, total, rawgrademax=400)
+
     course = SITE.course("hardly marked", -200, -100)
     stands("the one with a total", course, "pass", total=70)
     stands("no total, like most", course, None)
@@ -279,6 +328,8 @@ def add_rosters():
     course = SITE.course("roster")
     stands("studying", course, None, scored=True, total=10)
     stands("suspended", course, "withdrawn", left=-5, status=1, timemodified=at(-5))
+    stands("suspended, with no date", course, "withdrawn", left=-40, status=1, timemodified=0)
+    stands("role with no archetype", course, None, scored=True, role="plain student")
     stands("ran out yesterday", course, "withdrawn", left=-1, timeend=at(-1))
     stands("runs out today", course, None, scored=True, timeend=at(0, 0))
     stands("the column's default end", course, None, scored=True, timeend=2147483647)
@@ -293,6 +344,8 @@ def add_rosters():
 
     cohort, disabled = (SITE.add("enrol", enrol="cohort", courseid=course["id"], status=it)["id"] for it in (0, 1))
     stands("method disabled", course, None, left=-40, enrolid=disabled)
+    stranded = stands("suspended, and in a disabled method", course, None, left=-40, status=1, timemodified=at(-5))
+    SITE.enrol(stranded, course, enrolid=disabled)
     twice = stands("one of two enrolments suspended", course, None, scored=True, status=1, timemodified=at(-5))
     SITE.enrol(twice, course, enrolid=cohort)
     SITE.enrol(stands("student and teacher", course, "absent"), course, "editingteacher", enrolid=cohort)
@@ -315,13 +368,15 @@ def add_courses():
     run("semester within a year", {"term": f"{academic} Semester 1"}, academic, "Semester 1", "Year 2", starts=(9, 4))
     run("department with a year", {"term": f"{YEAR}-09"}, f"Biology {YEAR}", starts=(9, 4))
     run("category of another year", {"term": f"{YEAR}-09"}, f"Autumn {YEAR - 1}", starts=(9, 4))
-    run("first semester of a year", {"term": f"{YEAR}-02"}, str(YEAR), starts=(2, 20))
+    run("first semester of a year", {"term": str(YEAR)}, str(YEAR), starts=(2, 20))
     run("second semester of a year", {"term": f"{YEAR}-07"}, str(YEAR), starts=(7, 20))
     last_year = f"{YEAR - 1}-{YEAR % 100}"
     run("spring of an academic year", {"term": f"{last_year} Spring"}, last_year, "Spring", starts=(1, 10))
 
     for name in ("BIO101-A", "BIO101B (2026)", "FA2026-BIO101", "2026_BIO101_2"):
         run(name, {"course": name, "subject": "BIO101"})
+    run("no category", {"is_scored": True}, category=0)
+    run("front page", None, category=0, format="site")
     run("no code", {"subject": "Life drawing"}, fullname="Life drawing (Autumn 2026)")
     run("first of two namesakes", {"course": "ART"}, shortname="ART")
     second = run("second of two namesakes", {}, shortname="ART ")
@@ -335,6 +390,7 @@ def add_courses():
     for name, enddate, due, ends in [
         ("default end", default, 30, 58),
         ("no end", 0, 30, 58),
+        ("no end, and work in a year", 0, 330, 358),
         ("chosen end", at(300), 30, 300),
         ("no end, and only early work", 0, -10, None),
     ]:
@@ -355,7 +411,7 @@ def add_the_log():
     user = SITE.learner("not their own clicks", course)
     for cells in ({"realuserid": 2}, {"origin": "cli"}, {"origin": "restore"}, {"edulevel": 1}, {"anonymous": 1}):
         SITE.click(user, course, at(-3), **cells)
-    SITE.click(user, course, at(-4), component="mod_forum")
+    SITE.click(user, course, at(-4), component="mod_forum", origin=None)
     SITE.click(user, course, 10**15)
     for name, enrolled in (("looked in early", -420), ("repeats after a reset", -402)):
         user = SITE.learner(name, course, timecreated=at(enrolled))
@@ -367,6 +423,8 @@ def add_what_will_change():
     for name in ("to be hidden", "to be deleted", "to be renamed", "to be extended"):
         course, _ = class_with(name)
         SITE.click(SITE.one("user", username=f"{name}: twin who did not"), course, at(-20))
+    years = f"Term 3 {day(-40).year} {day(400).year}"
+    SITE.learner("to keep its term", SITE.course("to keep its term", category=SITE.category(years)))
     course, work = class_with("leavers")
     for name in ("to be unenrolled", "to be merged"):
         SITE.click(hands_in(name, course, work), course, at(-20))
@@ -404,6 +462,7 @@ def a_day_later():
     extended = {"userid": user["to be extended: twin who did not"]["id"], "extensionduedate": at(5)}
     site.add("assign_user_flags", assignment=work_of("to be extended")["id"], **extended)
     course["to be renamed"].update(shortname="renamed", category=site.category(f"Term 1 {day(-40).year}"))
+    site.course("much later in the term", 400, 500, category=course["to keep its term"]["category"])
     site.unenrol(user["to be unenrolled"])
     site.unenrol(user["to be merged"])
     user["to be merged"]["suspended"] = 1
@@ -459,18 +518,25 @@ def install(url, prefix):
 
 
 @pytest.fixture(scope="module", params=["postgresql", "mariadb"])
-def nights(request, fresh, new_database):
-    """After a load, and after the next night. Only on MariaDB and MySQL does Moodle allow an empty prefix."""
+def moodle(request, new_database):
+    """Its URL and table prefix. Only on MariaDB and MySQL does Moodle allow an empty prefix."""
     on_mariadb = request.param == "mariadb"
-    prefix, threshold = "" if on_mariadb else "m45_", fresh()
-    threshold.configure(SETTINGS + threshold("queries", "moodle", "--prefix", prefix).out)
+    prefix = "" if on_mariadb else "m45_"
     with mariadb() if on_mariadb else nullcontext(new_database("template0")) as url:
         install(url, prefix)
-        SITE.write(url, prefix)
-        threshold("load", url, *AT_RISK)
-        loaded = Seen(threshold)
-        a_day_later().write(url, prefix)
-        threshold("run", code=3)  # it reads the source, and then finds no decision
+        yield url, prefix
+
+
+@pytest.fixture(scope="module")
+def nights(moodle, fresh):
+    """After a load, and after the next night."""
+    (url, prefix), threshold = moodle, fresh()
+    threshold.configure(SETTINGS + threshold("queries", "moodle", "--prefix", prefix).out)
+    SITE.write(url, prefix)
+    threshold("load", url, *AT_RISK)
+    loaded = Seen(threshold)
+    a_day_later().write(url, prefix)
+    threshold("run", code=3)  # it reads the source, and then finds no decision
     return loaded, Seen(threshold)
 
 
@@ -540,6 +606,11 @@ def test_a_renamed_course_keeps_its_history(loaded, tonight):
     assert tonight.active_on(name) == [day(-20)]
 
 
+def test_a_new_course_changes_no_others_term(loaded, tonight):
+    assert loaded.roster.loc["to keep its term", "term"].startswith("Term 3")
+    assert tonight.roster.loc["to keep its term", "term"] == loaded.roster.loc["to keep its term", "term"]
+
+
 def test_an_unenrolled_learner_has_withdrawn_and_a_merged_account_has_not(tonight):
     assert tonight.standing("to be unenrolled") == ("withdrawn", day(-1), False)
     assert tonight.standing("to be merged") == (None, day(-1), False)
@@ -569,6 +640,33 @@ def test_what_staff_do_to_one_whole_course_stops_no_night(loaded, tonight):
     assert tonight.roster.loc["runs on 0", "ends_on"] == day(50)
     assert loaded.standing("reopened course 0") == ("pass", None, False)
     assert tonight.standing("reopened course 0") == (None, None, True)
+
+
+@pytest.mark.usefixtures("nights")  # which needs the tables as they were
+def test_older_and_newer_versions_tables_give_the_same_answers(moodle, threshold):
+    url, prefix = moodle
+    site = Site()
+    course = site.course("teams")
+    work = site.assignment(course, teamsubmission=1)
+    site.hand_in(None, work, groupid=site.group(course, site.learner("team-mate", course)))
+    site.hand_in(site.learner("took the quiz", course), site.quiz(course))
+    site.write(url, prefix)
+    tables = tomllib.loads(threshold("queries", "moodle", "--prefix", prefix).out)["tables"]
+    queries = Placeholders({name: it["query"] for name, it in tables.items()}, url.split(":")[0], ZONE, None)
+
+    def answers(*changes):
+        with engine_for(url).begin() as connection:
+            for table, change in changes:
+                connection.exec_driver_sql(
+                    f"alter table {connection.dialect.identifier_preparer.quote(prefix + table)} {change}"
+                )
+            as_typed = connection.execution_options(no_parameters=True)
+            return {name: set(as_typed.exec_driver_sql(queries.query(name))) for name in tables}
+
+    usual = answers()
+    assert len(usual["submissions"]) == 2
+    assert answers(*SINCE_4_5) == usual
+    assert answers(*BACK_TO_4_1) == usual
 
 
 def test_runs_that_the_first_releases_queries_stored_keep_their_keys_and_history(threshold, new_database):
