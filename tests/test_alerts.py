@@ -14,10 +14,11 @@ SEND = """
 import json, os, sys
 from unittest import mock
 from threshold_plugins import alerts
+TEXT = "<!channel> & [a](b) {{ 7 * 7 }}"
 found = []
 for variables in json.load(sys.stdin):
     with mock.patch.dict(os.environ, variables):
-        found.append({each.channel: each.problem for each in alerts.send("late", ["<!channel> & [a](b) {{ 7 * 7 }}"])})
+        found.append({each.channel.split()[0]: each.problem for each in alerts.send("late", [TEXT])})
 json.dump(found, open(sys.argv[1], "w"))
 """
 QUERY = "?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sig=s3cr3t-Sig_"

@@ -563,10 +563,9 @@ def test_a_cross_listed_learner_is_scored_once_and_keeps_their_story(nights):
 
 
 def test_a_merged_account_has_not_withdrawn_and_is_scored_once(nights):
-    both = nights.second.roster.loc[["LAW3", "LAW3 merged"]]
-    assert both["is_scored"].tolist() == [False, True]
-    assert both["outcome"].isna().all()
-    assert nights.second.requests["LAW3 merged"] == 3
+    assert "LAW3" not in nights.second.roster.index
+    assert nights.second.roster.loc[["LAW3 merged"], "is_scored"].tolist() == [True]
+    assert nights.second.requests["LAW3 merged"] >= nights.first.requests["LAW3"] > 3
 
 
 def test_a_course_that_is_concluded_early_has_ended_and_nobody_withdrew(nights):

@@ -618,8 +618,8 @@ def test_an_unenrolled_learner_has_withdrawn_and_a_merged_account_has_not(tonigh
 
 
 def test_a_merge_that_leaves_an_enrolment_behind_is_no_withdrawal(tonight):
-    old, new = tonight.roster.loc["to be merged in part"], tonight.roster.loc["their other account"]
-    assert old["outcome"].isna().tolist() == [True, True]
+    old, new = tonight.roster.loc[["to be merged in part"]], tonight.roster.loc["their other account"]
+    assert old["outcome"].isna().tolist() == [True]
     assert (old["is_scored"].sum(), new["is_scored"].sum()) == (0, 2)
 
 

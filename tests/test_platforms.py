@@ -128,7 +128,9 @@ def test_a_finished_run_keeps_what_is_stored_through_each_step_of_a_reset(platfo
     before = history(platform)
     wiped = without_run(with_cells(TABLES, "enrolments", OLD_BIOLOGY, outcome=None), OLD_BIOLOGY, "assessments")
     emptied = without_run(wiped, OLD_BIOLOGY, "enrolments", "activity")
-    for tables in (wiped, emptied):
+    reopened = with_cells(wiped, "courses", OLD_BIOLOGY, ends_on=NOW + timedelta(90))
+    restored = with_cells(TABLES, "courses", OLD_BIOLOGY, platform_id="a copy")
+    for tables in (restored, wiped, reopened, emptied):
         platform.night(tables, NOW)
         assert history(platform) == before
 
@@ -174,16 +176,28 @@ def test_enrolments_that_move_to_another_run_keep_their_story(platform, how_many
     assert history(platform)[1] == before
 
 
-def test_an_opt_out_follows_an_enrolment_to_a_merged_account(platform):
+def test_activity_results_and_an_opt_out_follow_an_enrolment_to_a_merged_account(platform):
+    before = activity(platform, NOW).loc[STUDYING[0], "count"].sum(), len(roster(platform, NOW))
     platform("review", "--learner", STUDYING[0], "do-not-contact", "--by", "Ravi")
     theirs = with_cells(
         TABLES, "enrolments", f"learner_id == '{STUDYING[0]}'", name="Other Name", email="o@college.test"
     )
+    theirs = without_rows(theirs, "activity", f"date < '{NOW - timedelta(3)}'")
     platform.night(changed_everywhere(theirs, "learner_id", lambda ids: ids.replace(STUDYING[0], "M1")), NOW)
+    assert (activity(platform, NOW).loc["M1", "count"].sum(), len(roster(platform, NOW))) == before
     platform("review", "--learner", "M1", "confirm", "--by", "Ravi")
     assert platform.export("contacts").empty
 
 
-def test_an_id_that_two_runs_share_is_refused(threshold):
+def test_a_renamed_run_keeps_its_cases_even_when_its_history_is_replaced(platform):
+    flags = platform.export("flags")["flag_id"]
+    platform.load_folder(renamed(TABLES, BIOLOGY, course="Life"), "--replace")
+    platform("run")
+    assert sorted(platform.export("flags")["flag_id"]) == sorted(flags)
+
+
+def test_an_id_that_two_runs_or_two_classmates_share_is_refused(threshold):
+    said = threshold.load_folder(with_cells(TABLES, "enrolments", BIOLOGY, platform_id="section 1"), code=2).err
+    assert "platform_id repeats row" in said
     said = threshold.load_folder(with_cells(TABLES, "courses", [1], platform_id="c0"), code=2).err
     assert "courses.csv, row 3: platform_id repeats row 2" in said

@@ -223,7 +223,7 @@ def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault
 
 def test_alert_test_sends_as_the_running_scheduler_would(site, inbox):
     with mock.patch.dict(site.env, AIRFLOW_CONN_SMTP_DEFAULT=mail_connection(inbox.mail_port, "of another shell")):
-        assert site("alert-test").out == "The email was sent.\nThe webhook was sent.\n"
+        assert site("alert-test").out == "The email to staff@college.test was sent.\nThe webhook was sent.\n"
     assert inbox.mail[-1][1] == inbox.texts()[-1].partition("\n")[0] == "Threshold: this is a test"
 
 

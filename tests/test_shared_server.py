@@ -11,6 +11,8 @@ from psycopg2.extensions import parse_dsn
 from support import TODAY, Threshold, export_on, later
 
 from threshold_core.api.session import connection_string
+from threshold_core.runtime import backups
+from threshold_core.store.schema import REVISIONS
 
 
 @pytest.fixture
@@ -52,11 +54,13 @@ def test_nights_and_casework_through_a_pool_of_transactions(tenant, college, sim
 def test_restore_keeps_the_schema_and_its_grants(tenant, college, tmp_path):
     def rights():
         tenant.administrator.execute(
-            """select oid, nspowner, nspacl::text, has_table_privilege(%s, 'threshold.cases', 'select'),
+            """select oid, nspowner, nspacl::text, has_table_privilege(%s, 'threshold.learners', 'select'),
+                has_column_privilege(%s, 'threshold.course_runs', 'course', 'select'),
+                has_table_privilege(%s, 'threshold.cases', 'select'),
                 has_table_privilege(%s, 'threshold.cases', 'select'),
                 has_table_privilege(%s, 'threshold.learners', 'select')
             from pg_namespace where nspname = 'threshold'""",
-            [f"{tenant.role}_{who}" for who in ("reader", "bi", "bi")],
+            [f"{tenant.role}_{who}" for who in ("reader", "bi", "reader", "bi", "bi")],
         )
         return tenant.administrator.fetchone()
 
@@ -64,12 +68,23 @@ def test_restore_keeps_the_schema_and_its_grants(tenant, college, tmp_path):
         f'grant usage on schema threshold to "{tenant.role}_bi"'
         in tenant("grant-reading", f"{tenant.role}_bi", code=1).err
     )
+    tenant.administrator.execute(
+        f"""revoke select on threshold.learners from {tenant.role}_reader; set role {tenant.role};
+        grant select (course) on threshold.course_runs to {tenant.role}_bi; reset role;
+        create view public.report as table threshold.cases"""
+    )
     before = rights()
-    assert before[3:] == (True, True, False)
+    assert before[3:] == (False, True, True, True, False)
     college("backup", tmp_path / "backup")
     (tmp_path / "short").write_bytes((tmp_path / "backup").read_bytes()[:-5000])
     tenant("restore", tmp_path / "short", code=2)
-    assert rights() == before
+    assert "public.report" in tenant("restore", tmp_path / "backup", code=2).err
+    tenant.administrator.execute("drop view public.report")
+    with college.connected() as db:
+        db.run("update alembic_version set version_num = '9999'")
+        backups.backup(db, tmp_path / "newer")
+        db.run("update alembic_version set version_num = %(it)s", it=REVISIONS[-1])
+    assert "The backup has schema 9999" in tenant("restore", tmp_path / "newer", code=1).err
     tenant("restore", tmp_path / "backup")
     assert rights() == before
     assert tenant.everything() == college.everything()

@@ -27,10 +27,11 @@ def send(subject: str, lines: Sequence[str]) -> list[Delivery]:
     from threshold_plugins import channels  # the providers are slow to import
 
     subject = f"Threshold: {subject}"
-    senders: dict[str, Callable[[], None]] = {}
-    if emails := read_settings().alert_emails:
-        body = "".join(f"<p>{html.escape(line)}</p>" for text in lines for line in text.splitlines())
-        senders["email"] = partial(channels.mail, emails, subject, body)
+    body = "".join(f"<p>{html.escape(line)}</p>" for text in lines for line in text.splitlines())
+    senders: dict[str, Callable[[], None]] = {
+        f"email to {address}": partial(channels.mail, address, subject, body)
+        for address in read_settings().alert_emails
+    }
     if find_connection(channels.WEBHOOK):
         senders["webhook"] = partial(channels.post, [subject, *lines])
     deliveries = []
@@ -60,7 +61,8 @@ def if_late(context: Context, minutes: int) -> Iterator[None]:
     run, task, began = context["dag_run"], context["ti"], context["dag_run"].start_date or datetime.now(UTC)
 
     def alert() -> None:
-        if not any(task.xcom_pull(list(context["dag"].task_ids), key=SAID_LATE) or ()):
+        is_a_further_shard = (task.map_index or 0) > 0
+        if not is_a_further_shard and not any(task.xcom_pull(list(context["dag"].task_ids), key=SAID_LATE) or ()):
             task.xcom_push(SAID_LATE, True)
             line = f"The run {run.run_id} has taken over {count(minutes, 'minute')}, and is in {task.task_id}."
             send("the night is running late", [line, "Until it ends, reviewers see the last night's queue."])

@@ -54,7 +54,8 @@ class _MailServer(SmtpHook):
         return super().smtp_starttls and not self.use_ssl
 
 
-def mail(to: Sequence[str], subject: str, html_body: str) -> None:
+def mail(to: str, subject: str, html_body: str) -> None:
+    """To one address, since Airflow says nothing when a server refuses one of several."""
     connection = find_connection(mail_connection())
     if not connection:
         raise NotSent(f"Airflow has no Connection {mail_connection()}.")
@@ -75,8 +76,9 @@ def _whole(connection: Connection) -> Connection:
     if connection.port and not url.port:
         url = url._replace(netloc=f"{url.netloc}:{connection.port}")
     if has_path:
-        path = f"{url.path.rstrip('/')}/{quote(schema.lstrip('/'), safe='/@:')}"
-        url, extra = url._replace(path=path, query=urlencode(connection.extra_dejson)), None
+        url = url._replace(path=f"{url.path.rstrip('/')}/{quote(schema.lstrip('/'), safe='/@:')}")
+    if (has_path or connection.conn_type == "https") and not url.query:
+        url, extra = url._replace(query=urlencode(connection.extra_dejson)), None
     return Connection(
         conn_id=WEBHOOK, host=urlunsplit(url), login=connection.login, password=connection.password, extra=extra
     )

@@ -23,7 +23,7 @@ def _send(morning: Morning) -> bool:
     new = count(morning.new_cases, "new case")
     body = f'<p>You have {new} to review, and {morning.cases:,} in all.</p><p><a href="{link}">{link}</a></p>'
     try:
-        channels.mail([morning.email], f"Threshold: {new}", body)
+        channels.mail(morning.email, f"Threshold: {new}", body)
     except channels.NotSent as error:
         log.error("A morning email was not sent. %s", error)
         return False

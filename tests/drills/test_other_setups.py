@@ -78,7 +78,7 @@ def test_inside_another_airflow_without_fab(threshold, tmp_path):
         )
         threshold.configure("alert_emails = ['staff@college.test']")
         said = threshold("alert-test", code=1).out
-        assert said == "The email was not sent. Airflow has no Connection smtp_default.\nThe webhook was sent.\n"
+        assert said.endswith("was not sent. Airflow has no Connection smtp_default.\nThe webhook was sent.\n")
         assert [hook.path for hook in inbox.hooks] == [SECRET_PATH]
 
     with (tmp_path / "api.log").open("w") as log:

@@ -4,23 +4,26 @@ from collections import Counter
 from dataclasses import replace
 from itertools import compress
 
+import pandas as pd
+
 from threshold_core.checks import activity, work
 from threshold_core.checks.comparison import Comparison
 from threshold_core.domain.dataset import Corrections
 from threshold_core.domain.inputs import RUN
 
 
-def _under_new_names(comparison: Comparison) -> dict[int, int]:
-    known = comparison.dataset.known_runs
-    names = comparison.dataset.runs.loc[list(known), RUN].to_numpy()
-    stored_names = comparison.college.runs.loc[list(known.values()), RUN].to_numpy()
-    return comparison.renamed.surely | dict(compress(known.items(), (names != stored_names).any(axis=1)))
+def under_new_names(known: dict[int, int], runs: pd.DataFrame, stored_runs: pd.DataFrame) -> dict[int, int]:
+    """Of the `known` runs, which are from a row of the export's to a stored key."""
+    names, stored_names = runs.loc[list(known), RUN], stored_runs.loc[list(known.values()), RUN]
+    return dict(compress(known.items(), (names.to_numpy() != stored_names.to_numpy()).any(axis=1)))
 
 
 def corrections(comparison: Comparison, *, differs: bool) -> Corrections:
     """Runs that take their ids were read by other queries until now, whose days and kinds may differ."""
-    take_their_ids = comparison.college.runs["platform_id"][list(comparison.dataset.known_runs.values())].isna()
-    found = Corrections(renamed_runs=_under_new_names(comparison), restates_activity=bool(take_their_ids.any()))
+    known, stored_runs = comparison.dataset.known_runs, comparison.college.runs
+    renamed = comparison.renamed.surely | under_new_names(known, comparison.dataset.runs, stored_runs)
+    take_their_ids = stored_runs["platform_id"][list(known.values())].isna().any()
+    found = Corrections(renamed_runs=renamed, restates_activity=bool(take_their_ids))
     if not (differs and comparison.has_news_of_events):
         return found
     return replace(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.checks import run_ids
+from threshold_core.checks.comparison import MARKING_DAYS
 from threshold_core.checks.wholesale import is_wholesale
 from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Mask
@@ -18,9 +19,9 @@ from threshold_core.domain.dataset import Dataset, as_categories, says_left
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.events import Events
 from threshold_core.domain.inputs import RUN
+from threshold_core.questions.course import runs_with_results
 
 ENROLMENT = ["run", "learner_hash"]
-ON_THE_PLATFORM = ["learner_hash", "platform_enrolment_id"]
 
 
 def _with_lost_runs(dataset: Dataset, college: College, today: int) -> Dataset:
@@ -39,6 +40,21 @@ def _with_lost_runs(dataset: Dataset, college: College, today: int) -> Dataset:
     return replace(dataset, runs=pd.concat([runs, lost[runs.columns]], ignore_index=True), known_runs=known)
 
 
+def _without_reopening(dataset: Dataset, college: College, today: int) -> Dataset:
+    """A later end for a run that is long over is a step towards using it again. Newcomers are not of this run."""
+    stored = college.runs.loc[list(dataset.known_runs.values())].reset_index().set_axis(list(dataset.known_runs))
+    was_over = (stored["ends_on"] + MARKING_DAYS < today) & stored["run_key"].isin(
+        runs_with_results(college.enrolments)
+    )
+    reopened = stored[was_over & (dataset.runs["ends_on"][stored.index] >= today)]
+    runs, enrolments = dataset.runs.copy(), dataset.enrolments
+    runs.loc[reopened.index, ["starts_on", "ends_on"]] = reopened[["starts_on", "ends_on"]]
+    came_later = enrolments["enrolled_on"] > enrolments["run"].map(reopened["ends_on"])
+    before_the_start = enrolments["run"].map(reopened["starts_on"]) - 1
+    withdrawn_on = enrolments["withdrawn_on"].mask(came_later, before_the_start)
+    return replace(dataset, runs=runs, enrolments=enrolments.assign(withdrawn_on=withdrawn_on))
+
+
 def _stored_enrolments(dataset: Dataset, college: College) -> pd.DataFrame:
     """Of the known runs, under the export's names and dates, each with its `row` in the export if it has one."""
     run_of_key = {run_key: run for run, run_key in dataset.known_runs.items()}
@@ -55,20 +71,22 @@ def _with_stored_results(enrolments: pd.DataFrame, finished: pd.DataFrame) -> pd
     return restored
 
 
-def _moves(missing: pd.DataFrame, newcomers: pd.DataFrame) -> dict[int, int]:
-    """See Dataset."""
-    rows = newcomers.loc[~newcomers["erased"], ON_THE_PLATFORM].dropna().reset_index(names="row")
-    pairs = missing[["enrolment_key", *ON_THE_PLATFORM]].merge(rows)
-    return dict(
-        pairs.drop_duplicates("row").drop_duplicates("enrolment_key")[["row", "enrolment_key"]].to_numpy().tolist()
+def _with_successors(dataset: Dataset, missing: pd.DataFrame, newcomers: pd.DataFrame, today: int) -> Dataset:
+    """An enrolment keeps its id when it moves to another run, and when its account is merged into another."""
+    rows = newcomers[~newcomers["erased"]].dropna(subset="platform_enrolment_id").reset_index(names="new_row")
+    pairs = missing.merge(rows, on="platform_enrolment_id", suffixes=("", "_new"))
+    has_moved = (pairs["learner_hash"] == pairs["learner_hash_new"]) & (pairs["ends_on"] >= today)
+    pairs = (
+        pairs[has_moved | (pairs["run"] == pairs["run_new"])]
+        .drop_duplicates("new_row")
+        .drop_duplicates("enrolment_key")
     )
-
-
-def _merges(missing: pd.DataFrame, enrolments: pd.DataFrame) -> dict[str, int]:
-    """An enrolment passes to another id only when two accounts of one person are merged."""
-    same = ["run", "platform_enrolment_id"]
-    pairs = missing[["learner_key", *same]].dropna().merge(enrolments[["learner_id", *same]])
-    return dict(zip(pairs["learner_id"], pairs["learner_key"].tolist(), strict=True))
+    merged = pairs[pairs["run"] == pairs["run_new"]]
+    return replace(
+        dataset,
+        moved_enrolments=dict(pairs[["new_row", "enrolment_key"]].to_numpy(int).tolist()),
+        merged_learners=dict(zip(merged["learner_id"], merged["learner_key"].tolist(), strict=True)),
+    )
 
 
 def _left_no_doubt(missing: pd.DataFrame, dataset: Dataset) -> Mask:
@@ -119,18 +137,16 @@ def completed(dataset: Dataset, college: College, today: int) -> Dataset:
     """An export with no `platform_id` stays as it is. `today` is the calendar's."""
     if not college.dated or dataset.runs["platform_id"].isna().all():
         return dataset
-    dataset = _with_lost_runs(dataset, college, today)
+    dataset = _without_reopening(_with_lost_runs(dataset, college, today), college, today)
     stored = _stored_enrolments(dataset, college)
     enrolments = _with_stored_results(dataset.enrolments, stored[stored["ends_on"] < today])
     runs = dataset.runs.iloc[enrolments["run"]]
     enrolments["is_live"] = (runs["platform_id"].notna() & (runs["ends_on"] >= today)).to_numpy()
 
     missing = stored[stored["row"].isna()]
-    moves = _moves(missing[missing["ends_on"] >= today], enrolments[~enrolments.index.isin(stored["row"])])
-    dataset = replace(
-        dataset, enrolments=enrolments, moved_enrolments=moves, merged_learners=_merges(missing, enrolments)
-    )
-    missing = missing[~missing["enrolment_key"].isin(list(moves.values()))]
+    newcomers = enrolments[~enrolments.index.isin(stored["row"])]
+    dataset = _with_successors(replace(dataset, enrolments=enrolments), missing, newcomers, today)
+    missing = missing[~missing["enrolment_key"].isin(list(dataset.moved_enrolments.values()))]
     if missing.empty:
         return dataset
     missing = missing.merge(college.archive.details(missing["enrolment_key"]))

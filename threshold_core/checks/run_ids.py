@@ -29,9 +29,11 @@ def _by_id(stored: pd.DataFrame, new: pd.DataFrame, college: College, today: int
 
 
 def _by_name(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """For runs that were stored with no id: the same course, or one whose name ends in `#id`, at much the same time."""
+    """The same course, or one whose stored name ends in `#id`, at much the same time."""
     stored = stored.assign(platform_id=stored["course"].str.extract(r" #(\S+)$")[0])
-    pairs = pd.concat([stored.merge(new, on=key, suffixes=("", "_new")) for key in ("course", "platform_id")])
+    pairs = pd.concat(
+        [stored.dropna(subset=key).merge(new, on=key, suffixes=("", "_new")) for key in ("course", "platform_id")]
+    )
     shared_days = pairs[["ends_on", "ends_on_new"]].min(axis=1) - pairs[["starts_on", "starts_on_new"]].max(axis=1)
     shorter = np.minimum(pairs["ends_on"] - pairs["starts_on"], pairs["ends_on_new"] - pairs["starts_on_new"])
     pairs = pairs.assign(shared_days=shared_days.to_numpy())[(2 * shared_days >= shorter).to_numpy()]
@@ -40,8 +42,15 @@ def _by_name(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 def stored_keys(runs: pd.DataFrame, college: College, today: int) -> dict[int, int]:
     """From a row of the export's runs to a stored key."""
-    new, stored = runs.dropna(subset="platform_id").reset_index(names="run"), college.runs.reset_index()
-    has_an_id = stored["platform_id"].notna()
-    by_id = _by_id(stored[has_an_id], new, college, today)
-    by_name = _by_name(stored[~has_an_id], new[~new["run"].isin(by_id["run"])])
+    new, stored = runs.reset_index(names="run"), college.runs.reset_index()
+    with_ids = stored.dropna(subset="platform_id")
+    by_id = _by_id(with_ids, new, college, today)
+    # Runs stored before they had ids are known by name, and so is a course that was restored under another id.
+    by_name = _by_name(
+        stored[~stored["platform_id"].isin(new["platform_id"].dropna())], new[~new["run"].isin(by_id["run"])]
+    )
+    has_an_id = by_name["run"].isin(new["run"][new["platform_id"].notna()]) | by_name["run_key"].isin(
+        with_ids["run_key"]
+    )
+    by_name = by_name[has_an_id.to_numpy()]
     return dict(pd.concat([by_id, by_name]).to_numpy(int).tolist())

@@ -1,6 +1,6 @@
 """What happened in some course runs: activity, assessed work and attendance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -39,6 +39,15 @@ class Events:
             _keyed(self.submissions, "enrolment_key", key_of_enrolment),
             _keyed(self.attendance, "enrolment_key", key_of_enrolment),
         )
+
+    def handed_on(self, successors: Mapping[int, int]) -> "Events":
+        """With those of some enrolments given to others, by their keys."""
+
+        def rekeyed(rows: pd.DataFrame) -> pd.DataFrame:
+            keys = rows["enrolment_key"]
+            return rows.assign(enrolment_key=keys.map(successors).fillna(keys).astype(int)) if successors else rows
+
+        return Events(rekeyed(self.activity), self.assessments, rekeyed(self.submissions), rekeyed(self.attendance))
 
     @staticmethod
     def none() -> "Events":

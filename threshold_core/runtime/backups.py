@@ -1,8 +1,10 @@
 """Backups and restores: thin over PostgreSQL's own programs."""
 
 import os
+import re
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 from typing import IO
 
@@ -10,7 +12,7 @@ from threshold_core.domain.errors import BadInput, ThresholdError
 from threshold_core.runtime.databases import connect
 from threshold_core.runtime.programs import programs
 from threshold_core.runtime.whole_file import whole_file
-from threshold_core.store import cluster, restoring
+from threshold_core.store import cluster, restoring, schema
 from threshold_core.store.database import Database
 
 
@@ -21,7 +23,6 @@ def _run(db: Database, program: str, *arguments: object, output: IO[bytes] | Non
         [
             programs(info.server_version // 10_000, program) / program,
             "--no-password",
-            f"--dbname={cluster.target_of(db)}",
             *map(str, arguments),
         ],
         env=os.environ | {"PGPASSWORD": info.password or ""},
@@ -55,18 +56,33 @@ def backup(db: Database, path: Path) -> None:
     if not cluster.has_loads(db):
         raise BadInput(NOTHING)
     with whole_file(path) as file:
-        if problem := _run(db, "pg_dump", "--format=custom", "--schema=threshold", output=file):
+        if problem := _run(
+            db, "pg_dump", f"--dbname={cluster.target_of(db)}", "--format=custom", "--schema=threshold", output=file
+        ):
             raise ThresholdError(f"No backup was written, and {path} is as it was. {problem}")
+
+
+def _check(db: Database, path: Path) -> None:
+    """Reads it through, before anything is dropped."""
+    with tempfile.TemporaryFile() as version:
+        problem = _run(db, "pg_restore", f"--file={os.devnull}", path)
+        problem = problem or _run(
+            db, "pg_restore", "--data-only", "--table=alembic_version", "--file=-", path, output=version
+        )
+        version.seek(0)
+        revision = re.search(rb"^COPY threshold\.alembic_version .*\n(\w+)$", version.read(), re.MULTILINE)
+    if problem or not revision:
+        raise BadInput(f"Nothing was restored. Is this a whole file from `threshold backup`? {problem or ''}")
+    schema.require_known(revision[1].decode(), "The backup")
 
 
 def restore(db: Database, path: Path) -> None:
     _require_own_session(db)
-    grants = restoring.clear_if_empty(db)
-    if grants is None:
-        raise BadInput("This database already holds data. Restore into a new THRESHOLD_HOME or an empty database.")
+    _check(db, path.absolute())
+    grants = restoring.clear(db)
     options = ["--single-transaction", "--no-owner", "--no-privileges", "--schema=threshold"]
-    problem = _run(db, "pg_restore", *options, path.absolute())
-    with connect() as migrated:  # which sets up an empty schema, migrates an older one, and refuses a newer one
-        restoring.grant_again(migrated, grants)
-        if problem or not cluster.has_loads(migrated):
-            raise BadInput(f"Nothing was restored. Is this a whole file from `threshold backup`? {problem or ''}")
+    problem = _run(db, "pg_restore", f"--dbname={cluster.target_of(db)}", *options, path.absolute())
+    with connect() as migrated:  # which migrates an older schema, and sets up an empty one
+        restoring.grant_exactly(migrated, grants)
+    if problem:
+        raise ThresholdError(f"Nothing was restored. {problem}")

@@ -110,9 +110,9 @@ class Rewrite:
         if not self.stored or not sources:
             return Events.none()
         ever_enrolled = people.ever_enrolled(self.db, run_keys)
-        events = Events.join(
-            [self.stored.archive.events(key).of(ever_enrolled, run_keys.to_series()) for key in sources]
-        )
+        successors = {key: int(self.roster["enrolment_key"][row]) for row, key in self.dataset.moved_enrolments.items()}
+        stored = (self.stored.archive.events(key).handed_on(successors) for key in sources)
+        events = Events.join([each.of(ever_enrolled, run_keys.to_series()) for each in stored])
         return replace(events, activity=per_event(events.activity, np.maximum))
 
     @cached_property

@@ -20,14 +20,16 @@ select learner_key, renamed.term, starts_on, ends_on, closes_on, last_night, t.w
 from renamed join enrolments using (run_key) join learner_terms t using (learner_key) where t.term = old_term
 on conflict do nothing;
 
--- Staff follow their course to its new name. They keep the old one, unless another course has taken it.
+-- Staff follow their course to its new name. They keep the old one, unless it has passed wholly to another course.
 with changes as (
     select 'course:' || lower(old_course) as old, 'course:' || lower(course) as new from renamed
     where lower(old_course) <> lower(course)
+), passed_on as (
+    select old from changes intersect select new from changes
+    except select 'course:' || lower(course) from stored_runs where run_key not in (select run_key from renamed)
 )
 update staff set routes = array(
-    select route from unnest(routes) route
-    where route not in (select old from changes intersect select new from changes)
+    select route from unnest(routes) route where route not in (table passed_on)
     union select new from changes where old = any(routes) order by 1
 ) where routes && array(select old from changes)
 """

@@ -11,6 +11,14 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 REVISIONS = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
+def require_known(revision: str, holder: str) -> None:
+    if revision not in REVISIONS:
+        raise ThresholdError(
+            f"{holder} has schema {revision}, from a newer Threshold; this one knows up to {REVISIONS[-1]}. "
+            "Upgrade Threshold. Nothing was changed."
+        )
+
+
 def is_current(connection: Connection) -> bool:
     if connection.server_version < OLDEST * 10_000:
         raise ThresholdError(
@@ -22,11 +30,7 @@ def is_current(connection: Connection) -> bool:
             return False
         cursor.execute("select version_num from threshold.alembic_version")
         [(revision,)] = cursor.fetchall()
-    if revision not in REVISIONS:
-        raise ThresholdError(
-            f"The database has schema {revision}, from a newer Threshold; this one knows up to {REVISIONS[-1]}. "
-            "Upgrade Threshold. Nothing was changed."
-        )
+    require_known(revision, "The database")
     return bool(revision == REVISIONS[-1])
 
 

@@ -153,6 +153,10 @@ def join_dated(
     reserved = {outcome_key, "learner_id", *inputs.RUN, *inputs.ENROLMENTS.optional} - set(aside)
     columns, attributes = read_attributes([Owner(table, reserved), learners.owner], source, contract, dated=True)
     stands = ~registrations.superseded(table, enrolments)
+    if "platform_id" in table:
+        table.require_unique(
+            "platform_id", *inputs.RUN, but=~stands | enrolments["platform_enrolment_id"].isna().to_numpy()
+        )
     enrolments = registrations.standing(registrations.with_latest_details(enrolments, runs), stands)
     attributes = attributes[stands].reset_index(drop=True)
 

@@ -29,7 +29,7 @@ _DRIVERS = {"postgres": "postgresql+psycopg2", "postgresql": "postgresql+psycopg
     name: f"{name}+pymysql" for name in ("mysql", "mariadb")
 }
 _ONE_SNAPSHOT = "transaction isolation level repeatable read, read only"
-_MYSQL_NO_SUCH_COLUMN_OR_RIGHT = (1054, 1142, 1143)
+_NO_SUCH_NAME_OR_RIGHT = ("1054", "1142", "1143", "no such ")  # as MySQL and SQLite say it
 
 
 def _url(text: str) -> URL:
@@ -166,6 +166,6 @@ def read_query(
         if isinstance(cause, driver.Error) and connection.dialect.is_disconnect(cause, connection.connection, None):
             connection.invalidate()
             raise Unavailable(f"The source database went away during {name}.") from None
-        code = cause.args[0] if cause and cause.args else None
-        about_the_query = isinstance(cause, driver.ProgrammingError) or code in _MYSQL_NO_SUCH_COLUMN_OR_RIGHT
+        code = str(cause.args[0]) if cause and cause.args else ""
+        about_the_query = isinstance(cause, driver.ProgrammingError) or code.startswith(_NO_SUCH_NAME_OR_RIGHT)
         raise _failure(spec.name, error, quotes_no_data=about_the_query) from None
