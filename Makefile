@@ -15,9 +15,10 @@ demo: install
 	$(BIN)/threshold demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not drill"
 
 drills: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m drill
 	THRESHOLD_DAMAGE_SEEDS=100 $(BIN)/pytest tests/drills tests/test_damage.py
 
 bench: install

@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import tarfile
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from psycopg2.extensions import parse_dsn
 from support import CAMPUS, TODAY, Threshold, export_on, learners_table
 
 from threshold_core.demo.campus import campus_before, simulate_campus
-from threshold_core.demo.simulate import TERM_EVERY, simulate
+from threshold_core.demo.simulate import TERM_EVERY, simulate, write_folder
 from threshold_core.runtime import server
 from threshold_core.runtime.databases import connect
 
@@ -35,8 +36,9 @@ def new_database(tmp_path_factory):
         pass
     admin = psycopg2.connect(server.url(home))
     admin.autocommit = True
-    for statement in ("alter system set fsync = off", "select pg_reload_conf()"):  # nothing here outlives the run
-        admin.cursor().execute(statement)
+    for setting in ("fsync = off", "full_page_writes = off", "max_wal_size = '200MB'"):  # nothing outlives the run
+        admin.cursor().execute(f"alter system set {setting}")
+    admin.cursor().execute("select pg_reload_conf()")
 
     def create(template="migrated"):
         name = f"test_{next(numbers)}"
@@ -55,9 +57,18 @@ def fresh(new_database, tmp_path_factory):
     return lambda: Threshold(tmp_path_factory.mktemp("home"), new_database())
 
 
+def for_one_test(threshold):
+    """Its database goes with the test: hundreds of them would take half a minute to delete at the end."""
+    server_of = parse_dsn(threshold.url)
+    yield threshold
+    with closing(psycopg2.connect(**server_of | {"dbname": "postgres"})) as admin:
+        admin.autocommit = True
+        admin.cursor().execute(f"drop database {server_of['dbname']} with (force)")
+
+
 @pytest.fixture
 def threshold(fresh):
-    return fresh()
+    yield from for_one_test(fresh())
 
 
 @pytest.fixture
@@ -84,13 +95,15 @@ def simulated():
 
 
 @pytest.fixture(scope="session")
-def copy_of(fresh, new_database, simulated):
+def copy_of(fresh, new_database, simulated, tmp_path_factory):
+    export = write_folder(export_on(simulated, TODAY), tmp_path_factory.mktemp("export"))
+
     def copy(first):
         threshold = fresh()
         url = new_database(parse_dsn(first.url)["dbname"])
         threshold.url = threshold.env["THRESHOLD_DATABASE_URL"] = url
         threshold.files = first.files
-        threshold.write_folder(export_on(simulated, TODAY))
+        shutil.copytree(export, threshold.write_folder({}), copy_function=shutil.copy, dirs_exist_ok=True)
         return threshold
 
     return copy
@@ -107,7 +120,7 @@ def healthy(fresh, copy_of, simulated):
 
 @pytest.fixture
 def college(healthy):
-    return healthy()
+    yield from for_one_test(healthy())
 
 
 @pytest.fixture(scope="session")
@@ -125,7 +138,7 @@ def staffed(healthy, copy_of):
 
 @pytest.fixture
 def desk(staffed):
-    return staffed()
+    yield from for_one_test(staffed())
 
 
 @pytest.fixture(scope="session")
@@ -153,7 +166,7 @@ def campuses(fresh, new_database, campus_tables):
 
 @pytest.fixture
 def campus(campuses):
-    return campuses()
+    yield from for_one_test(campuses())
 
 
 @pytest.fixture(scope="session")

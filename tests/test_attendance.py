@@ -119,6 +119,7 @@ def test_an_absence_can_be_excused_afterwards_and_recent_days_add_to_the_rest(ca
     assert statuses() == before | {key: "excused" for key in before if key[1] >= day}
 
 
+@pytest.mark.drill
 def test_statuses_are_listed_and_a_night_stops_on_those_that_nobody_has_classed(campus, campus_tables):
     tables, folder = campus_before(campus_tables, TODAY), campus.files / "folder"
     assert "say with --absent" in campus("load", folder, "--at-risk", "Fail", code=2).err

@@ -174,6 +174,7 @@ def test_acting_low_on_the_page_is_confirmed_in_view_by_name_with_undo(site, bro
     assert page.locator(".card:focus").get_attribute("data-learner") == key
 
 
+@pytest.mark.drill
 def test_every_page_can_be_used_on_a_phone(site, browser, dana):
     who = site.sql("select * from flag_details where course = 'BIO101' and status = 'open' order by score desc")[0]
     tara = opened(browser, site.pages, "tara", f"refer?search={who['learner_id']}")
@@ -231,6 +232,7 @@ def test_a_double_click_on_approve_writes_one_decision(site, dana):
     assert len(decisions(site)) == len(before) + 1
 
 
+@pytest.mark.drill
 def test_an_old_decision_page_neither_revokes_nor_replaces_a_colleagues_decision(site, dana, mei):
     other_tab = dana.context.new_page()
     fill_record(site, other_tab, "0.7")

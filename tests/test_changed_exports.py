@@ -172,6 +172,7 @@ def test_mending_the_export_or_loading_it_again_goes_on(college, export):
     assert college.scores().equals(before)
 
 
+@pytest.mark.drill
 @pytest.mark.parametrize(
     "case", ["course codes change case", "terms are renamed", "kind is gone", "assessments have other ids"]
 )
@@ -356,6 +357,7 @@ def test_an_ordinary_change_stops_nothing(college, export, case):
     assert len(college.scores()) > 350
 
 
+@pytest.mark.drill
 @pytest.mark.parametrize("command", [("erase", "000500A", "--by", "Priya"), ("accept-rosters",)])
 def test_a_refresh_survives_what_somebody_does_while_it_reads(healthy, simulated, command):
     interrupted, in_turn = healthy(), healthy()

@@ -37,6 +37,7 @@ def test_evidence_that_does_not_apply_stops_the_night_until_it_is_answered(thres
         threshold("train")
 
 
+@pytest.mark.drill
 def test_new_categories_are_counted_against_every_past_learner(threshold):
     rng, past, size = np.random.default_rng(0), 100_000, 101_000
     table = learners_table(size, size - past)[["learner_id", "grade", "outcome"]]

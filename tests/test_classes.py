@@ -38,6 +38,7 @@ def queue(threshold):
     return threshold.export("flags")[["learner_id", "course", "score", "reasons"]]
 
 
+@pytest.mark.drill
 @pytest.mark.parametrize("shape", [dict, without_subjects])
 def test_no_score_or_reason_depends_on_where_partitions_are_cut(fresh, export, monkeypatch, shape):
     monkeypatch.setattr(peers, "WIDER_GROUP", 100)
@@ -50,6 +51,7 @@ def test_no_score_or_reason_depends_on_where_partitions_are_cut(fresh, export, m
     assert queue(whole).equals(queue(cut))
 
 
+@pytest.mark.drill
 def test_runs_keep_their_history_when_partitions_are_cut_afresh(fresh, export, monkeypatch):
     """Also that of a learner who is off the roster meanwhile, and of runs that the loads do not name."""
     once, piecemeal = fresh(), fresh()
@@ -118,6 +120,7 @@ def of_course(tables, course):
     return changed_everywhere(own, "assessment_id", lambda ids: ids.str.removeprefix(f"{course}-"))
 
 
+@pytest.mark.drill
 def test_courses_that_were_loaded_apart_keep_their_own_assessments_under_the_same_ids(threshold, simulated):
     tables = export_on(simulated, later(25))
     biology, history = of_course(tables, "BIO101"), of_course(tables, "HIS110")

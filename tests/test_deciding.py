@@ -37,6 +37,7 @@ def test_the_same_meaning_in_other_words_keeps_the_decision(college):
     assert college.json("status")["decision"]["state"] == "in force"
 
 
+@pytest.mark.drill
 @pytest.mark.parametrize("command", ["run", "sweep", "errors"])
 def test_a_replay_is_evidence_only_when_it_is_asked_for_by_date(college, command, tmp_path):
     [tonight] = college.json("sweep", "--as-of", TODAY, "--at", 0.5)["rows"]

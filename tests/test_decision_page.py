@@ -144,6 +144,7 @@ def test_a_brake_that_the_pace_would_trip_tomorrow_is_refused_though_tonight_has
     assert_speaks_of_buttons(page, "has 5 new flags")
 
 
+@pytest.mark.drill
 def test_every_error_says_what_to_press_or_whom_to_tell(college, visit, simulated):
     page = visit(college)
     page.get_by_label("How many learners").fill("0")

@@ -127,6 +127,7 @@ def test_the_report_is_self_contained_plain_spoken_and_names_no_learner(threshol
     assert re.search(r"the model does not (clearly )?beat it", page)
 
 
+@pytest.mark.drill
 def test_a_backtest_counts_what_real_nights_would_and_writes_nothing(threshold, simulated):
     threshold.load_folder(simulated)
     before = threshold.everything()

@@ -126,6 +126,7 @@ def packed_parquet(path):
             writer.write_table(rows)
 
 
+@pytest.mark.drill
 @pytest.mark.parametrize(
     ("name", "write", "words"),
     [("t.ods", sparse_ods, "row 90,003 and column 1,001"), ("t.parquet", packed_parquet, "300,000,000 rows")],

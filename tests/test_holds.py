@@ -72,6 +72,7 @@ def test_a_truncated_roster_is_held_until_it_is_accepted(threshold, simulated):
     assert threshold.sql(gone)
 
 
+@pytest.mark.drill
 def test_a_roster_that_loses_a_little_each_night_is_held(college, simulated):
     def night(day, left):
         export = without_rows(export_on(simulated, later(day)), "enrolments", f"index >= {960 + left}")

@@ -145,6 +145,7 @@ def test_an_enrolments_attribute_feeds_only_when_named(threshold, simulated):
     )
 
 
+@pytest.mark.drill
 def test_repeats_add_up_within_a_load_and_overlapping_loads_equal_one(fresh, simulated):
     whole, weekly = fresh(), fresh()
     whole.load_folder(simulated)

@@ -11,6 +11,7 @@ from support import TODAY, Threshold, learners_table
 from threshold_core.api.data import dry_run
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.settings import Settings
 from threshold_core.domain.source import Source
 from threshold_core.sources.reading import read
 
@@ -158,6 +159,7 @@ def test_task_logs_get_no_cell(offline):
         assert "Private" not in refusal.value.without_data
 
 
+@pytest.mark.drill
 @settings(max_examples=15)
 @given(st.data())
 def test_a_dry_run_finds_a_problem_exactly_when_a_load_would(tmp_path_factory, data):
@@ -168,7 +170,7 @@ def test_a_dry_run_finds_a_problem_exactly_when_a_load_would(tmp_path_factory, d
         table.iloc[row, column] = data.draw(st.sampled_from(["", "x", "-1", "1e99", "3/4/25", table.iloc[0, column]]))
     folder = write_folder(tables, tmp_path_factory.getbasetemp() / "spoilt")
     source = Source(path=str(folder), format="folder", at_risk=["Fail"])
-    listed = dry_run(source).problems
+    listed = dry_run(source, Settings()).problems
     try:
         read(source)
     except BadInput as refusal:

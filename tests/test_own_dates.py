@@ -17,6 +17,7 @@ def whole():
     return simulate_rolling(TODAY, learners=700)
 
 
+@pytest.mark.drill
 def test_learners_who_start_in_different_months_are_scored_and_told_about_from_their_own_start(threshold, whole):
     threshold.load_folder(rolling_before(whole, TODAY))
     threshold.decide(TODAY, chosen_threshold=0.0)

@@ -49,6 +49,7 @@ def as_parts(tables, folder):
         table[len(table) // 2 :].to_csv(folder / name / "2.tsv.gz", sep="\t", index=False, na_rep="NULL")
 
 
+@pytest.mark.drill
 def test_the_new_tables_as_people_save_them_are_stored_as_the_clean_ones_are(fresh, small, tmp_path):
     clean = fresh()
     clean("load", clean.write_folder(small), *CAMPUS)

@@ -90,6 +90,7 @@ def statuses(threshold):
     return {flag["enrolment_key"]: flag["status"].replace("dismissed", "reviewed") for flag in flags}
 
 
+@pytest.mark.drill
 def test_real_nights_keep_the_same_promises(threshold, simulated):
     rng, day, referee, in_force, most_waiting = np.random.default_rng(3), -28, Referee(Counter(), {}), None, 0
     threshold.load_folder(simulated)

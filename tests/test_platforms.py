@@ -90,6 +90,7 @@ def test_runs_that_were_stored_without_ids_take_them_in_place(threshold):
     assert set(roster(threshold, NOW)["platform_id"]) == set(ids)
 
 
+@pytest.mark.drill
 def test_kinds_that_the_new_queries_call_otherwise_no_longer_feed_the_model(threshold):
     numbered = PLAIN["activity"].assign(kind=lambda rows: pd.factorize(rows["kind"])[0])
     threshold.load_folder(PLAIN | {"activity": numbered})
@@ -115,6 +116,7 @@ def test_an_unenrolled_learner_has_withdrawn_unless_their_account_has_gone_too(p
     assert roster(platform, NOW).query(BIOLOGY).loc[[left, merged], "is_scored"].all()
 
 
+@pytest.mark.drill
 @pytest.mark.parametrize("share", [0.4, 1])
 def test_many_who_vanish_at_once_hold_the_course_and_have_not_withdrawn(platform, share):
     gone = STUDYING[: int(share * len(STUDYING))] if share < 1 else TABLES["learners"]["learner_id"].tolist()
@@ -189,6 +191,7 @@ def test_activity_results_and_an_opt_out_follow_an_enrolment_to_a_merged_account
     assert platform.export("contacts").empty
 
 
+@pytest.mark.drill
 def test_a_renamed_run_keeps_its_cases_even_when_its_history_is_replaced(platform):
     flags = platform.export("flags")["flag_id"]
     platform.load_folder(renamed(TABLES, BIOLOGY, course="Life"), "--replace")

@@ -56,6 +56,7 @@ def test_what_happens_to_one_enrolment(score, earlier, held, expected):
     assert happens == ([expected] if expected else [])
 
 
+@pytest.mark.drill
 def test_the_backtest_names_the_flags_of_thirty_real_nights_at_a_pace(fresh, simulated):
     threshold, other = fresh(), fresh()
     threshold.load_folder(simulated)

@@ -78,6 +78,7 @@ def test_a_question_that_breaks_its_limit_takes_no_place_from_the_other(campus):
     assert len(campus.export("cases")) == 10
 
 
+@pytest.mark.drill
 def test_scoring_and_contact_go_on_through_the_break_until_the_learner_is_back(campus, campus_tables):
     campus.approve(question="return", chosen_threshold=0.2)
     campus("run", *RETURN, "--as-of", TODAY)
@@ -156,6 +157,7 @@ def test_rewriting_all_that_comes_after_the_night_changes_no_score(campus, fresh
     assert roc_auc_score(~scores["learner_id"].isin(stayed), scores["score"]) > 0.7
 
 
+@pytest.mark.drill
 def test_a_decision_ends_with_its_own_meaning_alone_and_does_not_come_back(campus):
     campus.approve_both()
     campus("run", "--as-of", TODAY)

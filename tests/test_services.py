@@ -195,6 +195,7 @@ def test_no_route_gives_learner_data_to_a_stranger_an_operator_or_another_course
     assert users["mei"].post("api/v2/dags/threshold_nightly/dagRuns", json=run).status_code == 403
 
 
+@pytest.mark.drill
 def test_a_changed_role_replaces_the_old_one_and_a_removed_user_cannot_log_in(site):
     def sees():
         olga = log_in(site.started["airflow"], "olga", PASSWORD)
@@ -221,6 +222,7 @@ def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault
         assert not any(secret in text for secret in (PASSWORD, MAIL_PASSWORD, "s3cr3t"))
 
 
+@pytest.mark.drill
 def test_alert_test_sends_as_the_running_scheduler_would(site, inbox):
     with mock.patch.dict(site.env, AIRFLOW_CONN_SMTP_DEFAULT=mail_connection(inbox.mail_port, "of another shell")):
         assert site("alert-test").out == "The email to staff@college.test was sent.\nThe webhook was sent.\n"

@@ -168,6 +168,7 @@ def test_old_terms_keep_their_labels_until_what_is_at_risk_changes(restored, old
     assert restored.json("train", "--as-of", TODAY)["terms"] == ["T1", "T2"]
 
 
+@pytest.mark.drill
 @pytest.mark.parametrize("options", [("--row-ids",), ("--once",)])
 def test_a_column_that_is_now_protected_stops_feeding(released, new_database, tmp_path, options):
     home, table = Threshold(tmp_path / "home", new_database("template0")), learners_table()
