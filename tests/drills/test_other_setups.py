@@ -2,10 +2,8 @@
 
 import os
 import shlex
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
@@ -50,7 +48,6 @@ def test_inside_another_airflow_without_fab(threshold, tmp_path):
     )
     env = os.environ | {"AIRFLOW_HOME": str(tmp_path), "THRESHOLD_HOME": str(home), "THRESHOLD_DATABASE_URL": ""}
     env |= {"AIRFLOW__CORE__LOAD_EXAMPLES": "false", "AIRFLOW__API__HOST": "127.0.0.1", "AIRFLOW__API__PORT": str(port)}
-    env |= {"AIRFLOW__OPERATORS__DEFAULT_QUEUE": "theirs"}
 
     def airflow(*arguments):
         return subprocess.run([sys.executable, "-m", "airflow", *arguments], env=env, capture_output=True, text=True)
@@ -68,8 +65,6 @@ def test_inside_another_airflow_without_fab(threshold, tmp_path):
     assert airflow("dags", "test", "threshold_nightly").returncode == 0
     assert len(threshold.export("flags")) > 0
     assert not server.stop(home)
-    with closing(sqlite3.connect(tmp_path / "airflow.db")) as metadata:
-        assert metadata.execute("select distinct queue from task_instance").fetchall() == [("theirs",)]
 
     with inbox_in(tmp_path) as inbox, mock.patch.dict(threshold.env, AIRFLOW_HOME=str(tmp_path)):
         assert "No alert can be sent" in threshold("alert-test", code=2).err

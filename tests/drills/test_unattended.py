@@ -94,10 +94,11 @@ def test_two_nights_with_a_bad_export_between_them(private, inbox):
     assert not old_log.exists()
 
 
-def test_a_night_that_runs_late_is_announced_once(private, inbox):
+def test_a_night_that_runs_late_is_announced_once_and_its_tasks_use_the_default_queue(private, inbox):
     private.configure(f"late_after_minutes = 1\nport = {free_port()}")
     private.load_table(learners_table())
     private.decide()
+    private.env["AIRFLOW__OPERATORS__DEFAULT_QUEUE"] = "theirs"
     with private.connected() as db, db.transaction():
         db.run("lock table nights")
         private("up")
@@ -105,3 +106,4 @@ def test_a_night_that_runs_late_is_announced_once(private, inbox):
         assert "the night is running late" in text
     assert finished(private, "scheduled%")[0] == "success"
     assert len(inbox.hooks) == 1
+    assert metadata(private, "select distinct queue from task_instance") == [("theirs",)]

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -47,7 +48,8 @@ def fetch(package: str, major: int) -> Path:
         with FileLock(f"{prefix}.lock"):
             if not (prefix / "complete").exists():
                 log.info("Fetching %s %d from conda-forge into %s. This happens once.", package, major, prefix)
-                asyncio.run(_install(f"{package} {major}.*", prefix))
+                with ThreadPoolExecutor(1) as apart:  # a notebook's own thread already runs an event loop
+                    apart.submit(asyncio.run, _install(f"{package} {major}.*", prefix)).result()
                 (prefix / "complete").touch()
     except Exception as error:  # rattler's errors have no common base
         raise ThresholdError(
