@@ -43,9 +43,8 @@ def _with_lost_runs(dataset: Dataset, college: College, today: int) -> Dataset:
 def _without_reopening(dataset: Dataset, college: College, today: int) -> Dataset:
     """A later end for a run that is long over is a step towards using it again. Newcomers are not of this run."""
     stored = college.runs.loc[list(dataset.known_runs.values())].reset_index().set_axis(list(dataset.known_runs))
-    was_over = (stored["ends_on"] + MARKING_DAYS < today) & stored["run_key"].isin(
-        runs_with_results(college.enrolments)
-    )
+    has_results = stored["run_key"].isin(runs_with_results(college.enrolments))
+    was_over = has_results & (stored["ends_on"] + MARKING_DAYS < today)
     reopened = stored[was_over & (dataset.runs["ends_on"][stored.index] >= today)]
     runs, enrolments = dataset.runs.copy(), dataset.enrolments
     runs.loc[reopened.index, ["starts_on", "ends_on"]] = reopened[["starts_on", "ends_on"]]
@@ -76,11 +75,8 @@ def _with_successors(dataset: Dataset, missing: pd.DataFrame, newcomers: pd.Data
     rows = newcomers[~newcomers["erased"]].dropna(subset="platform_enrolment_id").reset_index(names="new_row")
     pairs = missing.merge(rows, on="platform_enrolment_id", suffixes=("", "_new"))
     has_moved = (pairs["learner_hash"] == pairs["learner_hash_new"]) & (pairs["ends_on"] >= today)
-    pairs = (
-        pairs[has_moved | (pairs["run"] == pairs["run_new"])]
-        .drop_duplicates("new_row")
-        .drop_duplicates("enrolment_key")
-    )
+    pairs = pairs[has_moved | (pairs["run"] == pairs["run_new"])]
+    pairs = pairs.drop_duplicates("new_row").drop_duplicates("enrolment_key")
     merged = pairs[pairs["run"] == pairs["run_new"]]
     return replace(
         dataset,

@@ -46,11 +46,9 @@ def stored_keys(runs: pd.DataFrame, college: College, today: int) -> dict[int, i
     with_ids = stored.dropna(subset="platform_id")
     by_id = _by_id(with_ids, new, college, today)
     # Runs stored before they had ids are known by name, and so is a course that was restored under another id.
-    by_name = _by_name(
-        stored[~stored["platform_id"].isin(new["platform_id"].dropna())], new[~new["run"].isin(by_id["run"])]
-    )
-    has_an_id = by_name["run"].isin(new["run"][new["platform_id"].notna()]) | by_name["run_key"].isin(
-        with_ids["run_key"]
-    )
-    by_name = by_name[has_an_id.to_numpy()]
+    unclaimed = stored[~stored["platform_id"].isin(new["platform_id"].dropna())]
+    by_name = _by_name(unclaimed, new[~new["run"].isin(by_id["run"])])
+    has_an_id = by_name["run"].isin(new["run"][new["platform_id"].notna()])
+    had_an_id = by_name["run_key"].isin(with_ids["run_key"])
+    by_name = by_name[(has_an_id | had_an_id).to_numpy()]
     return dict(pd.concat([by_id, by_name]).to_numpy(int).tolist())

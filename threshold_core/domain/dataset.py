@@ -57,9 +57,7 @@ class Dataset:
     id_scope: str = ""  # for --row-ids, the file's contents: row 7 of another file is another learner
     # These three are for a platform's export. See checks/continuity.py.
     known_runs: dict[int, int] = field(default_factory=dict)  # from a row of runs to a stored key
-    moved_enrolments: dict[int, int] = field(
-        default_factory=dict
-    )  # from a row to its stored key, under another run or learner
+    moved_enrolments: dict[int, int] = field(default_factory=dict)  # from a row to its key under another run or id
     merged_learners: dict[str, int] = field(default_factory=dict)  # from an id to the key of an account merged into it
 
     @property

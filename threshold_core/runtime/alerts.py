@@ -11,9 +11,10 @@ AS_A_SERVICE = {"_AIRFLOW_PROCESS_CONTEXT": "server"}  # or Airflow would not lo
 
 def send_a_test(settings: Settings) -> list[Delivery]:
     """A running scheduler has the Connections of the shell that started it, and not those of this one."""
-    if airflow.is_own():
+    is_own = airflow.is_own()
+    if is_own:
         airflow.prepare(settings)
-    environment = components.schedulers_environment() or airflow.environment(settings if airflow.is_own() else None)
+    environment = components.schedulers_environment() or airflow.environment(settings if is_own else None)
     ran = airflow.run_in(environment | AS_A_SERVICE, "threshold_plugins.alert_test")
     answers = [line for line in ran.stdout.splitlines() if line == "[]" or line.startswith('[{"channel"')]
     if not answers:

@@ -55,10 +55,9 @@ def backup(db: Database, path: Path) -> None:
     _require_own_session(db)
     if not cluster.has_loads(db):
         raise BadInput(NOTHING)
+    options = [f"--dbname={cluster.target_of(db)}", "--format=custom", "--schema=threshold"]
     with whole_file(path) as file:
-        if problem := _run(
-            db, "pg_dump", f"--dbname={cluster.target_of(db)}", "--format=custom", "--schema=threshold", output=file
-        ):
+        if problem := _run(db, "pg_dump", *options, output=file):
             raise ThresholdError(f"No backup was written, and {path} is as it was. {problem}")
 
 

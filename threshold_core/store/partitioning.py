@@ -76,6 +76,11 @@ class Rewrite:
         before = self.stored.enrolments[self.stored.enrolments["enrolment_key"].isin(list(moves.values()))]
         return frozenset([*before["run_key"], *self.roster["run_key"][list(moves)]])
 
+    @cached_property
+    def _successors(self) -> dict[int, int]:
+        """From the key that a moved enrolment had to the one that it has now, which is often the same."""
+        return {key: int(self.roster["enrolment_key"][row]) for row, key in self.dataset.moved_enrolments.items()}
+
     def _everyone(self, form: Form) -> pd.DataFrame:
         """Those of the dataset have their `row` in it, and those who are kept their `partition_key` and `place`."""
         loaded = self.roster.reset_index(names="row").drop(columns=list(self._all_runs), errors="ignore")
@@ -110,8 +115,7 @@ class Rewrite:
         if not self.stored or not sources:
             return Events.none()
         ever_enrolled = people.ever_enrolled(self.db, run_keys)
-        successors = {key: int(self.roster["enrolment_key"][row]) for row, key in self.dataset.moved_enrolments.items()}
-        stored = (self.stored.archive.events(key).handed_on(successors) for key in sources)
+        stored = (self.stored.archive.events(key).handed_on(self._successors) for key in sources)
         events = Events.join([each.of(ever_enrolled, run_keys.to_series()) for each in stored])
         return replace(events, activity=per_event(events.activity, np.maximum))
 

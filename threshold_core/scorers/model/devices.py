@@ -33,9 +33,7 @@ def run_on(wanted: Device, work: Callable[[str], T]) -> tuple[str, T]:
             torch.cuda.init()
             with _repeatably():
                 return "cuda", work("cuda")
-        except (
-            Exception
-        ) as error:  # no driver, an old one, a card that is busy or full: torch has no one class for them
+        except Exception as error:  # torch has no one class for no driver, an old one, or a card that is busy or full
             why = str(error).strip().partition("\n")[0].rstrip(".")
             if wanted == "cuda":
                 raise ThresholdError(f'CUDA cannot be used: {why}. To do without it, set device = "auto".') from None

@@ -138,13 +138,6 @@ def _fetched(connection: Connection, query: str) -> Iterator[RawRows]:
         yield RawRows(header, 1, map(batch, result.partitions(BATCH_ROWS)))
 
 
-def _failure(name: str, error: Exception, *, quotes_no_data: bool) -> BadInput:
-    """A database's own words can quote a value, unless they are about the query's text or rights."""
-    failed, cause = f"The {name} query failed", error.orig if isinstance(error, DBAPIError) else error
-    kind = _reason(error) if quotes_no_data else f"{type(cause).__name__}. `threshold run` shows the database's words"
-    return BadInput(f"{failed}: {_reason(error)}.", without_data=f"{failed}: {kind}.")
-
-
 def read_query(
     connection: Connection, query: str, seconds: int, spec: TableSpec, spelling: Spelling, findings: Findings
 ) -> TextTable:
@@ -167,5 +160,8 @@ def read_query(
             connection.invalidate()
             raise Unavailable(f"The source database went away during {name}.") from None
         code = str(cause.args[0]) if cause and cause.args else ""
-        about_the_query = isinstance(cause, driver.ProgrammingError) or code.startswith(_NO_SUCH_NAME_OR_RIGHT)
-        raise _failure(spec.name, error, quotes_no_data=about_the_query) from None
+        # A database's own words can quote a value, unless they are about the query's text or rights.
+        is_about_the_query = isinstance(cause, driver.ProgrammingError) or code.startswith(_NO_SUCH_NAME_OR_RIGHT)
+        failed, reason = f"The {spec.name} query failed", _reason(error)
+        kind = reason if is_about_the_query else f"{type(cause).__name__}. `threshold run` shows the database's words"
+        raise BadInput(f"{failed}: {reason}.", without_data=f"{failed}: {kind}.") from None
