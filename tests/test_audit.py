@@ -120,6 +120,9 @@ def test_an_erasure_leaves_no_row_in_any_table_and_no_mention_in_a_referral(know
 
     known.sql("insert into awards values (%(learner_key)s, '2020-07-01')", **learner)
     known.sql("insert into learner_terms select %(learner_key)s, 'T3', d, d, d, d from current_date d", **learner)
+    known.sql(
+        "insert into draws values (%(it)s, %(learner_key)s, current_date, 0.3, false, 1)", it=enrolments[0], **learner
+    )
     every_table = {each["table_name"] for each in keyed_tables(known)}
     assert tables_with_rows() == every_table, "this test does not yet fill every table"
     assert every_table - set(remains._TABLES) == {"scores"}

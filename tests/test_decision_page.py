@@ -178,3 +178,21 @@ def test_with_no_evidence_the_page_and_the_report_say_so(threshold, visit):
     expect(page.get_by_text("no evidence to decide on until the next night")).to_be_visible()
     page.goto(f"{page.root}/report")
     assert_speaks_of_buttons(page, "There is no evidence to decide on yet")
+
+
+def test_a_lead_is_told_what_a_comparison_group_means_and_whether_it_can_show_anything(college, visit):
+    page = visit(college)
+    expect(page.get_by_text("Not without a comparison group")).to_be_visible()
+    expect(page.locator("#about-share")).to_contain_text("usual support, and no extra call")
+    page.get_by_label("Comparison group").fill("30")
+    assert_speaks_of_buttons(page, "a share from 0 to 0.5")
+    page.get_by_label("Comparison group").fill("0.25")
+    expect(page.locator("#answer")).to_contain_text("25% held back for comparison")
+    expect(page.locator("#detectable")).to_contain_text(
+        re.compile(r"One term could detect.*Three such terms", re.DOTALL)
+    )
+    expect(page.locator("#too-small")).to_be_visible()
+    page.get_by_role("button", name="Approve as dana").click()
+    expect(page.get_by_text("25% of those who would reach the queue get the usual support")).to_be_visible()
+    expect(page.get_by_label("Comparison group")).to_have_value("0.25")
+    assert college.json("status")["decision"]["comparison_share"] == 0.25

@@ -12,6 +12,7 @@ from support import TODAY, export_on, later, learners_table
 
 from threshold_core.domain.college import College
 from threshold_core.domain.dates import day_date
+from threshold_core.domain.decision import QueueRules
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.term import Outlook, ScorePaths
 from threshold_core.evaluation import reach
@@ -171,9 +172,11 @@ def test_a_pace_shows_in_the_group_that_it_leaves_waiting():
     lower = scores.assign(score=scores["score"].where(scores["who"] % 2 == 0, scores["score"].clip(upper=0.7)))
     forecaster = forecaster_of(sampled([(enrolments, lower)]), ahead_of(1000))
     cells = pd.Series(np.where(enrolments.index < 5, "few", np.where(enrolments.index % 2, "capped", "free")))
-    assert reach.breakdown(forecaster, "kind", cells, 0.5, None).hidden == 2  # the totals would give "few" away
+    assert (
+        reach.breakdown(forecaster, "kind", cells, QueueRules(0.5, None)).hidden == 2
+    )  # the totals would give "few" away
     cells = cells.where(cells != "few", "free")
-    unpaced, paced = (reach.breakdown(forecaster, "kind", cells, 0.5, per_week) for per_week in (None, 5))
+    unpaced, paced = (reach.breakdown(forecaster, "kind", cells, QueueRules(0.5, per_week)) for per_week in (None, 5))
     capped, free = unpaced.groups
     assert (capped.left_waiting, capped.recall) == (0, pytest.approx(free.recall, abs=0.1))
     capped, free = paced.groups

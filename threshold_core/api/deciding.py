@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -64,8 +64,12 @@ def evidence_on_show(session: Session, question: QuestionName, as_of: date | Non
     return sweeps.get(session.db, sweep_id)
 
 
+def _of_other_questions(db: Database, question: QuestionName) -> list[Decision]:
+    return [each for each in decisions.in_force(db) if each.question != question]
+
+
 def _other_pace(db: Database, question: QuestionName) -> int | None:
-    return gate.smallest_pace(each.per_week for each in decisions.in_force(db) if each.question != question)
+    return gate.smallest_pace(each.per_week for each in _of_other_questions(db, question))
 
 
 def desk(session: Session, question: QuestionName | None) -> Desk:
@@ -79,6 +83,7 @@ def desk(session: Session, question: QuestionName | None) -> Desk:
         question=question,
         asked=asked,
         other_pace=_other_pace(db, question),
+        other_share=next((each.comparison_share for each in _of_other_questions(db, question)), None),
         latest=latest,
         is_due_for_review=latest is not None and gate.is_due_for_review(latest),
         awaits_a_night=latest is not None and latest.in_force and not decisions.has_been_applied(db, latest),
@@ -88,12 +93,16 @@ def desk(session: Session, question: QuestionName | None) -> Desk:
 
 
 def sweep_on_show(
-    session: Session, at: Sequence[float], per_week: int | None, question: QuestionName | None = None
+    session: Session,
+    at: Sequence[float],
+    per_week: int | None,
+    question: QuestionName | None = None,
+    comparison_share: float = 0,
 ) -> SweepReport:
     """It runs no part of a night. A pace gets its suggestion."""
     swept = evidence_on_show(session, which(session, question))
     per_week = gate.smallest_pace([per_week, _other_pace(session.db, swept.about.question)])
-    return grounds(session.db, swept).report(at, per_week, Targets(most_in_time=True))
+    return grounds(session.db, swept, comparison_share).report(at, per_week, Targets(most_in_time=True))
 
 
 def _preview(db: Database, shown: Grounds, rules: QueueRules, *, days_on: int = 0) -> QueuePreview | None:
@@ -120,18 +129,17 @@ def _shares_of_work(db: Database, shown: Grounds, threshold: float) -> dict[str 
     return routes.shares_of_work(by_route, reviewers)
 
 
-def try_out(
-    session: Session, caseload: Caseload, threshold: float, per_week: int | None, question: QuestionName | None
-) -> Trial:
+def try_out(session: Session, caseload: Caseload, rules: QueueRules, question: QuestionName | None) -> Trial:
     """On the sweep on show. Only an approver is told of their colleagues' work."""
     db = session.db
     with db.snapshot():
         question = which(session, question)
-        shown = grounds(db, evidence_on_show(session, question))
-        per_week = gate.smallest_pace([per_week, _other_pace(db, question)])
-        queue, shares = _preview(db, shown, QueueRules(threshold, per_week)), _shares_of_work(db, shown, threshold)
+        shown = grounds(db, evidence_on_show(session, question), rules.comparison_share)
+        rules = replace(rules, per_week=gate.smallest_pace([rules.per_week, _other_pace(db, question)]))
+        queue, shares = _preview(db, shown, rules), _shares_of_work(db, shown, rules.threshold)
     theirs = {name: share for name, share in shares.items() if caseload.is_approver or name == caseload.username}
-    return Trial(shown.report([threshold], per_week, Targets()), queue, theirs)
+    swept = shown.report([rules.threshold], rules.per_week, Targets())
+    return Trial(swept, queue, theirs, shown.detectable(swept.rows[0], rules.per_week))
 
 
 def approve(
@@ -154,10 +162,11 @@ def approve(
         if latest and seen and approvals.repeats_approval(latest, record, by, seen.decisions):
             return latest
         approvals.refuse_if_stale(latest, seen.decisions if seen else None)
+        approvals.require_one_share(record, _of_other_questions(db, question))
         swept = evidence_on_show(session, question, as_of)
         if seen and seen.sweep_id != swept.about.sweep_id:
             raise Stale("Nothing was saved. The figures have changed since this page was opened.")
-        shown = grounds(db, swept)
+        shown = grounds(db, swept, record.comparison_share)
         per_week = gate.smallest_pace([record.per_week, _other_pace(db, question)])
         [figures] = shown.rows([record.chosen_threshold], per_week)
         new_flags = 0 if record.max_flagged is None else _most_new_flags(db, shown, QueueRules.of(record))

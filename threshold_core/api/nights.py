@@ -73,12 +73,14 @@ def retrain(session: Session, night_ids: Sequence[int]) -> None:
 
 def sweep_thresholds(session: Session, night_ids: Sequence[int]) -> tuple[list[SweepReport], list[Shard]]:
     """What each threshold would do at the pace in force, and the shards to score."""
-    per_week = gate.smallest_pace(decision.per_week for decision in decisions.in_force(session.db))
+    in_force = decisions.in_force(session.db)
+    per_week = gate.smallest_pace(decision.per_week for decision in in_force)
+    share = min((decision.comparison_share for decision in in_force), default=0)
     reports: list[SweepReport] = []
     shards: list[Shard] = []
 
     def sweep(running: RunningNight) -> None:
-        grounds = forecasting.grounds(session.db, steps.sweep_thresholds(running))
+        grounds = forecasting.grounds(session.db, steps.sweep_thresholds(running), share)
         reports.append(grounds.report(GRID, per_week, Targets()))
         shards.extend(Shard(night_id=running.night.night_id, shard=keys) for keys in steps.plan_shards(running))
 

@@ -33,6 +33,7 @@ def _audit(db: Database, learner: Learner, under_other_ids: list[Audit]) -> Audi
         do_not_contact=story.do_not_contact,
         awards=awards.of(db, key),
         flags=learners.flags(db, key),
+        draws=learners.draws(db, key),
         referrals=learners.referrals(db, key),
         history=story.entries,
         opt_outs=[entry for entry in story.entries if entry.action in ("do-not-contact", "may-contact")],

@@ -1,9 +1,10 @@
 """What an approver may ask for, from a command or from a page that may have gone stale."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 
 from threshold_core.domain.decision import Decision, Record, SeenDecisions
-from threshold_core.domain.display import count, pace, percent, threshold
+from threshold_core.domain.display import count, percent, queue_rules
 from threshold_core.domain.errors import BadInput, Stale
 from threshold_core.domain.sweep import SweepRow
 from threshold_core.policy import gate
@@ -39,9 +40,20 @@ def refuse_if_stale(latest: Decision | None, seen: SeenDecisions | None) -> None
     else:
         news = (
             f"{latest.approved_by} approved decision {latest.decision_id}, "
-            f"with threshold {threshold(latest.chosen_threshold)}, {pace(latest.per_week)}: “{latest.why}”."
+            f"with {queue_rules(latest.rules)}: “{latest.why}”."
         )
     raise Stale(f"Nothing was saved. Since this page was opened, {news}")
+
+
+def require_one_share(record: Record, others: Sequence[Decision]) -> None:
+    """There is one draw across questions."""
+    for other in others:
+        if other.comparison_share != record.comparison_share:
+            raise BadInput(
+                f"Nothing was approved. Both questions share one comparison group, and decision {other.decision_id}, "
+                f"for the question {other.question}, has a comparison_share of {other.comparison_share:g}. "
+                "Use the same, or revoke that decision first."
+            )
 
 
 def broken_limits(record: Record, figures: SweepRow, new_flags: int) -> list[str]:

@@ -21,7 +21,7 @@ from threshold_core.cli.shared import (
     given,
     show,
 )
-from threshold_core.domain.display import pace, ranged, threshold
+from threshold_core.domain.display import queue_rules, ranged, threshold
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.plain import as_object
 from threshold_core.domain.question import scorer_name
@@ -46,6 +46,9 @@ def _suggestions_text(found: SweepReport) -> str:
 def sweep(
     at: At = None,
     per_week: PerWeek = None,
+    comparison_share: Annotated[
+        float, typer.Option(metavar="S", help="Forecast with this share held back as a comparison group, as in 0.3.")
+    ] = 0,
     as_of: AsOf = None,
     question: OneQuestion = None,
     recall: Annotated[
@@ -73,8 +76,8 @@ def sweep(
         found = evidence.sweep_file(scores, spelling, at, targets)
     else:
         with connect() as session:
-            found = evidence.sweep(session, at, per_week, targets, as_of, question)
-    draft = Draft(found.suggestions[0].threshold if len(found.suggestions) == 1 else None, per_week)
+            found = evidence.sweep(session, at, per_week, targets, as_of, question, comparison_share)
+    draft = Draft(found.suggestions[0].threshold if len(found.suggestions) == 1 else None, per_week, comparison_share)
     parts = [sweep_tables(found), _suggestions_text(found)]
     if night := found.about:
         draft = replace(draft, question=night.question)
@@ -102,8 +105,8 @@ def approve(
     figures = decision.figures
     recall, precision = ranged(figures.recall, figures.recall_range), ranged(figures.precision, figures.precision_range)
     lines = [
-        f"Decision {decision.decision_id} is in force until {decision.review_by}: threshold "
-        f"{threshold(decision.chosen_threshold)}, {pace(decision.per_week)}. The next night applies it.",
+        f"Decision {decision.decision_id} is in force until {decision.review_by}: "
+        f"{queue_rules(decision.rules)}. The next night applies it.",
         *([f"Forecast for the term: {term_in_brief(figures.over_term)}."] if figures.over_term else []),
         f"On the holdout for the night of {decision.evidence_as_of}: recall {recall} and precision {precision}.",
     ]

@@ -1,4 +1,4 @@
-"""`errors`, `report` and `backtest`."""
+"""`errors`, `report`, `backtest` and `effect`."""
 
 from datetime import date
 from pathlib import Path
@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threshold_core.cli.shared import AsJson, At, OfNight, OneQuestion, PerWeek, connect, show
-from threshold_core.domain.display import count, missed_most, pace, percent, ranged, table, threshold
+from threshold_core.cli.shared import AnyQuestion, AsJson, At, OfNight, OneQuestion, PerWeek, connect, show
+from threshold_core.domain.display import count, held_back, missed_most, pace, percent, ranged, table, threshold
+from threshold_core.domain.effect_words import about_contact, effect_text
 from threshold_core.domain.question import WORDS, QuestionName
 from threshold_core.domain.tables import backtest_tables, term_in_brief
 
@@ -77,7 +78,7 @@ def _over_the_term(found: "Evidence") -> list[str]:
     term = found.figures.over_term
     if not term:
         return []
-    choice = f"threshold {threshold(found.threshold)}, {pace(found.per_week)}"
+    choice = f"threshold {threshold(found.threshold)}, {pace(found.per_week)}{held_back(found.comparison_share)}"
     return [f"Over the term at {choice}: {term_in_brief(term)}.", *map(_term_breakdown_text, found.over_term_by_group)]
 
 
@@ -113,6 +114,7 @@ def errors(
         f"{'Tonight alone, on' if figures.over_term else 'On'} the holdout at threshold {threshold(found.threshold)}"
         f"{'' if found.is_chosen else ', which is not the decision in force'}: "
         f"{figures.fn:,} missed and {count(figures.fp, 'false alarm')}.",
+        about_contact(found.contact, WORDS[found.model.facts.question].past_unit) if found.contact else "",
         *(_breakdown_text(each, units) for each in found.by_setting + found.by_protected),
         table(["average of", "missed", "at risk, flagged", "not at risk"], missed, text_columns=1) if missed else "",
         table(["mean score", "turned out at risk", units], bands) if bands else "",
@@ -153,3 +155,13 @@ def backtest(
     with connect() as session:
         found = evidence.backtest(session, at, per_week, term, question)
     show(found, backtest_tables(found), as_json)
+
+
+@app.command()
+def effect(question: AnyQuestion = None, as_json: AsJson = False) -> None:
+    """Show whether contact helped, from the terms that had a comparison group."""
+    from threshold_core.api import evidence
+
+    with connect() as session:
+        found = evidence.effect(session, question)
+    show(found, effect_text(found), as_json)

@@ -10,7 +10,7 @@ from threshold_core.cli.shared import AsJson, By, connect, show
 from threshold_core.domain.case import Entry
 from threshold_core.domain.display import run_name, score_beside, table, threshold
 from threshold_core.domain.flag import FlagRecord
-from threshold_core.domain.record import Audit, Cells, EnrolmentRecord, ReferralRecord
+from threshold_core.domain.record import Audit, Cells, DrawRecord, EnrolmentRecord, ReferralRecord
 
 app = typer.Typer()
 
@@ -48,6 +48,19 @@ def _flag(flag: FlagRecord) -> list[str]:
         f"Must not be used for: {'; '.join(flag.must_not_be_used_for)}",
     ]
     return _section(f"Flag {flag.flag_id}{where}{waited}{opened}: {flag.status}{because}", lines)
+
+
+def _draw(draw: DrawRecord) -> str:
+    term = f" for {draw.term}" if draw.term else ""
+    result = (
+        "This learner was drawn for the comparison group: the usual support, and no extra call because of a flag."
+        if draw.in_comparison
+        else "This learner was drawn to be put before a reviewer."
+    )
+    return (
+        f"On {draw.drawn_on}, under decision {draw.decision_id}, {100 * draw.share:.3g}% of flagged learners were held "
+        f"back at random{term}, to measure whether contact helps. {result}"
+    )
 
 
 def _referral(referral: ReferralRecord) -> list[str]:
@@ -92,6 +105,7 @@ def _text(found: Audit) -> str:
             f"Learner {found.learner_id}", [*lines, f"do not contact: {'yes' if found.do_not_contact else 'no'}"]
         ),
         *([part for flag in found.flags for part in _flag(flag)] or ["This learner has never been flagged."]),
+        *map(_draw, found.draws),
         *(part for referral in found.referrals for part in _referral(referral)),
         *_section("History", [_entry(entry) for entry in found.history]),
         *(part for record in found.enrolments for part in _enrolment(record)),

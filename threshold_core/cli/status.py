@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from threshold_core.cli.shared import AsJson, connect, show
-from threshold_core.domain.display import count, listing, pace, percent, ranged, table, threshold
+from threshold_core.domain.display import count, listing, percent, queue_rules, ranged, table
 from threshold_core.domain.tables import TERM_HEADER, term_cells
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ def _outcome_text(real: "Hindsight") -> str:
 def _decision_text(decision: "Decision", *, with_its_question: bool) -> str:
     about = f" for the question {decision.question}" if with_its_question else ""
     return (
-        f"{decision.decision_id}, {decision.state}{about}: threshold {threshold(decision.chosen_threshold)}, "
-        f"{pace(decision.per_week)}, by {decision.approved_by}, to be reviewed by {decision.review_by}"
+        f"{decision.decision_id}, {decision.state}{about}: {queue_rules(decision.rules)}, "
+        f"by {decision.approved_by}, to be reviewed by {decision.review_by}"
     )
 
 

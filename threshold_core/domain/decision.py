@@ -1,7 +1,7 @@
 """What a person writes down when choosing the threshold, and what is kept of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Annotated, Literal
 
@@ -11,7 +11,7 @@ from threshold_core.domain.errors import BadInput
 from threshold_core.domain.question import QuestionName
 from threshold_core.domain.settings import problems
 from threshold_core.domain.sweep import SweepRow
-from threshold_core.domain.threshold import MOST_A_WEEK
+from threshold_core.domain.threshold import MOST_A_WEEK, MOST_HELD_BACK
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")]
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False, strict=True)]
@@ -24,10 +24,11 @@ class QueueRules:
     threshold: float
     per_week: int | None = None
     max_flagged: int | None = None
+    comparison_share: float = 0
 
     @staticmethod
     def of(record: "Record | Decision") -> "QueueRules":
-        return QueueRules(record.chosen_threshold, record.per_week, record.max_flagged)
+        return QueueRules(record.chosen_threshold, record.per_week, record.max_flagged, record.comparison_share)
 
 
 class Record(BaseModel):
@@ -41,6 +42,7 @@ class Record(BaseModel):
     min_recall: Share | None = None
     max_flagged: Annotated[int, Field(ge=0, lt=2**31, strict=True)] | None = None
     per_week: Annotated[int, Field(ge=1, le=MOST_A_WEEK, strict=True)] | None = None
+    comparison_share: Annotated[float, Field(ge=0, le=MOST_HELD_BACK, allow_inf_nan=False, strict=True)] = 0
     question: QuestionName | None = None  # it may be left out where only one is asked
 
 
@@ -57,6 +59,7 @@ class Draft:
 
     chosen_threshold: float | None = None
     per_week: int | None = None
+    comparison_share: float = 0
     why: str = ""
     must_not_be_used_for: tuple[str, ...] = ("grading", "admission", "any decision that no person has reviewed")
     human_in_the_loop: str = "An adviser reviews each flag before anyone is contacted."
@@ -76,6 +79,7 @@ class Decision:
     min_recall: float | None
     max_flagged: int | None
     per_week: int | None
+    comparison_share: float
     approved_by: str
     approved_at: datetime
     model_id: int
@@ -92,8 +96,12 @@ class Decision:
     def in_force(self) -> bool:
         return self.state == "in force"
 
-    def is_in_force_at(self, threshold: float, per_week: int | None) -> bool:
-        return self.in_force and (self.chosen_threshold, self.per_week) == (threshold, per_week)
+    @property
+    def rules(self) -> QueueRules:
+        return QueueRules.of(self)
+
+    def is_in_force_at(self, rules: QueueRules) -> bool:
+        return self.in_force and self.rules == replace(rules, max_flagged=self.max_flagged)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from threshold_core.domain.question import WORDS
 from threshold_core.domain.threshold import reaches
 
 if TYPE_CHECKING:
+    from threshold_core.domain.decision import QueueRules
     from threshold_core.domain.evidence import MissedMost
 
 LISTED = 5
@@ -53,6 +54,19 @@ def threshold(value: float) -> str:
 
 def pace(per_week: int | None) -> str:
     return f"at most {count(per_week, 'learner')} a week" if per_week else "with no weekly limit"
+
+
+def held_back(comparison_share: float) -> str:
+    """To follow the pace."""
+    return f", and {100 * comparison_share:.3g}% held back for comparison" if comparison_share else ""
+
+
+def queue_rules(rules: "QueueRules") -> str:
+    return f"threshold {threshold(rules.threshold)}, {pace(rules.per_week)}{held_back(rules.comparison_share)}"
+
+
+def between(bounds: Sequence[float] | None) -> str:
+    return " to ".join(map(percent, bounds)) if bounds else "n/a"
 
 
 def ranged(share: float | None, bounds: Sequence[float] | None) -> str:
@@ -102,6 +116,7 @@ def night_summary(result: NightResult) -> str:
     outcome = (
         f"Published {night.as_of}: {scored}. At threshold {result.threshold} (decision {night.decision_id}): "
         f"{count(night.opened, 'new flag')}, {night.kept:,} still open, {night.closed:,} closed"
-        + (f", {count(night.waiting, 'flag')} left waiting for a place." if night.waiting else ".")
     )
+    outcome += f", {count(night.comparison, 'flag')} held back for comparison" if night.comparison else ""
+    outcome += f", {count(night.waiting, 'flag')} left waiting for a place." if night.waiting else "."
     return "\n".join([*night.drift, outcome + (f" Held: {held}." if held else "")])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from threshold_core.domain.decision import Decision
+from threshold_core.domain.effect import ContactInHoldout, Effect
 from threshold_core.domain.load import Column
 from threshold_core.domain.model import ModelSummary
 from threshold_core.domain.question import QuestionName
@@ -111,10 +112,12 @@ class Evidence:
     as_of: date
     threshold: float
     per_week: int | None
+    comparison_share: float
     is_chosen: bool
     figures: SweepRow
     rows: list[SweepRow]
     ranges: str
+    contact: ContactInHoldout | None
     outlook: Outlook | None
     over_term_by_group: list[TermBreakdown]
     missed_most: MissedMost | None
@@ -127,6 +130,7 @@ class Evidence:
     model: ModelSummary
     data: DataSummary
     decision: Decision | None
+    effect: Effect
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from threshold_core.domain.arrays import Bools
+from threshold_core.domain.arrays import Bools, Ints
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class Examples:
 
     def where(self, keep: Bools) -> "Examples":
         return Examples(*(frame.loc[keep].reset_index(drop=True) for frame in self.frames()))
+
+    def take(self, places: Ints) -> "Examples":
+        return Examples(*(frame.take(places).reset_index(drop=True) for frame in self.frames()))
 
     def frames(self) -> tuple[pd.DataFrame, ...]:
         return self.rows, self.features, self.protected, self.facts

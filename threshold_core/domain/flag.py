@@ -6,7 +6,9 @@ from typing import Literal
 
 from threshold_core.domain.question import QuestionName
 
-Status = Literal["waiting", "open", "snoozed", "confirmed", "dismissed", "contacted", "do-not-contact", "closed"]
+Status = Literal[
+    "waiting", "comparison", "open", "snoozed", "confirmed", "dismissed", "contacted", "do-not-contact", "closed"
+]
 
 
 @dataclass(frozen=True)

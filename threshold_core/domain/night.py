@@ -46,6 +46,7 @@ class Night:
     as_of: date
     load_id: int
     settings: NightSettings
+    last_entry: int  # of the history when it started. It takes no account of later contacts
     population: int | None  # how many units it has to score
     held: list[Hold]
     idle: bool  # a term is running, with nobody to score
@@ -64,6 +65,7 @@ class QueuePreview:
     flags: int
     learners: int
     learners_waiting: int  # for a place
+    learners_held_back: int  # whose flags go to the comparison group tonight
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Publication:
     kept: int
     closed: int
     waiting: int  # flags that the pace left without a place
+    comparison: int  # flags that went to the comparison group
     drift: list[str]
     published_at: datetime
     as_of: date

@@ -121,6 +121,15 @@ class ReferralRecord:
 
 
 @dataclass(frozen=True)
+class DrawRecord:
+    term: str
+    drawn_on: date
+    share: float
+    in_comparison: bool
+    decision_id: int
+
+
+@dataclass(frozen=True)
 class Audit:
     learner_id: str
     name: str | None
@@ -129,6 +138,7 @@ class Audit:
     do_not_contact: bool
     awards: list[date]
     flags: list[FlagRecord]  # oldest first, as are the rest
+    draws: list[DrawRecord]
     referrals: list[ReferralRecord]
     history: list[Entry]
     opt_outs: list[Entry]  # those of the history that record or lift one

@@ -65,11 +65,23 @@ PATH_ENROLMENTS = pa.schema(
         "course": TEXT,
         "term": TEXT,
         "label": pa.float64(),
+        "copies": pa.float64(),
         **dict.fromkeys(["starts_on", "ends_on", "closes_on", "withdrawn_on", "first_on", "last_on"], DAY),
     }
 )
 PATH_SCORES = pa.schema({"enrolment_key": KEY, "date": DAY, "score": pa.float64()})
-# In holdouts `course` is the subject, so that figures do not depend on how a college cuts its classes.
+# In holdouts `course` is the subject, so that figures do not depend on how a college cuts its classes. An enrolment
+# has as many rows as `copies`: see questions/untouched.py.
 HOLDOUT = pa.schema(
-    {"enrolment_key": KEY, "course": TEXT, "term": TEXT, "day": DAY, "label": pa.float64(), "score": pa.float64()}
+    {
+        "enrolment_key": KEY,
+        "course": TEXT,
+        "term": TEXT,
+        "day": DAY,
+        **dict.fromkeys(["label", "score", "copies", "was_reached"], pa.float64()),
+    }
 )
+
+# `since` is the date of the draw, or that on which the flag or referral of the first contact came before a reviewer.
+CONTACTS = pa.schema({"learner_key": KEY, "term": TEXT, "person_key": pa.float64(), "since": DAY})
+DRAWS = CONTACTS.append(pa.field("share", pa.float64())).append(pa.field("in_comparison", pa.float64()))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from threshold_core.domain.effect import ContactInHoldout
 from threshold_core.domain.night import Hold
 from threshold_core.domain.question import WORDS, QuestionName, ScorerKind, Words
 from threshold_core.domain.term import Forecast, Outlook, Range
@@ -32,6 +33,9 @@ class SweepRow:
     precision_range: Range | None
     flagged_tonight: int | None
     over_term: Forecast | None = None
+    # The least and the most, where the holdout has learners who were reached, ended well and have no stand-in.
+    recall_without_contact: Range | None = None
+    precision_without_contact: Range | None = None
 
 
 @dataclass(frozen=True)
@@ -98,10 +102,12 @@ class SweepReport:
     rows: list[SweepRow]
     about: SweepSummary | None = field(metadata={"inline": True})  # None for a file of scores
     per_week: int | None  # the pace that `over_term` keeps to
+    comparison_share: float  # which it holds back
     outlook: Outlook | None
     holdout: int
     at_risk: int  # in the holdout
     ranges: str  # what they cover
+    contact: ContactInHoldout | None
     suggestions: list[Suggestion]
     model_beside: ModelBeside | None
     shares_the_pace: bool  # with another question, which the forecast leaves out

@@ -4,7 +4,8 @@ import math
 from typing import TYPE_CHECKING
 
 from threshold_core.domain.dates import WEEK
-from threshold_core.domain.display import count, pace, percent, ranged, table, threshold
+from threshold_core.domain.display import between, count, held_back, pace, percent, ranged, table, threshold
+from threshold_core.domain.effect_words import about_contact
 from threshold_core.domain.question import WORDS
 from threshold_core.domain.sweep import ModelBeside, SweepReport, SweepRow
 from threshold_core.domain.term import Forecast, Outlook, OverTerm
@@ -61,6 +62,17 @@ def _one_night(rows: list[SweepRow]) -> str:
     return table(header[:columns], cells)
 
 
+def _contact(found: SweepReport) -> list[str]:
+    if not found.contact or not (said := about_contact(found.contact, found.words.past_unit)):
+        return []
+    header = ["threshold", "recall without contact", "precision without contact"]
+    rows = [
+        [threshold(row.threshold), between(row.recall_without_contact), between(row.precision_without_contact)]
+        for row in found.rows
+    ]
+    return [said, table(header, rows)] if found.contact.ended_well else [said]
+
+
 def whom_it_is_for(ahead: Outlook) -> str:
     learners, weeks = count(ahead.learners, "learner"), count(math.ceil(ahead.nights / WEEK), "week")
     whom = {
@@ -105,7 +117,7 @@ def sweep_tables(found: SweepReport) -> str:
     parts = []
     if ahead := found.outlook:
         rows = [[threshold(row.threshold), *term_cells(row.over_term)] for row in found.rows if row.over_term]
-        title = f"Over the term, {pace(found.per_week)}. {whom_it_is_for(ahead)}"
+        title = f"Over the term, {pace(found.per_week)}{held_back(found.comparison_share)}. {whom_it_is_for(ahead)}"
         title += f" {SHARED_PACE}" if found.shares_the_pace and found.per_week else ""
         parts += [title, table(["threshold", *TERM_HEADER], rows), TERM_KEY]
     days = found.about.days if found.about else []
@@ -118,6 +130,7 @@ def sweep_tables(found: SweepReport) -> str:
             _one_night(found.rows),
             "Recall: of those at risk, the share flagged. Precision: of those flagged, the share at risk.\n"
             + found.ranges,
+            *_contact(found),
             *(_model_beside(found.model_beside) if found.model_beside else []),
         ]
     )

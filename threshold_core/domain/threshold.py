@@ -1,4 +1,4 @@
-"""The one comparison, and what a threshold and a pace may be."""
+"""The one comparison, and what a threshold, a pace and a comparison group's share may be."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, overload
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from threshold_core.domain.arrays import Bools, Floats
 
 MOST_A_WEEK = 10**9
+MOST_HELD_BACK = 0.5
 
 
 @overload
@@ -24,6 +25,12 @@ def checked_pace(per_week: int | None) -> int | None:
     if per_week is not None and not 0 < per_week <= MOST_A_WEEK:
         raise BadInput(f"A pace is a number of learners a week, from 1 to {MOST_A_WEEK:,}, and {per_week} is not.")
     return per_week
+
+
+def checked_share(comparison_share: float) -> float:
+    if not 0 <= comparison_share <= MOST_HELD_BACK:
+        raise BadInput(f"A comparison group is a share from 0 to {MOST_HELD_BACK}, and {comparison_share} is not.")
+    return comparison_share
 
 
 def checked_thresholds(thresholds: Iterable[float]) -> list[float]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from threshold_core.domain.decision import Decision
+from threshold_core.domain.effect import Detectable
 from threshold_core.domain.night import QueuePreview
 from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepReport, SweepSummary
@@ -14,6 +15,7 @@ class Desk:
     question: QuestionName
     asked: list[QuestionName]
     other_pace: int | None  # in force for another question
+    other_share: float | None  # of the comparison group, likewise
     latest: Decision | None  # whatever its state
     is_due_for_review: bool
     awaits_a_night: bool  # it is in force, and no night has applied it yet
@@ -28,3 +30,4 @@ class Trial:
     swept: SweepReport  # with one row
     queue: QueuePreview | None  # None until all of tonight's scores are stored
     shares_of_work: dict[str | None, float]  # by username, and under None what would reach nobody
+    detectable: Detectable

@@ -10,7 +10,8 @@ from threshold_core.evaluation.sweep import sweep
 
 def model_beside(by_rules: pd.DataFrame, by_model: Sweep) -> ModelBeside | None:
     """Nothing unless the holdout has both outcomes."""
-    both = by_rules.merge(by_model.holdout[["enrolment_key", "score"]], on="enrolment_key", suffixes=("", "_model"))
+    models_scores = by_model.holdout[["enrolment_key", "score"]].drop_duplicates("enrolment_key")
+    both = by_rules.merge(models_scores, on="enrolment_key", suffixes=("", "_model"))
     if both["label"].nunique() < 2:
         return None
     rules, model, labels = (both[name].to_numpy() for name in ("score", "score_model", "label"))
@@ -23,6 +24,6 @@ def model_beside(by_rules: pd.DataFrame, by_model: Sweep) -> ModelBeside | None:
         model_id=by_model.about.model_id,
         roc_auc=0.5 + auc_gap(model, no_skill, labels)[0],
         rules_roc_auc=0.5 + auc_gap(rules, no_skill, labels)[0],
-        verdict=verdict_on(model, rules, labels),
+        verdict=verdict_on(model, rules, both),
         rows=rows,
     )

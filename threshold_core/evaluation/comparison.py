@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Bools, Floats
+from threshold_core.evaluation.counts import copies_of
 
 MATERIAL = 0.05  # of the Brier score
 
@@ -15,7 +16,10 @@ def materially_worse(new: pd.DataFrame, earlier: pd.DataFrame) -> bool:
     """
     new_loss, earlier_loss = (((holdout["score"] - holdout["label"]) ** 2).to_numpy() for holdout in (new, earlier))
     gaps = new_loss - earlier_loss
-    return len(gaps) > 1 and bool(gaps.mean() > max(MATERIAL * earlier_loss.mean(), 2 * gaps.std() / len(gaps) ** 0.5))
+    if len(gaps) < 2:
+        return False
+    error = gaps.std() * np.sqrt(copies_of(new).mean() / len(gaps))
+    return bool(gaps.mean() > max(MATERIAL * earlier_loss.mean(), 2 * error))
 
 
 def roc_auc(scores: Floats, labels: Floats) -> float | None:
@@ -25,8 +29,9 @@ def roc_auc(scores: Floats, labels: Floats) -> float | None:
     return float(roc_auc_score(labels, scores)) if len(np.unique(labels)) == 2 else None
 
 
-def verdict_on(ours: Floats, theirs: Floats, labels: Floats) -> str:
-    gap, error = auc_gap(ours, theirs, labels)
+def verdict_on(ours: Floats, theirs: Floats, holdout: pd.DataFrame) -> str:
+    gap, error = auc_gap(ours, theirs, holdout["label"].to_numpy())
+    error *= np.sqrt(copies_of(holdout).mean())
     return "beats it" if gap > 1.96 * error else "does not clearly beat it" if gap > 0 else "does not beat it"
 
 

@@ -13,6 +13,11 @@ def flagged(scores: Floats, thresholds: Floats) -> Ints:
     return len(scores) - np.searchsorted(np.sort(scores), thresholds, side="left")
 
 
+def copies_of(holdout: pd.DataFrame) -> Floats:
+    """For each row, how many there are of its enrolment. Their mean is by how much chance is greater than it seems."""
+    return holdout.reindex(columns=["copies"])["copies"].fillna(1).to_numpy(float)
+
+
 @dataclass(frozen=True)
 class Counts:
     """`tp` and `fp` have one entry per threshold."""

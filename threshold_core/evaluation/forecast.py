@@ -10,8 +10,13 @@ from threshold_core.domain.arrays import Floats
 from threshold_core.domain.dates import WEEK
 from threshold_core.domain.term import Forecast, Outlook, Range, ScorePaths
 from threshold_core.evaluation import ranges, term
+from threshold_core.evaluation.counts import copies_of
+from threshold_core.evaluation.hindsight import share
 from threshold_core.evaluation.paths import scores_on
+from threshold_core.policy.draw import Draw
 from threshold_core.questions.days import one_date_each
+
+GOLDEN = 0.618034
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,10 @@ class Forecaster:
     scores: Floats  # a row for each night
     weight: float  # how many of tonight's learners each of the holdout's stands for
     by_rules: bool
-    _replays: dict[tuple[float, int | None], term.Replay] = field(default_factory=dict)
+    _replays: dict[tuple[float, int | None, float], term.Replay] = field(default_factory=dict)
 
     @cached_property
-    def _groups(self) -> ranges.Groups:
+    def groups(self) -> ranges.Groups:
         """A learner counts in the course run of their first enrolment."""
         first_rows = np.unique(self.cohort.learner, return_index=True)[1]
         return ranges.Groups.of(self.enrolments.iloc[first_rows].assign(label=self.cohort.learner_label))
@@ -35,21 +40,36 @@ class Forecaster:
         week, part = np.arange(self.outlook.nights) // WEEK, per_week / self.weight
         return [int(places) for places in np.rint((week + 1) * part) - np.rint(week * part)]
 
-    def replay(self, threshold: float, per_week: int | None) -> term.Replay:
-        if (threshold, per_week) not in self._replays:
-            paces = self._paces(per_week) if per_week else None
-            replayed = term.replay(self.scores, self.cohort.learner, threshold, paces, by_rules=self.by_rules)
-            self._replays[threshold, per_week] = replayed
-        return self._replays[threshold, per_week]
+    def _draw(self, comparison_share: float) -> Draw:
+        """The lots are spread evenly over each outcome, so that the forecast owes little to their luck."""
+        place = np.argsort(np.argsort(self.cohort.learner_label, kind="stable"))
+        return Draw.none_yet(self.cohort.learner, (place + 0.5) * GOLDEN % 1, comparison_share)
 
-    def forecast(self, threshold: float, per_week: int | None) -> Forecast:
-        replayed = self.replay(threshold, per_week)
+    def replay(self, threshold: float, per_week: int | None, comparison_share: float = 0) -> term.Replay:
+        choice = threshold, per_week, comparison_share
+        if choice not in self._replays:
+            paces = self._paces(per_week) if per_week else None
+            draw = self._draw(comparison_share) if comparison_share else None
+            self._replays[choice] = term.replay(
+                self.scores, self.cohort.learner, threshold, paces, by_rules=self.by_rules, draw=draw
+            )
+        return self._replays[choice]
+
+    def drawn(self, threshold: float, per_week: int | None, comparison_share: float) -> tuple[float, float | None]:
+        """How many of tonight's learners would be drawn for either group, and the share of them at risk."""
+        draw = self.replay(threshold, per_week, comparison_share).draw
+        assert draw
+        labels = self.cohort.learner_label[~draw.is_undrawn]
+        return self.weight * len(labels), share(labels.sum(), len(labels))
+
+    def forecast(self, threshold: float, per_week: int | None, comparison_share: float = 0) -> Forecast:
+        replayed = self.replay(threshold, per_week, comparison_share)
         shares = term.Shares.of(self.cohort, replayed.first_opened)
         by_week = self.weight * term.weekly(replayed.arrivals)
 
         def range_of(found: term.Share, *, with_prevalence: bool = False) -> Range | None:
             return ranges.over_next_term(
-                found.part, found.whole, self._groups, weight=self.weight, with_prevalence=with_prevalence
+                found.part, found.whole, self.groups, weight=self.weight, with_prevalence=with_prevalence
             )
 
         is_too_late = shares.in_time.whole.any() and not (self.cohort.late_from > 0).any()
@@ -110,9 +130,11 @@ def forecaster_of(paths: ScorePaths, outlook: Outlook, *, by_rules: bool = False
     scores = scores_on(paths, dates)
 
     has_score = ~np.isnan(scores)
-    kept = np.flatnonzero(has_score.any(axis=0))
+    copies = copies_of(paths.enrolments).astype(int) * has_score.any(axis=0)
+    kept = np.repeat(np.arange(len(copies)), copies)
     enrolments = paths.enrolments.take(kept).reset_index(drop=True)
-    learner = enrolments.groupby(["term", "learner_hash"], sort=False).ngroup().to_numpy()
+    copy = enrolments.groupby("enrolment_key").cumcount()  # each is a learner who needs a place of their own
+    learner = enrolments.groupby(["term", "learner_hash", copy], sort=False).ngroup().to_numpy()
     from_the_start = (has_score & (nights_in == 0)).any(axis=0)[kept]  # as those whom the outlook counts are
     if not from_the_start.any():
         return None

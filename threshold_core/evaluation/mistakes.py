@@ -8,6 +8,7 @@ import pandas as pd
 from threshold_core.domain.arrays import Cells, Floats
 from threshold_core.domain.evidence import Breakdown, Contrast, Group, ScoreBand
 from threshold_core.domain.threshold import reaches
+from threshold_core.evaluation.counts import copies_of
 from threshold_core.evaluation.groups import SMALLEST_GROUP, grouped, may_be_shown
 from threshold_core.evaluation.hindsight import share
 from threshold_core.evaluation.ranges import by_chance
@@ -20,8 +21,9 @@ def breakdown(holdout: pd.DataFrame, by: str, cells: Cells, threshold: float) ->
     groups = []
     for name, rows in shown.items():
         [figures] = sweep(rows.assign(course="", term=""), [threshold])
-        safe = figures.fp + figures.tn
-        troubled = share(figures.fp, safe), by_chance(figures.fp, safe)
+        safe = rows["label"].to_numpy() == 0
+        alarms = safe & reaches(rows["score"].to_numpy(), threshold)
+        troubled = share(figures.fp, figures.fp + figures.tn), by_chance(alarms, safe, copies_of(rows))
         groups.append(Group(name, rows["learner_hash"].nunique(), len(rows), figures, *troubled))
 
     def gap(rates: list[float | None]) -> float | None:
@@ -44,7 +46,7 @@ def calibration(holdout: pd.DataFrame) -> list[ScoreBand]:
             size=len(rows),
             mean_score=float(rows["score"].mean()),
             at_risk=float(rows["label"].mean()),
-            at_risk_range=by_chance(rows["label"].sum(), len(rows)),
+            at_risk_range=by_chance(rows["label"].to_numpy() == 1, np.ones(len(rows), bool), copies_of(rows)),
         )
         for _, rows in holdout[shown].groupby(tenths[shown])
     ]

@@ -13,7 +13,7 @@ import pandas as pd
 
 from threshold_core.domain.arrays import Bools, Floats, Ints
 from threshold_core.domain.term import Range
-from threshold_core.evaluation.counts import flagged
+from threshold_core.evaluation.counts import copies_of, flagged
 
 Z = 1.96
 TERM_DRIFT = 0.25  # of a whole term's share, in log-odds: what two or three terms are too few to show
@@ -35,11 +35,14 @@ class Groups:
     term: Ints
     terms: int  # none if all rows are of one course run
     prevalence_variance: float
+    copies: Floats
 
     @staticmethod
     def of(holdout: pd.DataFrame) -> "Groups":
         run, term = (holdout.groupby(by).ngroup().to_numpy() for by in (["term", "course"], "term"))
-        return Groups(run, term, term.max() + 1 if run.max() > 0 else 0, _prevalence_variance(holdout))
+        return Groups(
+            run, term, term.max() + 1 if run.max() > 0 else 0, _prevalence_variance(holdout), copies_of(holdout)
+        )
 
 
 def pair(bounds: Floats) -> Range | None:
@@ -54,15 +57,17 @@ def wilson(rate: Floats, size: Floats) -> Floats:
     return np.stack([np.clip(low, 0, rate), np.clip(high, rate, 1)], axis=-1)
 
 
-def by_chance(part: float, whole: float) -> Range | None:
+def by_chance(part: Bools, whole: Bools, copies: Floats) -> Range | None:
     """For comparing groups, and not for foreseeing a term."""
-    return pair(wilson(np.array(part / whole), np.array(float(whole)))) if whole else None
+    if not whole.any():
+        return None
+    return pair(wilson(np.array(part.sum() / whole.sum()), np.array(whole.sum() / copies[whole].mean())))
 
 
-def _excess(rate: Floats, size: Floats, between: Floats) -> Floats:
-    """How many times the variance between groups is that of chance alone."""
+def _excess(rate: Floats, size: Floats, between: Floats, repeated: Floats) -> Floats:
+    """By how many times chance the variance between groups exceeds what chance and `repeated` rows explain."""
     chance = rate * (1 - rate)
-    return np.where(chance > 0, np.fmax(1, between * size / chance), 1)
+    return np.where(chance > 0, np.fmax(0, between * size / chance - repeated), 0)
 
 
 def over_next_term(part: Bools, whole: Bools, groups: Groups, *, weight: float, with_prevalence: bool) -> Range | None:
@@ -72,8 +77,9 @@ def over_next_term(part: Bools, whole: Bools, groups: Groups, *, weight: float, 
         rate = part.sum() / size
         residuals = (np.bincount(by, part - rate * whole) for by in (groups.run, groups.term))
         between = max(len(each) / max(len(each) - 1, 1) * (each**2).sum() for each in residuals) / size**2
-        excess = _excess(rate, size, between)
-        of_holdout, of_new_runs, of_new_learners = excess, (excess - 1) * groups.terms, 1 / weight
+        repeated = groups.copies[whole].sum() / size
+        excess = _excess(rate, size, between, repeated)
+        of_holdout, of_new_runs, of_new_learners = repeated + excess, excess * groups.terms, 1 / weight
         in_log_odds = TERM_DRIFT**2 + (groups.prevalence_variance if with_prevalence else 0)
         return pair(
             wilson(rate, 1 / ((of_holdout + of_new_runs + of_new_learners) / size + rate * (1 - rate) * in_log_odds))
@@ -110,9 +116,11 @@ def _range(hit: Floats, groups: Groups, reached: Ints, *, of_flagged: bool) -> F
     with np.errstate(divide="ignore", invalid="ignore"):
         rate = np.cumsum(np.r_[0, hit])[reached] / size
         each = (_variance_between(by, hit, reached, of_flagged=of_flagged) for by in (groups.run, groups.term))
-        excess = _excess(rate, size, np.maximum(*each))
+        repeated = (np.cumsum(np.r_[0, groups.copies])[reached] if of_flagged else groups.copies @ hit) / size
+        excess = _excess(rate, size, np.maximum(*each), repeated)
+        of_holdout, of_next_term = repeated + excess, (1 + excess) * groups.terms
         in_log_odds = groups.prevalence_variance if of_flagged else 0
-        return wilson(rate, 1 / (excess * (1 + groups.terms) / size + rate * (1 - rate) * in_log_odds))
+        return wilson(rate, 1 / ((of_holdout + of_next_term) / size + rate * (1 - rate) * in_log_odds))
 
 
 def _prevalence_variance(holdout: pd.DataFrame) -> float:

@@ -5,21 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from threshold_core.domain.arrays import Cells
+from threshold_core.domain.decision import QueueRules
 from threshold_core.domain.evidence import Breakdown, MissedMost, TermBreakdown, TermGroup
-from threshold_core.domain.term import Range
 from threshold_core.evaluation.forecast import Forecaster
 from threshold_core.evaluation.groups import SMALLEST_GROUP, grouped
 from threshold_core.evaluation.ranges import by_chance
 from threshold_core.evaluation.term import Share, Shares
 
 
-def _range(found: Share) -> Range | None:
-    return by_chance(int(found.part.sum()), int(found.whole.sum()))
-
-
-def breakdown(forecaster: Forecaster, by: str, cells: Cells, threshold: float, per_week: int | None) -> TermBreakdown:
+def breakdown(forecaster: Forecaster, by: str, cells: Cells, rules: QueueRules) -> TermBreakdown:
     """`cells` has the index of the forecaster's enrolments. The groups share one pace, as they would."""
-    cohort, replayed = forecaster.cohort, forecaster.replay(threshold, per_week)
+    cohort, replayed = forecaster.cohort, forecaster.replay(rules.threshold, rules.per_week, rules.comparison_share)
     shares = Shares.of(cohort, replayed.first_opened)
     waited = cohort.by_learner(replayed.waited.astype(float), np.fmax) == 1
     left_waiting = Share(waited & shares.recall.whole & ~shares.recall.part, shares.recall.whole)
@@ -30,17 +26,18 @@ def breakdown(forecaster: Forecaster, by: str, cells: Cells, threshold: float, p
         recall, in_time, others = (
             each.among(learners) for each in (shares.recall, shares.in_time, shares.others_flagged)
         )
+        copies = forecaster.groups.copies[learners]
         groups.append(
             TermGroup(
                 name=name,
                 learners=len(learners),
                 at_risk=int(recall.whole.sum()),
                 recall=recall.value,
-                recall_range=_range(recall),
+                recall_range=by_chance(recall.part, recall.whole, copies),
                 in_time=in_time.value,
-                in_time_range=_range(in_time),
+                in_time_range=by_chance(in_time.part, in_time.whole, copies),
                 others_flagged=others.value,
-                others_flagged_range=_range(others),
+                others_flagged_range=by_chance(others.part, others.whole, copies),
                 left_waiting=left_waiting.among(learners).value,
             )
         )

@@ -12,6 +12,7 @@ from threshold_core.domain.dates import WEEK
 from threshold_core.domain.term import OverTerm
 from threshold_core.evaluation.hindsight import share
 from threshold_core.policy import flagging
+from threshold_core.policy.draw import Draw
 from threshold_core.policy.pace import Pace
 
 DAYS_OF_WARNING = 14  # before a withdrawal, for a flag to be in time
@@ -52,10 +53,22 @@ class Replay:
     arrivals: Ints  # on each night, the number of learners who did
     first_opened: Floats  # each enrolment's first such night, or NaN
     waited: Bools  # whether it ever waited for a place
+    draw: Draw | None
 
 
-def replay(scores: Floats, learner: Ints, threshold: float, paces: Sequence[int] | None, *, by_rules: bool) -> Replay:
-    """`scores` has a row for each night and a column for each enrolment. `paces` has the pace of each night."""
+def replay(
+    scores: Floats,
+    learner: Ints,
+    threshold: float,
+    paces: Sequence[int] | None,
+    *,
+    by_rules: bool,
+    draw: Draw | None = None,
+) -> Replay:
+    """`scores` has a row for each night and a column for each enrolment. `paces` has the pace of each night.
+
+    The `draw` is left as the last night leaves it.
+    """
     earlier, nobody = flagging.EarlierFlags.none(len(learner)), np.zeros(len(learner), bool)
     first_opened, waited = np.full(len(learner), np.nan), nobody.copy()
     opened: list[Ints] = []
@@ -63,14 +76,16 @@ def replay(scores: Floats, learner: Ints, threshold: float, paces: Sequence[int]
     for night, tonight in enumerate(scores):
         pace = Pace(paces[night], [*arrivals[1 - WEEK :], 0]) if paces else None
         scored, clocks = flagging.Scored(tonight, learner, held=nobody, opted_out=nobody), flagging.Clocks(night, night)
-        verdict = flagging.decide(scored, threshold, earlier, clocks, pace)
+        verdict = flagging.decide(scored, threshold, earlier, clocks, pace, draw)
         flagging.review_at_once(earlier, verdict, scored, night, by_rules=by_rules)
+        if draw:
+            flagging.note_the_draw(draw, verdict)
         opens = np.flatnonzero(verdict.opens)
         first_opened[opens] = np.fmin(first_opened[opens], night)
         waited |= verdict.waits
         opened.append(opens)
         arrivals.append(verdict.arrivals)
-    return Replay(opened, np.array(arrivals), first_opened, waited)
+    return Replay(opened, np.array(arrivals), first_opened, waited, draw)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.arrays import Bools, places_in
 from threshold_core.domain.college import by_partition
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.identity import HOLDOUT_SHARE, in_holdout
@@ -62,16 +64,31 @@ def _in_sample(tonight: Tonight, teachers: pd.DataFrame, day: "pd.Series[float] 
     return teachers[(teachers["learner_hash"] * 2**10 + day * 0.618034) % 1 < share]
 
 
+def as_they_count(tonight: Tonight, past: Examples) -> Examples:
+    """Each as many times as its unit has `copies`. The rows gain that column, and `was_reached`."""
+    units = tonight.past[["copies", "was_reached"]].astype(float)
+    theirs = units.take(places_in(past.rows["enrolment_key"], tonight.past["enrolment_key"]))
+    past = replace(past, rows=past.rows.join(theirs.reset_index(drop=True)))
+    copies = past.rows["copies"].to_numpy(int)
+    return past if (copies == 1).all() else past.take(np.repeat(np.arange(len(past)), copies))
+
+
+def _teach(past: pd.DataFrame) -> Bools:
+    return ~in_holdout(past) & (past["copies"].to_numpy() > 0)
+
+
 def for_training(tonight: Tonight, kinds: Sequence[str]) -> Examples:
     if not tonight.college.dated:
-        return from_columns(tonight, _in_sample(tonight, tonight.past[~in_holdout(tonight.past)], 0))
+        teachers = _in_sample(tonight, tonight.past[_teach(tonight.past)], 0)
+        return as_they_count(tonight, from_columns(tonight, teachers))
     places, dates = [], []
     for intake in intakes(tonight, tonight.past):
-        teachers = intake.loc[~in_holdout(intake), ["learner_hash", "starts_on"]]
+        teachers = intake.loc[_teach(intake), ["learner_hash", "starts_on"]]
         for date in days.training_dates(intake, tonight.settings.first_day):
             places.append(_in_sample(tonight, teachers, date - teachers["starts_on"]).index.to_numpy())
             dates.append(np.full(len(places[-1]), date))
-    return builder(tonight, kinds).on_dates(np.concatenate(places), np.concatenate(dates), "Building features")
+    built = builder(tonight, kinds).on_dates(np.concatenate(places), np.concatenate(dates), "Building features")
+    return as_they_count(tonight, built)
 
 
 def of_the_past(tonight: Tonight, past: pd.DataFrame, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
@@ -83,7 +100,7 @@ def of_the_past(tonight: Tonight, past: pd.DataFrame, kinds: Sequence[str], cour
 
 
 def holdout(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
-    return of_the_past(tonight, tonight.holdout, kinds, course_days)
+    return as_they_count(tonight, of_the_past(tonight, tonight.holdout, kinds, course_days))
 
 
 def holdout_on_each(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
@@ -95,7 +112,7 @@ def holdout_on_each(tonight: Tonight, kinds: Sequence[str], course_days: Sequenc
     ]
     places = np.tile(past.index.to_numpy(), len(on_days))
     dates = np.concatenate([days.on_few_dates(past, dates) for dates in on_days])
-    return builder(tonight, kinds).on_dates(places, dates, "Building features")
+    return as_they_count(tonight, builder(tonight, kinds).on_dates(places, dates, "Building features"))
 
 
 def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str], only: Collection[str] | None) -> Examples:
@@ -103,7 +120,7 @@ def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str], only: Coll
     sampled_below = min(HOLDOUT_SHARE, (MAX_PATHS / 4 if only else MAX_PATHS) / len(tonight.past))
     places, dates = [], []
     for intake in intakes(tonight, tonight.past):
-        sample = intake[intake["learner_hash"] < sampled_below]
+        sample = intake[(intake["learner_hash"] < sampled_below) & (intake["copies"] > 0)]
         nights = (days.every_night if only else days.path_dates)(intake, tonight.settings.first_day)
         night, row = np.nonzero(tonight.question.is_scored(sample, nights[:, None]))
         places.append(sample.index.to_numpy()[row])

@@ -26,7 +26,7 @@ def _finished_part(tonight: Tonight, partition_key: int, past: pd.DataFrame) -> 
     theirs = events.of(past["enrolment_key"], past["run_key"])
     return fingerprint(
         *tonight.college.attributes_of(past),
-        past.drop(columns=["partition_key", "place"]),
+        past.drop(columns=["partition_key", "place", "copies", "was_reached"], errors="ignore"),
         events.activity[events.activity["date"] < end],
         events.attendance[events.attendance["date"] < end],
         events.assessments[events.assessments["due_on"] < end],
@@ -54,7 +54,7 @@ def of_training(tonight: Tonight) -> str:
     data = [
         _finished_part(tonight, key, rows) if key in running else digests[key] for key, rows in by_partition(measured)
     ]
-    labels = past.filter(["enrolment_key", "at_risk", "last_night"])
+    labels = past.filter(["enrolment_key", "at_risk", "last_night", "copies", "was_reached"])
     awards = college.awards[college.awards["awarded_on"] <= end]
     return fingerprint(
         lineage(tonight), data, labels, _context(everyone, end), awards, settings.first_day, settings.seed

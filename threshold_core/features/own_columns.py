@@ -16,7 +16,7 @@ def from_columns(tonight: Tonight, units: pd.DataFrame) -> Examples:
     columns = [column for column in tonight.load.columns if column.kind]
     cells = pd.concat(
         pd.DataFrame({column.key: conformed(attributes, column) for column in columns}, attributes.index)
-        for attributes in tonight.college.attributes_of(units)
+        for attributes in tonight.college.attributes_of(units[~units.index.duplicated()])
     ).reindex(units.index)
     features = {ATTRIBUTE + column.key: cells[column.key] for column in columns if column.feeds}
     if PROGRAMME in tonight.college.filled:

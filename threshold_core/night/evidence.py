@@ -1,5 +1,6 @@
 """Gathers the evidence about a night's model at one threshold and pace. It reads no source and trains no model."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from threshold_core.checks.labels import require_labels
 from threshold_core.domain.arrays import Cells, places_in
-from threshold_core.domain.decision import Decision
+from threshold_core.domain.decision import Decision, QueueRules
 from threshold_core.domain.errors import BadInput, CheckFailed
 from threshold_core.domain.evidence import Breakdown, DataSummary, Evidence, TermBreakdown
 from threshold_core.domain.identity import in_holdout
@@ -17,12 +18,13 @@ from threshold_core.domain.question import WORDS, QuestionName
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.sweep import GRID, Sweep
 from threshold_core.evaluation import baselines, mistakes, reach
+from threshold_core.evaluation.doubt import contact_in
 from threshold_core.evaluation.forecast import Forecaster
 from threshold_core.evaluation.ranges import what_ranges_cover
 from threshold_core.features import examples, fingerprints
 from threshold_core.features.catalogue import PROGRAMME, Catalogue
 from threshold_core.features.own_columns import from_columns
-from threshold_core.night import steps
+from threshold_core.night import effect, steps
 from threshold_core.night.forecasting import grounds
 from threshold_core.night.running import as_of_date
 from threshold_core.questions.tonight import Tonight
@@ -33,9 +35,11 @@ from threshold_core.store.database import Database
 WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])
 
 
-def _with_labels(db: Database, question: QuestionName, as_of: date, settings: NightSettings) -> Tonight:
+def _with_labels(
+    db: Database, question: QuestionName, as_of: date, settings: NightSettings, last_entry: int | None = None
+) -> Tonight:
     with db.snapshot():
-        tonight = as_of_date(db, question, as_of, settings)
+        tonight = as_of_date(db, question, as_of, settings, last_entry)
     if tonight.scorer == "model":
         require_labels(tonight)
     return tonight
@@ -71,34 +75,37 @@ def _units_beside(tonight: Tonight, rows: pd.DataFrame) -> tuple[pd.DataFrame, "
 
 
 def _over_term_by_group(
-    tonight: Tonight, ahead: Forecaster, threshold: float, per_week: int | None
+    tonight: Tonight, ahead: Forecaster, rules: QueueRules
 ) -> tuple[list[TermBreakdown], list[TermBreakdown]]:
     """By each protected attribute, and by each setting."""
     units, index = _units_beside(tonight, ahead.enrolments)
 
     def by(name: object, cells: Cells) -> TermBreakdown:
-        return reach.breakdown(ahead, str(name), cells.set_axis(index), threshold, per_week)
+        return reach.breakdown(ahead, str(name), cells.set_axis(index), rules)
 
     protected, settings = from_columns(tonight, units).protected, _settings_of(tonight, units)
     return [by(*column) for column in protected.items()], [by(*column) for column in settings.items()]
 
 
-def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: float, per_week: int | None) -> Evidence:
-    about, whole = swept.about, swept.holdout
+def gather(db: Database, swept: Sweep, decision: Decision | None, rules: QueueRules, today: date) -> Evidence:
+    about, whole, threshold, per_week = swept.about, swept.holdout, rules.threshold, rules.per_week
     if whole.empty:
         raise CheckFailed("No learner with a known outcome falls in the holdout, so there is nothing to analyse.")
-    judged_on, model = grounds(db, swept), models.get(db, about.model_id)
+    judged_on, model = grounds(db, swept, rules.comparison_share), models.get(db, about.model_id)
     rows = judged_on.rows([*GRID, threshold], per_week)
     figures = next(row for row in rows if row.threshold == threshold)
 
-    scorer, settings = scorer_of(model), nights.get(db, about.night_id).settings
-    tonight, features = _with_labels(db, about.question, about.as_of, settings), Catalogue(about.question, scorer.kinds)
+    scorer, night = scorer_of(model), nights.get(db, about.night_id)
+    tonight = _with_labels(db, about.question, about.as_of, night.settings, night.last_entry)
+    features = Catalogue(about.question, scorer.kinds)
     # Data may have been loaded since the sweep. The breakdowns cover the enrolments that are still stored.
     if not tonight.past["enrolment_key"].isin(whole["enrolment_key"]).any():
         raise BadInput("Other learners have been loaded since the last sweep. Run `threshold sweep` first.")
     past = examples.of_the_past(tonight, tonight.past, scorer.kinds, about.days)
-    held = past.where(past.rows["enrolment_key"].isin(whole["enrolment_key"]).to_numpy())
-    holdout = held.rows[["enrolment_key", "learner_hash"]].merge(whole)
+    places = places_in(whole["enrolment_key"], past.rows["enrolment_key"])
+    holdout = whole[places >= 0].reset_index(drop=True)
+    held = past.take(places[places >= 0])
+    holdout["learner_hash"], held.rows["copies"] = held.rows["learner_hash"], holdout["copies"]
     in_words = features.in_words(tonight.load.columns)
     facts = {in_words[str(name)]: cells.to_numpy() for name, cells in features.readable(held.features).items()}
     by_protected = [mistakes.breakdown(holdout, str(by), cells, threshold) for by, cells in held.protected.items()]
@@ -110,21 +117,21 @@ def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: flo
         missed_most = reach.missed_most(by_protected or by_setting, figures.recall)
         by_setting.append(_by_week(tonight, scorer, threshold))
     if judged_on.forecaster and figures.over_term:
-        protected_over_term, settings_over_term = _over_term_by_group(
-            tonight, judged_on.forecaster, threshold, per_week
-        )
+        protected_over_term, settings_over_term = _over_term_by_group(tonight, judged_on.forecaster, rules)
         over_term_by_group = [*protected_over_term, *settings_over_term]
         if about.question == "course":  # under `return`, nearly all of every group are reached in the end
             missed_most = reach.missed_most(protected_over_term or settings_over_term, figures.over_term.recall)
-    teachers = past.where(~in_holdout(past.rows) & (about.scorer != "given"))
+    teachers = examples.as_they_count(tonight, past.where(~in_holdout(past.rows) & (about.scorer != "given")))
     return Evidence(
         as_of=about.as_of,
         threshold=threshold,
         per_week=per_week,
-        is_chosen=bool(decision and decision.is_in_force_at(threshold, per_week)),
+        comparison_share=rules.comparison_share,
+        is_chosen=bool(decision and decision.is_in_force_at(rules)),
         figures=figures,
         rows=rows,
         ranges=what_ranges_cover(whole),
+        contact=contact_in(whole),
         outlook=judged_on.forecaster.outlook if judged_on.forecaster else None,
         over_term_by_group=over_term_by_group,
         missed_most=missed_most,
@@ -140,8 +147,9 @@ def gather(db: Database, swept: Sweep, decision: Decision | None, threshold: flo
             days=sorted(set(about.days)),
             tonight=about.population,
             at_risk_means=tonight.load.at_risk_means,
-            return_days=settings.return_days,
+            return_days=night.settings.return_days,
             columns=loads.columns_of_night(db, about.night_id),
         ),
         decision=decision,
+        effect=effect.of_contact(db, replace(tonight, as_of=today)),
     )

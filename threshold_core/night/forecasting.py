@@ -37,7 +37,7 @@ def prepare(running: RunningNight, sweep: SweepSummary) -> None:
         paths.save(running.db, running.night, sweep.model_id, made)
 
 
-def grounds(db: Database, swept: Sweep) -> Grounds:
+def grounds(db: Database, swept: Sweep, comparison_share: float = 0) -> Grounds:
     """One undated table has no forecast."""
     night, stored = nights.get(db, swept.about.night_id), paths.get(db, swept.about)
     by_rules = swept.about.scorer == "rules"
@@ -49,4 +49,5 @@ def grounds(db: Database, swept: Sweep) -> Grounds:
         model=sweeps.of_the_model_beside(db, swept.about) if by_rules else None,
         shares_the_pace=len(status.asked(db)) > 1,
         rules=len(night.settings.rules) if by_rules else 0,
+        comparison_share=comparison_share,
     )

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from threshold_core.domain import dates
-from threshold_core.domain.decision import Decision, QueueRules
+from threshold_core.domain.decision import Decision
 from threshold_core.domain.errors import Refused, Superseded, ThresholdError
 from threshold_core.domain.night import Publication
 from threshold_core.domain.question import QuestionName
@@ -20,7 +21,7 @@ from threshold_core.night.running import RunningNight
 from threshold_core.policy import gate
 from threshold_core.questions.tonight import Tonight
 from threshold_core.scorers.scorer import scorer_of
-from threshold_core.store import arrivals, decisions, loads, publishing, status
+from threshold_core.store import arrivals, decisions, draws, loads, publishing, status
 from threshold_core.store.database import Database
 
 
@@ -39,7 +40,7 @@ class Ready:
 
     @property
     def proposal(self) -> queueing.Proposal:
-        return queueing.Proposal(self.swept.about, self.scores, QueueRules.of(self.decision))
+        return queueing.Proposal(self.swept.about, self.scores, self.decision.rules)
 
     def published_before(self, *, replay: bool) -> Publication | None:
         return publishing.already_published(self.running.db, self.swept.about, self.decision, replay=replay)
@@ -84,13 +85,14 @@ def _why_closing(tonight: Tonight, keys: "pd.Index[int]") -> pd.DataFrame:
 
 def _changes(ready: Ready, ruling: queueing.Ruling, explained: _Explained) -> publishing.FlagChanges:
     verdict, earlier, its = ruling.verdict, ruling.earlier, ruling.of(ready.question)
+    moves = {"open": verdict.opens, "waiting": verdict.waits, "comparison": verdict.is_held_back}
+    becomes = np.select(list(moves.values()), list(moves), "")
     columns = {
         "score": ruling.scored.score,
         "is_new": ~earlier.is_open & ~earlier.is_waiting,
-        "opens": verdict.opens,
-        "waits": verdict.waits,
+        "becomes": becomes,
     }
-    flagged = pd.DataFrame(columns, ruling.units.index)[its & (verdict.opens | verdict.waits | verdict.stays)]
+    flagged = pd.DataFrame(columns, ruling.units.index)[its & (verdict.stays | (becomes != ""))]
     flagged = flagged.join(explained.reasons).reset_index(names="enrolment_key")
     closing = _why_closing(ready.running.tonight, ruling.units.index[its & verdict.closes])
     return publishing.FlagChanges(flagged, closing, explained.drift)
@@ -113,6 +115,10 @@ def _write_flags(
             refusal = Refused(f"Tonight {problem}. No flags were written. {gate.HOW_TO_DECIDE}")
             return _write_flags(db, as_of, [each for each in due if each[0] is not ready]) | {ready.question: refusal}
     arrivals.add(db, as_of, ruling.verdict.arrivals)
+    drawn = ruling.drawn()
+    for ready, _ in due:
+        in_comparison = drawn["in_comparison"][drawn["question"] == ready.question]
+        draws.add(db, in_comparison, as_of, ruling.comparison_share, ready.decision.decision_id)
     publishing.close_those_of_other_questions(db)
     return {
         ready.question: Published(

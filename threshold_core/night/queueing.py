@@ -18,8 +18,9 @@ from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import SweepSummary
 from threshold_core.domain.threshold import reaches
 from threshold_core.policy import flagging, gate
+from threshold_core.policy.draw import Draw, falls_in_comparison
 from threshold_core.policy.pace import Pace
-from threshold_core.store import arrivals, clock, decisions, publishing
+from threshold_core.store import arrivals, clock, decisions, draws, publishing
 from threshold_core.store.database import Database
 
 
@@ -41,6 +42,8 @@ class Ruling:
     earlier: flagging.EarlierFlags
     clocks: flagging.Clocks
     verdict: flagging.Verdict
+    draw: Draw | None
+    comparison_share: float
 
     def of(self, question: QuestionName) -> Bools:
         return np.asarray(self.units["question"] == question)
@@ -51,6 +54,13 @@ class Ruling:
     def breaks(self, proposal: Proposal) -> str | None:
         return gate.too_many_flags(proposal.rules.max_flagged, self.new_flags(proposal.night.question))
 
+    def drawn(self) -> pd.DataFrame:
+        """A row of `units` for each learner and term that is drawn tonight, and whether they are `in_comparison`."""
+        rows = np.flatnonzero(self.verdict.is_drawn)
+        if self.draw:
+            rows = rows[np.unique(self.draw.entrant[rows], return_index=True)[1]]
+        return self.units.iloc[rows].assign(in_comparison=self.verdict.is_held_back[rows])
+
     def preview(self, question: QuestionName) -> QueuePreview:
         verdict, earlier, learner, its = self.verdict, self.earlier, self.scored.learner, self.of(question)
         in_queue = its & (verdict.opens | (earlier.is_open & ~verdict.closes & ~earlier.is_snoozed(self.clocks)))
@@ -60,6 +70,7 @@ class Ruling:
             flags=int(in_queue.sum()),
             learners=len(np.unique(learner[in_queue])),
             learners_waiting=len(np.unique(learner[waiting])),
+            learners_held_back=len(np.unique(learner[its & verdict.is_held_back])),
         )
 
 
@@ -81,8 +92,20 @@ def _left_alone(db: Database, question: QuestionName) -> pd.DataFrame:
     return publishing.earlier_flags(db, question, [], []).assign(question=question, score=np.nan, threshold=1, held=1)
 
 
+def _draw(db: Database, units: pd.DataFrame, share: float) -> Draw:
+    """The units of one question stand together."""
+    keys_of = {question: units.index[units["question"] == question] for question in units["question"].unique()}
+    standing = pd.concat(draws.standing(db, question, keys).reindex(keys) for question, keys in keys_of.items())
+    entrant = standing.groupby(["person_key", "term"]).ngroup().to_numpy()
+    entrants = standing.groupby(entrant).first()
+    is_undrawn = entrants["is_held_back"].isna().to_numpy()
+    would_be = falls_in_comparison(entrants["lot"].to_numpy(), share)
+    in_comparison = np.where(is_undrawn, would_be, entrants["is_held_back"] == 1)
+    return Draw(entrant, (standing["has_flag"] == 1).to_numpy(), is_undrawn, in_comparison)
+
+
 def rule(db: Database, as_of: date, proposals: Sequence[Proposal]) -> Ruling:
-    """The pace is the smallest of the proposals' and of any other decision in force."""
+    """The pace, and the comparison group's share, are the smallest among the proposals and other decisions in force."""
     proposed = [proposal.night.question for proposal in proposals]
     others = [decision for decision in decisions.in_force(db) if decision.question not in proposed]
     units = pd.concat([*(_units_of(db, each) for each in proposals), *(_left_alone(db, it.question) for it in others)])
@@ -106,11 +129,15 @@ def rule(db: Database, as_of: date, proposals: Sequence[Proposal]) -> Ruling:
     )
     clocks = flagging.Clocks(night=day_number(as_of), calendar=day_number(clock.today(db)))
 
-    def at(pace: Pace | None) -> Ruling:
-        verdict = flagging.decide(scored, units["threshold"].to_numpy(float), earlier, clocks, pace)
-        return Ruling(units[["question"]], scored, earlier, clocks, verdict)
+    every_rules = [each.rules for each in proposals] + [each.rules for each in others]
+    share = min(rules.comparison_share for rules in every_rules)
+    draw = _draw(db, units, share) if share and len(units) else None
 
-    per_week = gate.smallest_pace([*(each.rules.per_week for each in proposals), *(it.per_week for it in others)])
+    def at(pace: Pace | None) -> Ruling:
+        verdict = flagging.decide(scored, units["threshold"].to_numpy(float), earlier, clocks, pace, draw)
+        return Ruling(units[["question"]], scored, earlier, clocks, verdict, draw, share)
+
+    per_week = gate.smallest_pace(rules.per_week for rules in every_rules)
     pace = _pace(db, as_of, per_week) if per_week else None
     ruling = at(pace)
     # A refused night is a missed one. If catching up could trip the brake, every night after it would trip it too.

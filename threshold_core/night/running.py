@@ -13,7 +13,7 @@ from threshold_core.domain.night import Night, NightSettings
 from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import Sweep
 from threshold_core.questions.tonight import Tonight
-from threshold_core.store import loads, models, nights, partitions, scores, sweeps
+from threshold_core.store import loads, models, nights, outreach, partitions, scores, sweeps
 from threshold_core.store.database import Database
 
 
@@ -24,10 +24,13 @@ def latest_load(db: Database) -> Load:
     return load
 
 
-def as_of_date(db: Database, question: QuestionName, as_of: date, settings: NightSettings) -> Tonight:
+def as_of_date(
+    db: Database, question: QuestionName, as_of: date, settings: NightSettings, last_entry: int | None = None
+) -> Tonight:
     """The latest load, as a night of that date sees it."""
     load = latest_load(db)
-    return Tonight(partitions.college(db, load.form), load, as_of, settings, question)
+    college = partitions.college(db, load.form)
+    return Tonight(college, load, as_of, settings, question, outreach=outreach.so_far(db, last_entry))
 
 
 def inspection(db: Database, tonight: Tonight) -> Inspection:
@@ -68,10 +71,11 @@ class RunningNight:
     @staticmethod
     def together(db: Database, of_one_date: Sequence[Night]) -> list["RunningNight"]:
         """They read the stored data once between them."""
-        first = of_one_date[0]
+        first, *others = of_one_date
         with db.snapshot():
-            tonight = as_of_date(db, first.question, first.as_of, first.settings)
-        return [RunningNight(db, night, tonight) for night in of_one_date]
+            tonight = as_of_date(db, first.question, first.as_of, first.settings, first.last_entry)
+            theirs = [replace(tonight, outreach=outreach.so_far(db, night.last_entry)) for night in others]
+        return [RunningNight(db, *each) for each in zip(of_one_date, [tonight, *theirs], strict=True)]
 
     @staticmethod
     def resumed(db: Database, night_ids: Sequence[int]) -> list["RunningNight"]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from threshold_core.domain.arrays import Bools, Floats, Ints
 from threshold_core.domain.threshold import reaches
-from threshold_core.policy.pace import Pace, highest, places
+from threshold_core.policy.draw import Draw
+from threshold_core.policy.pace import Pace, places, whose_turn
 
 REST_DAYS = 28
 RISE_IN_ODDS = 1.5  # from 0.5 to 0.6, or from 0.9 to 0.93. Unlike the score, the odds have no ceiling
@@ -67,6 +68,8 @@ class EarlierFlags:
 class Verdict:
     opens: Bools  # a new flag, or one that was waiting, reaches the queue
     waits: Bools
+    is_held_back: Bools  # a new flag, or one that was waiting, goes to the comparison group
+    is_drawn: Bools  # its learner's turn has come, for the first time in its term
     stays: Bools  # in the queue
     closes: Bools
     arrivals: int  # learners who were not in the queue, and now are
@@ -83,13 +86,35 @@ def _is_resting(learner: Ints, earlier: EarlierFlags, clocks: Clocks) -> Bools:
     return is_too_soon | (earlier.case_snoozed_until[learner] > clocks.calendar)
 
 
+def _at_their_turn(
+    asking: Ints, needs_a_place: Bools, scored: Scored, earlier: EarlierFlags, night: int, pace: Pace
+) -> Bools:
+    """Which of the units that are `asking` need wait no longer."""
+    first_waited_on = np.fmin.reduce(earlier.waiting_since[asking], initial=night)
+    learner, urgency = scored.learner[asking], np.where(scored.opted_out[asking], 0, scored.score[asking])
+    has_turn = np.zeros(len(scored.learner), bool)
+    has_turn[whose_turn(learner, urgency, needs_a_place, places(pace, night - int(first_waited_on)))] = True
+    return has_turn[learner]
+
+
 def decide(
-    scored: Scored, threshold: float | Floats, earlier: EarlierFlags, clocks: Clocks, pace: Pace | None
+    scored: Scored,
+    threshold: float | Floats,
+    earlier: EarlierFlags,
+    clocks: Clocks,
+    pace: Pace | None,
+    draw: Draw | None = None,
 ) -> Verdict:
     flagged = reaches(scored.score, threshold) & ~scored.held
     was_waiting = earlier.is_waiting
     rise = RISE_WHILE_OTHERS_WAIT if pace and (was_waiting & flagged).any() else RISE_IN_ODDS
     wanted = was_waiting | (_has_risen(scored.score, earlier.reviewed_score, rise) & ~earlier.is_snoozed(clocks))
+
+    is_held_back, is_drawn = np.zeros((2, len(flagged)), bool)
+    if draw:
+        drawn_before = draw.is_held_back
+        is_held_back = flagged & drawn_before & (was_waiting | ~draw.has_flag)
+        wanted &= ~drawn_before
     candidates = np.flatnonzero(flagged & ~earlier.is_open & wanted)
     candidates = candidates[~_is_resting(scored.learner[candidates], earlier, clocks)]
     due = flagged & was_waiting  # a flag that waits is never dropped, though its learner rests after a referral
@@ -99,22 +124,31 @@ def decide(
     has_a_place[scored.learner[earlier.is_open]] = True
     in_the_queue = np.count_nonzero(has_a_place)
     asking = candidates[~has_a_place[scored.learner[candidates]]]
-    arriving = scored.learner[asking]
     if pace:
-        first_waited_on = np.fmin.reduce(earlier.waiting_since[asking], initial=clocks.night)
-        urgency = np.where(scored.opted_out[asking], 0, scored.score[asking])
-        arriving = highest(arriving, urgency, places(pace, clocks.night - int(first_waited_on)))
-    has_a_place[arriving] = True
+        needs_a_place = ~draw.in_comparison[draw.entrant[asking]] if draw else np.ones(len(asking), bool)
+        asking = asking[_at_their_turn(asking, needs_a_place, scored, earlier, clocks.night, pace)]
+    if draw:
+        is_drawn[asking] = draw.is_undrawn[draw.entrant[asking]]
+        is_held_back[asking] = draw.in_comparison[draw.entrant[asking]]
+    has_a_place[scored.learner[asking[~is_held_back[asking]]]] = True
 
     opens = np.zeros(len(due), bool)
-    opens[candidates] = has_a_place[scored.learner[candidates]]
+    opens[candidates] = has_a_place[scored.learner[candidates]] & ~is_held_back[candidates]
     return Verdict(
         opens=opens,
-        waits=due & ~opens,
+        waits=due & ~opens & ~is_held_back,
+        is_held_back=is_held_back,
+        is_drawn=is_drawn,
         stays=flagged & earlier.is_open,
         closes=~(flagged | scored.held) & (earlier.is_open | was_waiting),
         arrivals=int(np.count_nonzero(has_a_place) - in_the_queue),
     )
+
+
+def note_the_draw(draw: Draw, verdict: Verdict) -> None:
+    """Brings it to how the next night would find it."""
+    draw.is_undrawn[draw.entrant[verdict.is_drawn]] = False
+    draw.has_flag[verdict.is_held_back] = True
 
 
 def review_at_once(earlier: EarlierFlags, verdict: Verdict, scored: Scored, night: int, *, by_rules: bool) -> None:
@@ -122,5 +156,5 @@ def review_at_once(earlier: EarlierFlags, verdict: Verdict, scored: Scored, nigh
     opens = np.flatnonzero(verdict.opens)
     earlier.reviewed_score[opens] = np.nan if by_rules else scored.score[opens]
     earlier.case_reviewed_on[scored.learner[opens]] = night
-    earlier.waiting_since[verdict.opens | verdict.closes] = np.nan
+    earlier.waiting_since[verdict.opens | verdict.closes | verdict.is_held_back] = np.nan
     earlier.waiting_since[verdict.waits & ~earlier.is_waiting] = night

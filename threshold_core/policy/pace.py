@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threshold_core.domain.arrays import Floats, Ints
+from threshold_core.domain.arrays import Bools, Floats, Ints
 from threshold_core.domain.dates import WEEK
 
 
@@ -29,12 +29,31 @@ def places(pace: Pace, longest_wait: int) -> int:
     return max(0, min(left_of_these_days, left_of_the_week))
 
 
-def highest(learner: Ints, scores: Floats, most: int) -> Ints:
-    """The `most` learners with the highest of these scores. Of two with the same, the lower number goes first."""
+def _best_scores(learner: Ints, scores: Floats) -> Floats:
+    """By the learner's number, with -1 for one who has none."""
     best = np.full(learner.max(initial=0) + 1, -1.0)
     np.maximum.at(best, learner, scores)
+    return best
+
+
+def highest(learner: Ints, scores: Floats, most: int) -> Ints:
+    """The `most` learners with the highest of these scores. Of two with the same, the lower number goes first."""
+    best = _best_scores(learner, scores)
     candidates = np.flatnonzero(best >= 0)
     if 0 < most < len(candidates):  # thousands may wait for a dozen places, and only the dozen need sorting
         least = np.partition(best[candidates], -most)[-most]
         candidates = np.flatnonzero(best >= least)
     return candidates[np.argsort(-best[candidates], kind="stable")[:most]]
+
+
+def whose_turn(learner: Ints, scores: Floats, needs_a_place: Bools, free: int) -> Ints:
+    """Going down the order of `highest`, everybody up to the learner who takes the last free place."""
+    if needs_a_place.all() or not free:
+        return highest(learner, scores, free)
+    theirs = np.isin(learner, learner[needs_a_place])
+    placed = highest(learner[theirs], scores[theirs], free)
+    if len(placed) < free:
+        return learner
+    best, last = _best_scores(learner, scores), placed[-1]
+    is_level_and_before = (best == best[last]) & (np.arange(len(best)) <= last)
+    return np.flatnonzero((best > best[last]) | is_level_and_before)

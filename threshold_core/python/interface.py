@@ -122,6 +122,7 @@ class Threshold:
         *,
         at: Thresholds = None,
         per_week: int | None = None,
+        comparison_share: float = 0,
         as_of: Day = None,
         question: Question = None,
         recall: float | None = None,
@@ -145,9 +146,10 @@ class Threshold:
                 Spelling, values.spelling(encoding=encoding, decimal=decimal), "decimal"
             )
             return values.rows_of(evidence.sweep_file(Path(scores), spelling, values.thresholds(at), targets))
+        share: float = values.checked(float, comparison_share, "comparison_share")
         with _connect() as session:
             swept = evidence.sweep(
-                session, values.thresholds(at), _pace(per_week), targets, values.day(as_of), question
+                session, values.thresholds(at), _pace(per_week), targets, values.day(as_of), question, share
             )
         return values.rows_of(swept)
 
@@ -178,6 +180,13 @@ class Threshold:
         named = None if term is None else str(term)
         with _connect() as session:
             return values.rows_of(evidence.backtest(session, values.thresholds(at), _pace(per_week), named, question))
+
+    def effect(self, *, question: Question = None) -> "pd.DataFrame":
+        """Its `attrs` has the terms that give no estimate."""
+        from threshold_core.api import evidence
+
+        with _connect() as session:
+            return values.rows_of(evidence.effect(session, question))
 
     def approve(
         self, record: Mapping[str, object] | File, *, by: str, as_of: Day = None, question: Question = None

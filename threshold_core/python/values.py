@@ -92,7 +92,7 @@ def result(value: object) -> Result:
 
 
 def rows_of(value: object) -> "pd.DataFrame":
-    """Those of a sweep or a backtest, with `over_term` spread into columns. The rest of it is in `attrs`."""
+    """A result's rows, with `over_term` spread into columns. The rest of it is in `attrs`."""
     import pandas as pd
 
     found = result(value)

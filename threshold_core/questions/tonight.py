@@ -1,6 +1,6 @@
 """The college as one night sees it, for one question."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -13,10 +13,12 @@ from threshold_core.domain.dates import day_number
 from threshold_core.domain.identity import in_holdout
 from threshold_core.domain.load import Load
 from threshold_core.domain.night import NightSettings
+from threshold_core.domain.outreach import Outreach
 from threshold_core.domain.question import QuestionName, ScorerKind
 from threshold_core.questions.course import CourseQuestion, GivenScoreQuestion
 from threshold_core.questions.question import Question
 from threshold_core.questions.returning import ReturnQuestion
+from threshold_core.questions.untouched import with_copies
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Tonight:
     settings: NightSettings
     asks: QuestionName = "course"
     held: frozenset[int] = frozenset()  # the keys of course runs that tonight leaves as they are
+    outreach: Outreach = field(default_factory=Outreach)
 
     @property
     def today(self) -> int:
@@ -69,13 +72,14 @@ class Tonight:
 
     @cached_property
     def past(self) -> pd.DataFrame:
-        """The units that give labels."""
-        return self.units[~np.isnan(self.labels)]
+        """The units that give labels, with their `copies` and `was_reached`."""
+        return with_copies(self.units[~np.isnan(self.labels)], self.outreach, self.asks)
 
     @cached_property
     def holdout(self) -> pd.DataFrame:
         """Given scores owe nothing to the past that is stored here, so all of it tests them."""
-        return self.past if self.scorer == "given" else self.past[in_holdout(self.past)]
+        counted = self.past[self.past["copies"] > 0]
+        return counted if self.scorer == "given" else counted[in_holdout(counted)]
 
     @cached_property
     def current(self) -> pd.DataFrame:

@@ -32,10 +32,10 @@ def in_force(db: Database) -> list[Decision]:
 def insert(db: Database, record: Record, by: str, time_zone: ZoneInfo, shown: SweepSummary, figures: SweepRow) -> None:
     db.run(
         """insert into decisions (chosen_threshold, why, must_not_be_used_for, human_in_the_loop, review_by, time_zone,
-            min_recall, max_flagged, per_week, approved_by, model_id, sweep_id, figures, question)
+            min_recall, max_flagged, per_week, comparison_share, approved_by, model_id, sweep_id, figures, question)
         values (%(chosen_threshold)s, %(why)s, %(must_not_be_used_for)s, %(human_in_the_loop)s, %(review_by)s,
-            %(time_zone)s, %(min_recall)s, %(max_flagged)s, %(per_week)s, %(by)s, %(model_id)s, %(sweep_id)s,
-            %(figures)s, %(question)s)""",
+            %(time_zone)s, %(min_recall)s, %(max_flagged)s, %(per_week)s, %(comparison_share)s, %(by)s,
+            %(model_id)s, %(sweep_id)s, %(figures)s, %(question)s)""",
         **record.model_dump() | {"question": shown.question},
         by=by,
         time_zone=str(time_zone),

@@ -19,6 +19,7 @@ delete from reviews where learner_key = %(learner)s;
 delete from referrals where learner_key = %(learner)s;
 delete from requests where %(learner)s = any(learner_keys);
 delete from flags where learner_key = %(learner)s;
+delete from draws where learner_key = %(learner)s;
 delete from scores where sweep_id in (select sweep_id from sweeps) and enrolment_key = any(%(enrolments)s);
 delete from tonights_examples;
 delete from awards where learner_key = %(learner)s;

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from threshold_core.domain.flag import FlagRecord, Learner
-from threshold_core.domain.record import Enrolment, Handover, ReferralRecord, Score
+from threshold_core.domain.record import DrawRecord, Enrolment, Handover, ReferralRecord, Score
 from threshold_core.store.database import Database, parsed
 
 
@@ -56,6 +56,12 @@ def flags(db: Database, learner_key: int) -> list[FlagRecord]:
     for flag in found:
         flag["reviews"] = [review for review in reviews if review["flag_id"] == flag["flag_id"]]
     return [parsed(FlagRecord, flag) for flag in found]
+
+
+def draws(db: Database, learner_key: int) -> list[DrawRecord]:
+    query = """select * from draws join enrolments using (enrolment_key, learner_key) join course_runs using (run_key)
+        where learner_key = %(it)s order by drawn_on"""
+    return db.all(DrawRecord, query, it=learner_key)
 
 
 def referrals(db: Database, learner_key: int) -> list[ReferralRecord]:

@@ -33,8 +33,9 @@ def start(db: Database, night: NewNight) -> Night:
     }
     db.run(
         """update nights set stopped_because = null where fingerprint = %(fingerprint)s and stopped_because is not null;
-        insert into nights (fingerprint, question, as_of, load_id, settings, basis, edition)
-        select %(fingerprint)s, %(question)s, %(as_of)s, %(load_id)s, %(settings)s, %(basis)s, %(edition)s
+        insert into nights (fingerprint, question, as_of, load_id, settings, basis, edition, last_entry)
+        select %(fingerprint)s, %(question)s, %(as_of)s, %(load_id)s, %(settings)s, %(basis)s, %(edition)s,
+            (select coalesce(max(review_id), 0) from reviews)
         where not exists (select from nights where fingerprint = %(fingerprint)s) on conflict do nothing""",
         **values,
     )

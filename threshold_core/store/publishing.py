@@ -14,13 +14,15 @@ from threshold_core.policy.flagging import REST_DAYS
 from threshold_core.store.database import Database, array
 from threshold_core.store.frames import copy_in, copy_out
 
+REVIEWED = ("confirmed", "dismissed", "contacted", "do-not-contact")
+
 _EARLIER = """
 with earlier as (
     select enrolment_key, count(*) filter (where status in ('open', 'snoozed')) as is_open,
         max(waiting_since) filter (where status = 'waiting') - date '1970-01-01' as waiting_since,
         max(snoozed_until) - date '1970-01-01' as snoozed_until,
         max(score) filter (
-            where status not in ('waiting', 'open', 'snoozed', 'closed')
+            where status in %(reviewed)s
                 and model_id not in (select model_id from models where facts ->> 'scorer' = 'rules')
         ) as reviewed_score
     from flags where question = %(question)s
@@ -31,7 +33,7 @@ with earlier as (
         max(snoozed_until) - date '1970-01-01' as case_snoozed_until, sum(is_referred::integer) as is_referred
     from (
         select learner_key, as_of as reviewed_on, null::date as snoozed_until, false as is_referred
-        from flags where status not in ('waiting', 'open', 'snoozed', 'closed')
+        from flags where status in %(reviewed)s
         union all
         select learner_key, reviewed_on, null, status in ('open', 'snoozed') from referrals
         union all
@@ -63,15 +65,15 @@ from closing c where (f.enrolment_key, f.question) = (c.enrolment_key, %(questio
 update flags f set as_of = %(as_of)s, score = x.score, threshold = %(threshold)s, days_silent = x.days_silent,
     reasons = array(select json_array_elements_text(x.reasons)),
     night_id = %(night_id)s, model_id = %(model_id)s, decision_id = %(decision_id)s,
-    status = case when x.opens then 'open' else f.status end,
-    opened_on = case when x.opens then %(as_of)s else f.opened_on end
+    status = case when x.becomes = '' then f.status else x.becomes end,
+    opened_on = case when x.becomes = 'open' then %(as_of)s else f.opened_on end
 from flagged x where not x.is_new and (f.enrolment_key, f.question) = (x.enrolment_key, %(question)s)
     and f.status in ('waiting', 'open', 'snoozed');
 
 insert into flags (enrolment_key, status, opened_on, waiting_since, as_of, score, threshold, reasons, days_silent,
     night_id, model_id, decision_id, question)
-select enrolment_key, case when opens then 'open' else 'waiting' end, case when opens then %(as_of)s end,
-    case when not opens then %(as_of)s end, %(as_of)s, score, %(threshold)s,
+select enrolment_key, becomes, case when becomes = 'open' then %(as_of)s end,
+    case when becomes = 'waiting' then %(as_of)s end, %(as_of)s, score, %(threshold)s,
     array(select json_array_elements_text(reasons)), days_silent, %(night_id)s, %(model_id)s, %(decision_id)s,
     %(question)s
 from flagged where is_new order by score desc, enrolment_key;
@@ -95,22 +97,23 @@ delete from scored_runs where (run_key, sweep_id) in (
 
 @dataclass(frozen=True)
 class FlagChanges:
-    flagged: pd.DataFrame  # enrolment_key, is_new, opens, waits, score, days_silent, reasons
+    flagged: pd.DataFrame  # enrolment_key, is_new, score, days_silent, reasons, and what status it `becomes`
     closing: pd.DataFrame  # enrolment_key, because
     drift: Sequence[str]
 
     @property
-    def opened(self) -> int:
-        return int(self.flagged["opens"].sum())
-
-    @property
-    def waiting(self) -> int:
-        return int(self.flagged["waits"].sum())
+    def counts(self) -> dict[str, int]:
+        """For a publication. `becomes` is empty for a flag that stays in the queue."""
+        becomes = self.flagged["becomes"]
+        statuses = {"opened": "open", "waiting": "waiting", "comparison": "comparison"}
+        moved = {name: int(becomes.eq(status).sum()) for name, status in statuses.items()}
+        return moved | {"kept": int(becomes.eq("").sum()), "closed": len(self.closing)}
 
 
 def earlier_flags(db: Database, question: QuestionName, flagged: Iterable[int], held: list[int]) -> pd.DataFrame:
     """By enrolment, the `flagged` included: `learner_key`, `opted_out`, `held`, and the columns of EarlierFlags."""
-    rows = copy_out(db, _EARLIER, question=question, flagged=array(flagged), held=array(held), rest_days=REST_DAYS)
+    keys = {"flagged": array(flagged), "held": array(held)}
+    rows = copy_out(db, _EARLIER, question=question, rest_days=REST_DAYS, reviewed=REVIEWED, **keys)
     return rows.astype(float).astype({"enrolment_key": int}).set_index("enrolment_key")
 
 
@@ -139,7 +142,7 @@ def close_those_of_other_questions(db: Database) -> None:
 def _stage(db: Database, changes: FlagChanges) -> None:
     db.run(
         """create temp table closing (enrolment_key bigint, because text) on commit drop;
-        create temp table flagged (enrolment_key bigint, is_new boolean, opens boolean, waits boolean, score float8,
+        create temp table flagged (enrolment_key bigint, is_new boolean, becomes text, score float8,
             days_silent integer, reasons json) on commit drop"""
     )
     copy_in(db, "closing", changes.closing)
@@ -159,16 +162,14 @@ def publish(db: Database, sweep: SweepSummary, decision: Decision, changes: Flag
         # Plans made while `flags` is small would scan it once for each new flag, as it grows.
         db.run(f"set local enable_seqscan = off; {_WRITE}; reset enable_seqscan; {_REMEMBER}", **values)
     publication_id = db.value(
-        """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, waiting, drift)
+        """insert into publications (night_id, sweep_id, decision_id, replay, opened, kept, closed, waiting, comparison,
+            drift)
         values (%(night_id)s, %(sweep_id)s, %(decision_id)s, %(replay)s, %(opened)s, %(kept)s, %(closed)s, %(waiting)s,
-            %(drift)s)
+            %(comparison)s, %(drift)s)
         returning publication_id""",
         replay=changes is None,
-        opened=changes.opened if changes else 0,
-        kept=len(changes.flagged) - changes.opened - changes.waiting if changes else 0,
-        waiting=changes.waiting if changes else 0,
-        closed=len(changes.closing) if changes else 0,
         drift=list(changes.drift) if changes else [],
+        **(changes.counts if changes else dict.fromkeys(["opened", "kept", "closed", "waiting", "comparison"], 0)),
         **values,
     )
     return db.one(Publication, "select * from published_nights where publication_id = %(it)s", it=publication_id)

@@ -13,6 +13,7 @@ _TABLES = (
     "awards",
     "learner_terms",
     "flags",
+    "draws",
     "reviews",
     "referrals",
     "assigned_enrolments",

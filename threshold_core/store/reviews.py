@@ -47,7 +47,7 @@ def history_mark(db: Database) -> HistoryMark:
 
 
 def learner_of_flag(db: Database, flag_id: int) -> int | None:
-    found: int | None = db.value("select learner_key from flags where flag_id = %(it)s", it=flag_id)
+    found: int | None = db.value("select learner_key from concerns where flag_id = %(it)s", it=flag_id)
     return found
 
 

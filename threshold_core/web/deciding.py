@@ -6,15 +6,16 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel, Field
 
 from threshold_core.api import caseloads, deciding, evidence
-from threshold_core.domain.decision import Decision, Draft, parse_record
+from threshold_core.domain.decision import Draft, QueueRules, parse_record
 from threshold_core.domain.errors import BadInput, Refused, stated
 from threshold_core.domain.question import QuestionName
 from threshold_core.domain.sweep import GRID
-from threshold_core.domain.threshold import MOST_A_WEEK
+from threshold_core.domain.threshold import MOST_A_WEEK, MOST_HELD_BACK
+from threshold_core.domain.trial import Desk
 from threshold_core.web.viewer import CurrentViewer, Viewer, html
 from threshold_core.web.wording import LABELS, for_a_page
 
-NUMBERS = ("chosen_threshold", "per_week", "min_recall", "max_flagged")
+NUMBERS = ("chosen_threshold", "per_week", "comparison_share", "min_recall", "max_flagged")
 router = APIRouter()
 
 
@@ -23,6 +24,7 @@ class OnShow(BaseModel):
 
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     per_week: Annotated[int, Field(ge=1, le=MOST_A_WEEK)] | None = None
+    comparison_share: Annotated[float, Field(ge=0, le=MOST_HELD_BACK)] = 0
     question: QuestionName | None = None
 
 
@@ -33,6 +35,7 @@ class RecordForm(BaseModel):
     sweep_id: int = 0
     chosen_threshold: str = ""
     per_week: str = ""
+    comparison_share: str = ""
     why: str = ""
     must_not_be_used_for: str = ""
     human_in_the_loop: str = ""
@@ -41,10 +44,12 @@ class RecordForm(BaseModel):
     max_flagged: str = ""
 
 
-def _starting_from(record: Decision | Draft, *, keeps_its_date: bool) -> RecordForm:
+def _starting_from(desk: Desk) -> RecordForm:
+    record = desk.latest or Draft()
     values = {key: getattr(record, key, None) for key in LABELS}
     values["must_not_be_used_for"] = "\n".join(record.must_not_be_used_for)
-    values["review_by"] = values["review_by"] if keeps_its_date else None
+    values["review_by"] = None if desk.is_due_for_review else values["review_by"]
+    values["comparison_share"] = (record.comparison_share if desk.other_share is None else desk.other_share) or None
     return RecordForm.model_validate({key: str(value) for key, value in values.items() if value is not None})
 
 
@@ -61,7 +66,7 @@ def _page(
     viewer: Viewer, question: QuestionName | None, typed: RecordForm | None = None, problem: str | None = None
 ) -> Response:
     desk = deciding.desk(viewer.session, question)
-    form = typed or _starting_from(desk.latest or Draft(), keeps_its_date=not desk.is_due_for_review)
+    form = typed or _starting_from(desk)
     return viewer.page("decision.html", 422 if problem else 200, desk=desk, form=form, labels=LABELS, problem=problem)
 
 
@@ -76,22 +81,25 @@ def decision(viewer: CurrentViewer, question: QuestionName | None = None) -> Res
 
 @router.get("/decision/answer")
 def answer(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
-    """A part of the page, fetched whenever the pace or the threshold changes."""
+    """A part of the page, fetched whenever a choice changes."""
     threshold = evidence.ILLUSTRATION if choice.threshold is None else choice.threshold
-    trial = deciding.try_out(viewer.session, viewer.caseload, threshold, choice.per_week, choice.question)
+    rules = QueueRules(threshold, choice.per_week, comparison_share=choice.comparison_share)
+    trial = deciding.try_out(viewer.session, viewer.caseload, rules, choice.question)
     return html(viewer.site, "answer.html", trial=trial)
 
 
 @router.get("/decision/thresholds")
 def thresholds(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
-    """A part of the page, fetched whenever the pace changes."""
-    swept = deciding.sweep_on_show(viewer.session, GRID, choice.per_week, choice.question)
+    """A part of the page, fetched whenever the pace or the comparison group changes."""
+    swept = deciding.sweep_on_show(viewer.session, GRID, choice.per_week, choice.question, choice.comparison_share)
     return html(viewer.site, "thresholds.html", swept=swept)
 
 
 @router.get("/report")
 def report(viewer: CurrentViewer, choice: Annotated[OnShow, Query()]) -> Response:
-    found = evidence.errors(viewer.session, choice.threshold, choice.per_week, question=choice.question)
+    found = evidence.errors(
+        viewer.session, choice.threshold, choice.per_week, None, choice.question, choice.comparison_share
+    )
     return html(viewer.site, "report.html", **vars(found))
 
 
@@ -103,6 +111,7 @@ def approve(viewer: CurrentViewer, form: Annotated[RecordForm, Form()]) -> Respo
         "review_by": form.review_by or None,
         **{key: _number(getattr(form, key)) for key in NUMBERS},
     }
+    fields["comparison_share"] = fields["comparison_share"] or 0
     seen = deciding.Seen(viewer.seen_decisions, form.sweep_id)
     try:
         deciding.approve(viewer.session, parse_record(fields), by=viewer.name, seen=seen)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from threshold_core.domain import display, phrases, question, tables
+from threshold_core.domain import display, effect_words, phrases, question, tables
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.evidence import Evidence
 from threshold_core.web.wording import for_a_page
@@ -29,6 +29,8 @@ templates.filters |= {
     "ranged": display.ranged,
     "count": display.count,
     "pace": display.pace,
+    "held_back": display.held_back,
+    "between": display.between,
     "for_a_page": for_a_page,
     "missed_most": display.missed_most,
     "whom_it_is_for": tables.whom_it_is_for,
@@ -46,7 +48,12 @@ templates.filters |= {
     "listing": display.listing,
     "amount": display.amount,
 }
-templates.globals |= {"WORDS": question.WORDS, "SHARED_PACE": tables.SHARED_PACE, "scorer_name": question.scorer_name}
+templates.globals |= {
+    "effect_words": effect_words,
+    "WORDS": question.WORDS,
+    "SHARED_PACE": tables.SHARED_PACE,
+    "scorer_name": question.scorer_name,
+}
 
 
 def render(template: str, /, **values: object) -> str:

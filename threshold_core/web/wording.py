@@ -7,6 +7,7 @@ from threshold_core.domain.errors import BadInput, Forbidden, NotFound, Refused,
 LABELS = {
     "per_week": "Learners a week",
     "chosen_threshold": "Threshold",
+    "comparison_share": "Comparison group",
     "why": "Why this threshold",
     "must_not_be_used_for": "What the model must not be used for",
     "human_in_the_loop": "How a person reviews each flag",

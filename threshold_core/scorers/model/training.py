@@ -20,7 +20,7 @@ from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
 from threshold_core.domain.night import Device
 from threshold_core.progress import one_thread_for_blas
-from threshold_core.scorers.model import devices, network
+from threshold_core.scorers.model import contact, devices, network
 from threshold_core.scorers.model.classifier import MEMBERS, member_logits
 from threshold_core.scorers.model.encoding import encode, learn_encoding
 from threshold_core.scorers.model.network import Weights
@@ -98,6 +98,7 @@ def _train(examples: Examples, seed: int, wanted: Device) -> Trained:
     share = _blend_share(by_lines, by_networks, labels)
     blend = by_lines.lerp(by_networks, share).double()
     slope, intercept = calibration(blend, labels)
+    intercept += contact.lift(examples.rows, (slope * blend + intercept).numpy())
     line = slope * (1 - share) * lines.double().mean(dim=1)
     weights |= {"networks": slope * share, "line": line[:-1].clone(), "intercept": intercept + line[-1]}
     return Trained(Parameters(encoding, safetensors.torch.save(weights)), device, blend.numpy())

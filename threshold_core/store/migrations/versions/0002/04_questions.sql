@@ -48,7 +48,7 @@ where state in ('in force', 'superseded') and has_one_in_force;
 
 create or replace view threshold.published_nights as
 select p.publication_id, p.night_id, p.sweep_id, p.decision_id, p.replay, p.opened, p.kept, p.closed, p.drift,
-    p.published_at, n.as_of, n.population, n.held, s.model_id, p.waiting, n.question
+    p.published_at, n.as_of, n.population, n.held, s.model_id, p.waiting, p.comparison, n.question
 from threshold.publications p join threshold.nights n using (night_id) join threshold.sweeps s on s.sweep_id = p.sweep_id;
 
 create or replace view threshold.latest_night as
@@ -71,7 +71,7 @@ begin
     from threshold.enrolments e where e.enrolment_key = new.enrolment_key;
     new.is_repeat := exists (
         select from threshold.flags
-        where enrolment_key = new.enrolment_key and question = new.question and status <> 'closed'
+        where enrolment_key = new.enrolment_key and question = new.question and status not in ('closed', 'comparison')
     );
     return new;
 end $$;

@@ -94,11 +94,12 @@ drop index threshold.caseloads;
 create index queue_order on threshold.flags (is_repeat, score desc, flag_id)
     include (route, learner_key, run_key, snoozed_until, days_silent, decision_id) where status in ('open', 'snoozed');
 
--- It reads the two tables alone, so that a caseload comes from their indexes.
+-- It reads the two tables alone, so that a caseload comes from their indexes. All that reviewers see or act on is made
+-- from it, and so knows nothing of the comparison group.
 create view threshold.concerns as
 select flag_id, null::bigint as referral_id, learner_key, enrolment_key, run_key, route, status, opened_on,
     snoozed_until, decision_id, score::float8, is_repeat, days_silent, question::text
-from threshold.flags
+from threshold.flags where status <> 'comparison'
 union all
 select null, referral_id, learner_key, enrolment_key, run_key, route, status, opened_on,
     snoozed_until, null, null, false, null, null
