@@ -117,7 +117,7 @@ def filled_nights(bench: Bench) -> Iterator[Figure]:
     homes, day_7 = (bench.product(), bench.product()), oulad.day_of_2014j(7)
     for product in homes:
         product("load", bench.oulad)
-    with mock.patch.object(days, "PATH_DAYS", 1000):
+    with mock.patch.object(days, "path_dates", days.every_night):
         exact = _forecasts(homes[0].url, day_7, 100)
     for name, wander in (("as it fills them", paths.WANDER), ("with straight lines between them", 0)):
         with mock.patch.object(paths, "WANDER", wander):

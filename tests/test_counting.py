@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ks_2samp
 from sklearn.calibration import calibration_curve
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from support import Threshold
 
+from threshold_core.checks.columns import largest_gap
 from threshold_core.domain import display
+from threshold_core.domain.arrays import roc_auc
 from threshold_core.domain.sweep import GRID
 from threshold_core.domain.threshold import reaches
 from threshold_core.evaluation.comparison import auc_gap
@@ -18,6 +21,7 @@ from threshold_core.evaluation.counts import flagged
 from threshold_core.evaluation.mistakes import breakdown, calibration
 from threshold_core.evaluation.ranges import wilson
 from threshold_core.evaluation.sweep import sweep
+from threshold_core.scorers.model import regression
 
 shares = st.one_of(st.floats(0, 1), st.sampled_from(GRID))
 labelled = st.lists(st.tuples(shares, st.integers(0, 1)), min_size=1, max_size=40)
@@ -139,3 +143,14 @@ def test_a_shown_score_never_contradicts_its_flag(threshold, gap):
     assert (float(display.score_beside(score, threshold)) >= float(display.threshold(threshold))) == (
         score >= threshold
     )
+
+
+@given(st.integers(0, 2**32))
+def test_our_statistics_equal_the_libraries(seed):
+    rng = np.random.default_rng(seed)
+    inputs = rng.normal(size=(int(rng.integers(20, 300)), 4)).round(1) * rng.choice([1, 10])
+    labels = np.append(inputs[2:, 0] + rng.choice([0, 1, 10]) * rng.normal(size=len(inputs) - 2) > 0, [0.0, 1.0])
+    assert roc_auc(inputs[:, 0], labels) == pytest.approx(roc_auc_score(labels, inputs[:, 0]))
+    assert largest_gap(inputs[:, 0], inputs[5:, 1]) == pytest.approx(ks_2samp(inputs[:, 0], inputs[5:, 1]).statistic)
+    theirs = LogisticRegression(C=1 / 5, solver="newton-cholesky", tol=1e-10).fit(inputs, labels)
+    assert regression.fit(inputs, labels, 5) == pytest.approx(np.append(theirs.coef_, theirs.intercept_), abs=1e-4)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from threshold_core.checks.inspection import Inspection
 from threshold_core.domain import inputs
-from threshold_core.domain.arrays import Cells, Floats, Ints
+from threshold_core.domain.arrays import Cells, Floats, Ints, roc_auc
 from threshold_core.domain.dataset import conformed
 from threshold_core.domain.display import percent
 from threshold_core.domain.load import Column
@@ -30,8 +30,6 @@ def _groups(cells: Cells) -> Ints:
 
 def _auc_alone(cells: Cells, labels: Floats) -> float:
     """The better of the column's own order and of each value's share at risk, the latter taken out of fold."""
-    from sklearn.metrics import roc_auc_score
-
     if labels.min() == labels.max():
         return 0.5
     group, fold = _groups(cells), np.arange(len(cells)) % FOLDS
@@ -39,9 +37,9 @@ def _auc_alone(cells: Cells, labels: Floats) -> float:
     np.add.at(bad, (group, fold), labels)
     np.add.at(size, (group, fold), 1)
     others_bad, others = (totals.sum(axis=1, keepdims=True) - totals for totals in (bad, size))
-    best = float(roc_auc_score(labels, ((others_bad + labels.mean()) / (others + 1))[group, fold]))
+    best = roc_auc(((others_bad + labels.mean()) / (others + 1))[group, fold], labels) or 0
     if cells.dtype.kind == "f":
-        in_order = float(roc_auc_score(labels, cells.fillna(cells.median()).fillna(0)))
+        in_order = roc_auc(cells.fillna(cells.median()).fillna(0).to_numpy(), labels) or 0
         best = max(best, in_order, 1 - in_order)
     return best
 
@@ -60,10 +58,15 @@ def empty_tonight(past: Cells, tonight: Cells) -> str | None:
     return None
 
 
+def largest_gap(some: Floats, others: Floats) -> float:
+    """Between two distributions (Kolmogorov-Smirnov). SciPy's would add its import to every night."""
+    values = np.concatenate([some, others])
+    ours, theirs = (np.searchsorted(np.sort(each), values, "right") / len(each) for each in (some, others))
+    return float(np.abs(ours - theirs).max())
+
+
 def differs_grossly(past: Cells, tonight: Cells) -> str | None:
     """By the largest gap between the two distributions, less what chance allows."""
-    from scipy.stats import ks_2samp
-
     past, tonight = past.dropna(), tonight.dropna()
     if past.nunique() < 2 or tonight.empty:  # the model does not use a column that never varied
         return None
@@ -72,7 +75,7 @@ def differs_grossly(past: Cells, tonight: Cells) -> str | None:
         unseen = float((~tonight.isin(past.unique())).mean())
         gross = unseen - by_chance > GROSS_GAP
         return f"has values never seen before for {percent(unseen)} of tonight's learners" if gross else None
-    gap = ks_2samp(past, tonight, method="asymp").statistic - by_chance
+    gap = largest_gap(past.to_numpy(), tonight.to_numpy()) - by_chance
     # Totals keep many learners near zero in any window, which hides part of the gap. Their upper ends show it.
     low, high = sorted([past.quantile(0.9), tonight.quantile(0.9)])
     if gap > GROSS_GAP or (gap > CLEAR_GAP and 0 < GROSS_SCALE * low < high):

@@ -19,6 +19,15 @@ def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
+def roc_auc(scores: Floats, labels: Floats) -> float | None:
+    """None unless both outcomes are there. scikit-learn's gives the same, and takes a second to import."""
+    at_risk, others = np.sort(scores[labels == 1]), np.sort(scores[labels == 0])
+    if not len(at_risk) or not len(others):
+        return None
+    below, up_to = np.searchsorted(others, at_risk, "left"), np.searchsorted(others, at_risk, "right")
+    return float((below + up_to).mean() / 2 / len(others))
+
+
 def places_in(keys: "pd.Series[int] | Ints", among: "pd.Series[int] | pd.Index[int] | Ints") -> Ints:
     """Where each key stands among some distinct keys, or -1."""
     return np.asarray(pd.Index(among).get_indexer(pd.Index(keys)))

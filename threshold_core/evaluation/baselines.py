@@ -5,11 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Cells, Floats
+from threshold_core.domain.arrays import Cells, Floats, roc_auc
 from threshold_core.domain.evidence import Rival
 from threshold_core.domain.examples import Examples
-from threshold_core.evaluation.comparison import roc_auc, verdict_on
+from threshold_core.evaluation.comparison import verdict_on
 from threshold_core.evaluation.sweep import sweep
+from threshold_core.scorers.model import regression
+from threshold_core.scorers.model.encoding import encode, learn_encoding
 
 TRAINING_ROWS = 20_000
 
@@ -24,18 +26,13 @@ def _rule(cells: Cells, labels: "pd.Series[float]") -> Callable[[Cells], Floats]
     return lambda new: sign * new.fillna(middle).to_numpy()
 
 
-def _regression(past: pd.DataFrame, labels: "pd.Series[float]", holdout: pd.DataFrame) -> Floats:
-    from sklearn import compose, impute, linear_model, pipeline, preprocessing
-
-    numbers = [name for name in past if past[name].dtype.kind == "f"]
-    filled = impute.SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    prepare = compose.make_column_transformer(
-        (pipeline.make_pipeline(filled, preprocessing.StandardScaler()), numbers),
-        remainder=preprocessing.OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False),
-    )
-    model = pipeline.make_pipeline(prepare, linear_model.LogisticRegression(solver="newton-cholesky"))
-    wide = dict.fromkeys(numbers, float)
-    return np.asarray(model.fit(past.astype(wide), labels).decision_function(holdout.astype(wide)))
+def _regression(past: Examples, holdout: Examples) -> Floats:
+    """On the inputs that the model would have."""
+    encoding = learn_encoding(past)
+    if not encoding:
+        return np.zeros(len(holdout))
+    weights = regression.fit(encode(past.features, encoding), past.rows["label"].to_numpy(), penalty=1)
+    return np.asarray(encode(holdout.features, encoding) @ weights[:-1])
 
 
 def rivals(
@@ -52,7 +49,7 @@ def rivals(
     others = {
         "Flagging everyone": np.ones(len(labels)),
         f"One feature: {in_words[best]}": rules[best](holdout.features[best]),
-        "Logistic regression": _regression(past.features, taught, holdout.features),
+        "Logistic regression": _regression(past, holdout),
     }
     rows = holdout.rows.assign(course="", term="")
     [own] = sweep(rows.assign(score=scores), [threshold])

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.arrays import roc_auc
 from threshold_core.domain.sweep import AtEqualCost, ModelBeside, Sweep
-from threshold_core.evaluation.comparison import auc_gap, verdict_on
+from threshold_core.evaluation.comparison import verdict_on
 from threshold_core.evaluation.sweep import sweep
 
 
@@ -19,11 +20,10 @@ def model_beside(by_rules: pd.DataFrame, by_model: Sweep) -> ModelBeside | None:
     for row in sweep(both, np.unique(rules[rules > 0]).tolist()):
         [theirs] = sweep(both.assign(score=model), [highest_first[row.flagged - 1]])
         rows.append(AtEqualCost(rules=row, model=theirs))
-    no_skill = np.zeros(len(both))
     return ModelBeside(
         model_id=by_model.about.model_id,
-        roc_auc=0.5 + auc_gap(model, no_skill, labels)[0],
-        rules_roc_auc=0.5 + auc_gap(rules, no_skill, labels)[0],
+        roc_auc=roc_auc(model, labels) or 0,
+        rules_roc_auc=roc_auc(rules, labels) or 0,
         verdict=verdict_on(model, rules, both),
         rows=rows,
     )

@@ -22,13 +22,6 @@ def materially_worse(new: pd.DataFrame, earlier: pd.DataFrame) -> bool:
     return bool(gaps.mean() > max(MATERIAL * earlier_loss.mean(), 2 * error))
 
 
-def roc_auc(scores: Floats, labels: Floats) -> float | None:
-    """None unless both outcomes are there."""
-    from sklearn.metrics import roc_auc_score
-
-    return float(roc_auc_score(labels, scores)) if len(np.unique(labels)) == 2 else None
-
-
 def verdict_on(ours: Floats, theirs: Floats, holdout: pd.DataFrame) -> str:
     gap, error = auc_gap(ours, theirs, holdout["label"].to_numpy())
     error *= np.sqrt(copies_of(holdout).mean())

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Bools, places_in
+from threshold_core.domain.arrays import Bools, Ints, places_in
 from threshold_core.domain.college import by_partition
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.identity import HOLDOUT_SHARE, in_holdout
@@ -21,6 +22,8 @@ from threshold_core.questions.tonight import Tonight
 MAX_TRAINING_ROWS = 600_000
 MAX_PATHS = 10_000  # enrolments. More would slow every forecast, and narrow no range
 KINDS = 10
+
+Wanted: TypeAlias = tuple[Ints, Ints]  # places in `tonight.units`, and a date for each
 
 
 def builder(
@@ -77,18 +80,50 @@ def _teach(past: pd.DataFrame) -> Bools:
     return ~in_holdout(past) & (past["copies"].to_numpy() > 0)
 
 
-def for_training(tonight: Tonight, kinds: Sequence[str]) -> Examples:
-    if not tonight.college.dated:
-        teachers = _in_sample(tonight, tonight.past[_teach(tonight.past)], 0)
-        return as_they_count(tonight, from_columns(tonight, teachers))
-    places, dates = [], []
+def _to_teach(tonight: Tonight) -> list[Wanted]:
+    wanted = []
     for intake in intakes(tonight, tonight.past):
         teachers = intake.loc[_teach(intake), ["learner_hash", "starts_on"]]
         for date in days.training_dates(intake, tonight.settings.first_day):
-            places.append(_in_sample(tonight, teachers, date - teachers["starts_on"]).index.to_numpy())
-            dates.append(np.full(len(places[-1]), date))
-    built = builder(tonight, kinds).on_dates(np.concatenate(places), np.concatenate(dates), "Building features")
-    return as_they_count(tonight, built)
+            places = _in_sample(tonight, teachers, date - teachers["starts_on"]).index.to_numpy()
+            wanted.append((places, np.full(len(places), date)))
+    return wanted
+
+
+def _through_their_terms(tonight: Tonight, *, every_night: bool) -> list[Wanted]:
+    sampled_below = min(HOLDOUT_SHARE, (MAX_PATHS / 4 if every_night else MAX_PATHS) / len(tonight.past))
+    wanted = []
+    for intake in intakes(tonight, tonight.past):
+        sample = intake[(intake["learner_hash"] < sampled_below) & (intake["copies"] > 0)]
+        nights = (days.every_night if every_night else days.path_dates)(intake, tonight.settings.first_day)
+        night, row = np.nonzero(tonight.question.is_scored(sample, nights[:, None]))
+        wanted.append((sample.index.to_numpy()[row], nights[night]))
+    return wanted
+
+
+def _for_scores(
+    tonight: Tonight, kinds: Sequence[str], wanted: list[Wanted], only: Collection[str] | None = None
+) -> Examples:
+    places, dates = map(np.concatenate, zip(*wanted, strict=True))
+    return builder(tonight, kinds, for_scores_only=True, only=only).on_dates(places, dates, "Building features")
+
+
+def for_training(tonight: Tonight, kinds: Sequence[str]) -> Examples:
+    if tonight.college.dated:
+        return as_they_count(tonight, _for_scores(tonight, kinds, _to_teach(tonight)))
+    return as_they_count(tonight, from_columns(tonight, _in_sample(tonight, tonight.past[_teach(tonight.past)], 0)))
+
+
+def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str], only: Collection[str] | None) -> Examples:
+    """On some of the dates on which it would have been scored or, for `only` a few features, on all."""
+    return _for_scores(tonight, kinds, _through_their_terms(tonight, every_night=bool(only)), only)
+
+
+def for_training_and_forecast(tonight: Tonight, kinds: Sequence[str]) -> tuple[Examples, Examples]:
+    """Both of the last two, from one look at the past."""
+    both = _for_scores(tonight, kinds, [*_to_teach(tonight), *_through_their_terms(tonight, every_night=False)])
+    is_held_out = in_holdout(both.rows)
+    return as_they_count(tonight, both.where(~is_held_out)), both.where(is_held_out)
 
 
 def of_the_past(tonight: Tonight, past: pd.DataFrame, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
@@ -101,32 +136,6 @@ def of_the_past(tonight: Tonight, past: pd.DataFrame, kinds: Sequence[str], cour
 
 def holdout(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
     return as_they_count(tonight, of_the_past(tonight, tonight.holdout, kinds, course_days))
-
-
-def holdout_on_each(tonight: Tonight, kinds: Sequence[str], course_days: Sequence[int]) -> Examples:
-    """On every one of the course days that its run reaches, or else on its last."""
-    past = tonight.holdout
-    on_days = [
-        days.one_date_each(past, course_days[:1]),
-        *(past["starts_on"].to_numpy(int) + day for day in course_days[1:]),
-    ]
-    places = np.tile(past.index.to_numpy(), len(on_days))
-    dates = np.concatenate([days.on_few_dates(past, dates) for dates in on_days])
-    return as_they_count(tonight, builder(tonight, kinds).on_dates(places, dates, "Building features"))
-
-
-def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str], only: Collection[str] | None) -> Examples:
-    """On some of the dates on which it would have been scored or, for `only` a few features, on all."""
-    sampled_below = min(HOLDOUT_SHARE, (MAX_PATHS / 4 if only else MAX_PATHS) / len(tonight.past))
-    places, dates = [], []
-    for intake in intakes(tonight, tonight.past):
-        sample = intake[(intake["learner_hash"] < sampled_below) & (intake["copies"] > 0)]
-        nights = (days.every_night if only else days.path_dates)(intake, tonight.settings.first_day)
-        night, row = np.nonzero(tonight.question.is_scored(sample, nights[:, None]))
-        places.append(sample.index.to_numpy()[row])
-        dates.append(nights[night])
-    building = builder(tonight, kinds, for_scores_only=True, only=only)
-    return building.on_dates(np.concatenate(places), np.concatenate(dates), "Replaying the holdout")
 
 
 def to_score(tonight: Tonight, kinds: Sequence[str]) -> Examples:

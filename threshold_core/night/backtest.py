@@ -43,7 +43,7 @@ def _scorer_on(db: Database, then: Tonight, known: dict[str, Scorer]) -> Scorer:
     if fingerprint not in known:
         stored_id = models.with_fingerprint(db, fingerprint)
         stored = models.get(db, stored_id) if stored_id else None
-        parameters, facts = (stored.parameters, stored.facts) if stored else train(then)
+        parameters, facts = (stored.parameters, stored.facts) if stored else train(then)[:2]
         if problem := no_skill(facts):
             raise CheckFailed(f"The model for {then.as_of} {problem}, so it would not have scored.")
         known[fingerprint] = scorer_from(parameters, facts)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from threshold_core.checks.labels import require_labels
 from threshold_core.domain.arrays import Cells, places_in
+from threshold_core.domain.dates import WEEK
 from threshold_core.domain.decision import Decision, QueueRules
 from threshold_core.domain.errors import BadInput, CheckFailed
 from threshold_core.domain.evidence import Breakdown, DataSummary, Evidence, TermBreakdown
@@ -17,7 +18,9 @@ from threshold_core.domain.night import NightSettings
 from threshold_core.domain.question import WORDS, QuestionName
 from threshold_core.domain.settings import Settings
 from threshold_core.domain.sweep import GRID, Sweep
+from threshold_core.domain.term import ScorePaths
 from threshold_core.evaluation import baselines, mistakes, reach
+from threshold_core.evaluation.counts import copies_of
 from threshold_core.evaluation.doubt import contact_in
 from threshold_core.evaluation.forecast import Forecaster
 from threshold_core.evaluation.ranges import what_ranges_cover
@@ -27,12 +30,11 @@ from threshold_core.features.own_columns import from_columns
 from threshold_core.night import effect, steps
 from threshold_core.night.forecasting import grounds
 from threshold_core.night.running import as_of_date
+from threshold_core.questions.days import WEEKS
 from threshold_core.questions.tonight import Tonight
-from threshold_core.scorers.scorer import Scorer, scorer_of
-from threshold_core.store import loads, models, nights
+from threshold_core.scorers.scorer import scorer_of
+from threshold_core.store import loads, models, nights, paths
 from threshold_core.store.database import Database
-
-WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])
 
 
 def _with_labels(
@@ -55,11 +57,15 @@ def sweep_by_a_stored_model(db: Database, settings: Settings, question: Question
     steps.up_to_scores(running)
 
 
-def _by_week(tonight: Tonight, scorer: Scorer, threshold: float) -> Breakdown:
-    days = np.unique(np.maximum(7 * WEEKS, tonight.settings.first_day)).tolist()
-    weekly = examples.holdout_on_each(tonight, scorer.kinds, days)
-    rows = weekly.rows.assign(score=scorer.scores(weekly))
-    return mistakes.breakdown(rows, f"week of the {WORDS[tonight.asks].period}", rows["day"] // 7, threshold)
+def _by_week(stored: ScorePaths, tonight: Tonight, threshold: float) -> Breakdown:
+    """From the scores that the forecast rests on: each enrolment's first in each of some weeks."""
+    rows = stored.scores.sort_values("date").merge(stored.enrolments)
+    rows["week"] = (rows["date"] - rows["starts_on"]) // WEEK
+    weeks = np.maximum(WEEKS, tonight.settings.first_day // WEEK)
+    is_shown = rows["week"].isin(weeks) & (rows["date"] <= rows["ends_on"])
+    rows = rows[is_shown].drop_duplicates(["enrolment_key", "week"])
+    rows = rows.take(np.repeat(np.arange(len(rows)), copies_of(rows).astype(int))).reset_index(drop=True)
+    return mistakes.breakdown(rows, f"week of the {WORDS[tonight.asks].period}", rows["week"], threshold)
 
 
 def _settings_of(tonight: Tonight, units: pd.DataFrame) -> dict[str, Cells]:
@@ -115,7 +121,8 @@ def gather(db: Database, swept: Sweep, decision: Decision | None, rules: QueueRu
         groups = _settings_of(tonight, units.set_axis(index))
         by_setting = [mistakes.breakdown(holdout, by, cells, threshold) for by, cells in groups.items()]
         missed_most = reach.missed_most(by_protected or by_setting, figures.recall)
-        by_setting.append(_by_week(tonight, scorer, threshold))
+        if stored := paths.get(db, about):
+            by_setting.append(_by_week(stored, tonight, threshold))
     if judged_on.forecaster and figures.over_term:
         protected_over_term, settings_over_term = _over_term_by_group(tonight, judged_on.forecaster, rules)
         over_term_by_group = [*protected_over_term, *settings_over_term]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from threshold_core.domain.examples import Examples
 from threshold_core.domain.sweep import Sweep, SweepSummary
 from threshold_core.domain.term import ScorePaths
 from threshold_core.evaluation.forecast import forecaster_of
@@ -23,8 +24,8 @@ def _with_scored_dates(tonight: Tonight, past: pd.DataFrame) -> pd.DataFrame:
     return past.assign(first_on=first_on, last_on=past["starts_on"] + days[-1] - is_scored[::-1].argmax(axis=0))
 
 
-def _score_paths(tonight: Tonight, scorer: Scorer) -> ScorePaths:
-    found = examples.holdout_through_its_terms(tonight, scorer.kinds, scorer.only)
+def score_paths(tonight: Tonight, scorer: Scorer, found: Examples) -> ScorePaths:
+    """From the holdout through its terms."""
     known = found.rows[["enrolment_key", "date"]].assign(score=scorer.scores(found))
     scored = tonight.past[tonight.past["enrolment_key"].isin(known["enrolment_key"])]
     enrolments = _with_scored_dates(tonight, scored).assign(course=scored["subject"], label=scored["at_risk"])
@@ -32,8 +33,10 @@ def _score_paths(tonight: Tonight, scorer: Scorer) -> ScorePaths:
 
 
 def prepare(running: RunningNight, sweep: SweepSummary) -> None:
+    """For rules, or a model that stands in. A night's own model gets its paths as it is trained."""
     if running.night.outlook and len(running.tonight.past) and not paths.are_stored(running.db, sweep):
-        made = _score_paths(running.tonight, scorer_of(running.model(sweep.model_id)))
+        tonight, scorer = running.tonight, scorer_of(running.model(sweep.model_id))
+        made = score_paths(tonight, scorer, examples.holdout_through_its_terms(tonight, scorer.kinds, scorer.only))
         paths.save(running.db, running.night, sweep.model_id, made)
 
 

@@ -18,31 +18,36 @@ from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.model import Model, ModelFacts, Parameters
 from threshold_core.domain.question import WORDS
 from threshold_core.domain.sweep import Sweep
+from threshold_core.domain.term import ScorePaths
 from threshold_core.evaluation import chance, drift
 from threshold_core.evaluation.comparison import materially_worse
 from threshold_core.evaluation.sweep import sweep
 from threshold_core.features import examples, fingerprints
 from threshold_core.features.catalogue import Catalogue
+from threshold_core.night.forecasting import score_paths
 from threshold_core.night.running import RunningNight
 from threshold_core.policy import gate
 from threshold_core.questions.days import sweep_days
 from threshold_core.questions.tonight import Tonight
-from threshold_core.scorers.scorer import scorer_of
-from threshold_core.store import models, sweeps
+from threshold_core.scorers.scorer import scorer_from, scorer_of
+from threshold_core.store import models, paths, sweeps
 
 log = logging.getLogger(__name__)
 
 
-def train(tonight: Tonight) -> tuple[Parameters, ModelFacts]:
+def train(tonight: Tonight, *, to_forecast: bool = False) -> tuple[Parameters, ModelFacts, ScorePaths | None]:
     with ThreadPoolExecutor(1) as meanwhile:
         meanwhile.submit(importlib.import_module, "threshold_core.scorers.model.training")
         kinds = examples.common_kinds(tonight)
-        past = examples.for_training(tonight, kinds)
+        if to_forecast:
+            past, through_terms = examples.for_training_and_forecast(tonight, kinds)
+        else:
+            past, through_terms = examples.for_training(tonight, kinds), None
     from threshold_core.scorers.model import training
 
     made = training.train(past, tonight.settings.seed, tonight.settings.device)
     skill = chance.skill(past.rows, made.out_of_fold)
-    return made.model, ModelFacts(
+    facts = ModelFacts(
         kinds=kinds,
         device=made.device,
         roc_auc=skill.roc_auc,
@@ -52,6 +57,9 @@ def train(tonight: Tonight) -> tuple[Parameters, ModelFacts]:
         terms=sorted(set(tonight.past["term"].unique()) - {""}),
         question=tonight.asks,
     )
+    if through_terms is None:
+        return made.model, facts, None
+    return made.model, facts, score_paths(tonight, scorer_from(made.model, facts), through_terms)
 
 
 def untrained(tonight: Tonight) -> tuple[Parameters, ModelFacts]:
@@ -74,9 +82,11 @@ def trained(running: RunningNight) -> Model:
     if model_id := models.with_fingerprint(running.db, identity):
         log.info("Training skipped: model %d has the same data and settings.", model_id)
         return running.model(model_id)
-    parameters, facts = train(tonight)
+    parameters, facts, its_paths = train(tonight, to_forecast=tonight.scorer == "model" and tonight.college.dated)
     lineage, load_id = fingerprints.lineage(tonight), tonight.load.load_id
     model_id = models.save(running.db, parameters, facts, fingerprint=identity, lineage=lineage, load_id=load_id)
+    if its_paths:
+        paths.save(running.db, replace(running.night, model_id=model_id), model_id, its_paths)
     device = "CPU" if facts.device == "cpu" else "GPU"
     learnt_from = count(facts.enrolments, WORDS[tonight.asks].past_unit)
     log.info("Trained model %d on %s, using the %s.", model_id, learnt_from, device)

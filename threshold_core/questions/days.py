@@ -13,7 +13,8 @@ from threshold_core.questions.tonight import Tonight
 TRAINING_DAYS = 10
 STANDARD_DAYS = (14, 28, 56, 112)
 SWEEP_DAYS = 20
-PATH_DAYS = 20
+WEEKS = np.array([1, 2, 4, 6, 8, 12, 16, 24, 32, 44])  # of a course, in which the report shows its errors
+LONGEST_GAP = 0.1  # of an intake's nights, between two on which the holdout is scored
 
 
 def training_dates(intake: pd.DataFrame, first_day: int) -> Ints:
@@ -26,10 +27,18 @@ def training_dates(intake: pd.DataFrame, first_day: int) -> Ints:
 
 
 def path_dates(intake: pd.DataFrame, first_day: int) -> Ints:
-    """The dates on which the holdout is scored for the term's forecast. Scores move fastest early on."""
-    first, last = int(intake["starts_on"].min()) + first_day, int(intake["closes_on"].max())
-    spread = np.linspace(0, 1, PATH_DAYS) ** 1.5
-    return np.unique(first + np.rint(spread * (last - first)).astype(int))
+    """On which the holdout is scored for the forecast. Each costs a look at the whole intake, so training's serve.
+
+    To those it adds both ends, a date in each of WEEKS, and the middle of any long gap.
+    """
+    start, last = int(intake["starts_on"].min()), int(intake["closes_on"].max())
+    first, late_by = start + first_day, min(int(intake["starts_on"].max()) - start, WEEK - 1)
+    dates = np.union1d([first, last], training_dates(intake, first_day))
+    week, weekday = np.divmod(dates - start, WEEK)
+    lacking = np.setdiff1d(WEEKS, week[weekday >= late_by])  # then that week has begun for every run
+    dates = np.union1d(dates, (start + WEEK * lacking + late_by).clip(min(first, last), last))
+    is_too_long = np.diff(dates) > max(1, LONGEST_GAP * (last - first))
+    return np.union1d(dates, ((dates[:-1] + dates[1:]) // 2)[is_too_long])
 
 
 def every_night(intake: pd.DataFrame, first_day: int) -> Ints:

@@ -16,6 +16,7 @@ from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
 from threshold_core.progress import one_thread_for_blas
 from threshold_core.scorers.model.encoding import can_be_negative, encode
+from threshold_core.scorers.model.regression import sigmoid
 
 Array: TypeAlias = Any  # torch's or NumPy's
 
@@ -31,13 +32,13 @@ def _relu(values: Array) -> Array:
 
 
 def _layers(weights: dict[str, Array], inputs: Array, above: Array) -> tuple[Array, Array]:
-    """Both hidden layers, shaped (members, rows, units)."""
-    first = inputs @ weights["first"]
-    first += above @ weights["first_above"]
-    first += weights["first_bias"]
-    first = _relu(first).reshape(len(inputs), MEMBERS, HIDDEN).swapaxes(0, 1)
-    second = first @ weights["second"]
-    second += weights["second_bias"]
+    """Both hidden layers, shaped (members, units, rows). In that order no step has to rearrange them."""
+    first = weights["first"].T @ inputs.T
+    first += weights["first_above"].T @ above.T
+    first += weights["first_bias"][:, None]
+    first = _relu(first).reshape(MEMBERS, HIDDEN, len(inputs))
+    second = weights["second"].swapaxes(1, 2) @ first
+    second += weights["second_bias"].swapaxes(1, 2)
     return first, _relu(second)
 
 
@@ -45,8 +46,8 @@ def member_logits(weights: dict[str, Array], inputs: Array) -> Array:
     """One column per network. Each input that has weights for it is fed twice: whole, and its part above the middle."""
     above = inputs[:, : len(weights["first_above"])].clip(min=0)
     _, second = _layers(weights, inputs, above)
-    direct = inputs @ weights["direct"] + above @ weights["direct_above"]
-    return (second @ weights["last"])[..., 0].T + weights["last_bias"] + direct
+    direct = weights["direct"].T @ inputs.T + weights["direct_above"].T @ above.T
+    return ((weights["last"].swapaxes(1, 2) @ second)[:, 0] + direct).T + weights["last_bias"]
 
 
 def log_odds(weights: dict[str, Array], inputs: Array) -> Array:
@@ -58,8 +59,8 @@ def log_odds(weights: dict[str, Array], inputs: Array) -> Array:
 def _slopes(weights: dict[str, Floats], inputs: Floats) -> Floats:
     """The gradient of `log_odds` by the inputs."""
     first, second = _layers(weights, inputs, inputs.clip(min=0))
-    back = (((second > 0) * weights["last"].swapaxes(1, 2)) @ weights["second"].swapaxes(1, 2)) * (first > 0)
-    back = back.swapaxes(0, 1).reshape(len(inputs), MEMBERS * HIDDEN)
+    back = (weights["second"] @ ((second > 0) * weights["last"])) * (first > 0)
+    back = back.reshape(MEMBERS * HIDDEN, len(inputs)).T
     whole, above = (back @ weights[f"first{part}"].T + weights[f"direct{part}"].sum(axis=1) for part in ("", "_above"))
     return np.asarray(weights["networks"] / MEMBERS * (whole + above * (inputs > 0)) + weights["line"])
 
@@ -98,7 +99,7 @@ def score(model: Parameters, examples: Examples) -> Floats:
     weights, signed_first = _simplified(_weights(model, np.float64), signed), np.argsort(~signed, kind="stable")
     inputs = encode(examples.features, model.encoding)
     odds = _by_chunk(lambda chunk: log_odds(weights, chunk[:, signed_first].astype(np.float64)), inputs)
-    return np.asarray(np.exp(-np.logaddexp(0, -odds.round(6))))
+    return sigmoid(odds.round(6))
 
 
 def attributions(model: Parameters, examples: Examples, wanted: Bools) -> pd.DataFrame:

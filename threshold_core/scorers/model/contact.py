@@ -6,10 +6,9 @@ away the learners who worried reviewers most. What it lowers is the level of the
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
-from scipy.special import expit
 
 from threshold_core.domain.arrays import Floats
+from threshold_core.scorers.model.regression import sigmoid
 
 BARELY_TOUCHED = 0.02  # of a term's rows
 FEWEST_LEARNERS = 200
@@ -17,8 +16,10 @@ MOST_LIFT = 3.0
 
 
 def _lift_to(share: float, log_odds: Floats) -> float:
+    from scipy.optimize import brentq
+
     def shortfall(lift: float) -> float:
-        return float(share - expit(log_odds + lift).mean())
+        return float(share - sigmoid(log_odds + lift).mean())
 
     if shortfall(0) <= 0:
         return 0.0

@@ -60,7 +60,7 @@ def fit(inputs: Tensor, labels: Tensor, teaches: Tensor, seed: int) -> Weights:
         loss = binary_cross_entropy_with_logits(
             member_logits(weights, inputs.index_select(0, rows)), wanted, teaches[rows]
         )
-        gradients = list(torch.autograd.grad(loss, tensors))
+        gradients = [each.contiguous() for each in torch.autograd.grad(loss, tensors)]  # as the fused step assumes
         done = (step + 0.5) / steps
         with torch.no_grad():
             adamw(

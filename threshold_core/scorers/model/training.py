@@ -8,26 +8,27 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import safetensors.torch
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from threshold_core.domain.arrays import Floats
 from threshold_core.domain.errors import CheckFailed
 from threshold_core.domain.examples import Examples
-from threshold_core.domain.model import Parameters
+from threshold_core.domain.model import Input, Parameters
 from threshold_core.domain.night import Device
-from threshold_core.progress import one_thread_for_blas
-from threshold_core.scorers.model import contact, devices, network
-from threshold_core.scorers.model.classifier import MEMBERS, member_logits
+from threshold_core.progress import in_parallel, one_thread_for_blas
+from threshold_core.scorers.model import contact, devices, network, regression
+from threshold_core.scorers.model.classifier import CHUNK, MEMBERS, member_logits
 from threshold_core.scorers.model.encoding import encode, learn_encoding
 from threshold_core.scorers.model.network import Weights
 
 REGRESSION_ROWS = 5_000
 REGRESSION_PENALTY = 5.0
 LEAST_SLOPE = 0.05
+ENCODED_AT_ONCE = 30_000
 
 
 @dataclass(frozen=True)
@@ -42,15 +43,26 @@ def _regression(inputs: Tensor, labels: Tensor, penalty: float) -> Tensor:
     # One middling row of each outcome, so that a sample in which one is rare still has both.
     rows = np.concatenate([inputs.double().numpy(), np.zeros((2, inputs.shape[1]))])
     outcomes = np.append(labels.numpy(), [0, 1])
-    fitted = LogisticRegression(C=1 / penalty, solver="newton-cholesky").fit(rows, outcomes)
-    return torch.from_numpy(np.append(fitted.coef_, fitted.intercept_))
+    return torch.from_numpy(regression.fit(rows, outcomes, penalty))
+
+
+def _encoded(features: pd.DataFrame, encoding: list[Input]) -> Tensor:
+    """With each row in one piece, as batches want it."""
+    inputs = np.empty((len(features), sum(given.width for given in encoding)), np.float32)
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + ENCODED_AT_ONCE)
+        inputs[rows] = encode(features.iloc[rows], encoding)
+
+    list(in_parallel(fill, range(0, len(features), ENCODED_AT_ONCE), None))
+    return torch.from_numpy(inputs)
 
 
 def _networks(inputs: Tensor, labels: Tensor, fold: Tensor, seed: int, device: str) -> tuple[Weights, Tensor]:
     """The trained members, and each row's logit from the member that did not see it."""
     inputs, labels, fold = inputs.to(device), labels.to(device), fold.to(device)
     weights = network.fit(inputs, labels, (fold != torch.arange(MEMBERS, device=device)).float(), seed)
-    unseen = torch.cat([member_logits(weights, chunk) for chunk in inputs.split(8_192)]).gather(1, fold)
+    unseen = torch.cat([member_logits(weights, chunk) for chunk in inputs.split(CHUNK)]).gather(1, fold)
     return {name: tensor.cpu() for name, tensor in weights.items()}, unseen[:, 0].cpu()
 
 
@@ -84,7 +96,7 @@ def _train(examples: Examples, seed: int, wanted: Device) -> Trained:
     encoding = learn_encoding(examples)
     if not encoding:
         raise CheckFailed("No column that feeds the model differs between learners. Name some with --feature.")
-    inputs = torch.from_numpy(encode(examples.features, encoding)).contiguous()
+    inputs = _encoded(examples.features, encoding)
     labels = torch.tensor(examples.rows["label"].to_numpy(np.float32))
     fold = torch.tensor((examples.rows["learner_hash"].to_numpy() * 2**20).astype(np.int64) % MEMBERS)[:, None]
 
