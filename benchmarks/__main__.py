@@ -15,7 +15,7 @@ PARTS = {
         *(speed.beside_triage, speed.ten_times_oulad, speed.a_long_term, speed.a_million_rows, speed.commands),
         *(classes.small_classes, classes.many_classes),
         *(colleges.on_midfield, colleges.campuses, colleges.other_scorers, colleges.rolling_starts),
-        pages.pages,
+        *(pages.pages, pages.demo),
         platforms.moodle_log,
     )
 }

@@ -40,6 +40,9 @@ class Cost:
     gigabytes: float  # the peak resident memory of the largest command; PostgreSQL's own is not counted
     out: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.1f} GB"
+
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(self.seconds + other.seconds, max(self.gigabytes, other.gigabytes), other.out)
 

@@ -39,7 +39,7 @@ def _beside(measure: str, ours: TwoNights, base: TwoNights, base_name: str, most
         ("the next night", ours.next, base.next),
     ):
         ratio = cost.seconds / base_cost.seconds
-        shown = f"{cost.seconds:.1f} s, {cost.gigabytes:.1f} GB: {ratio:.2f}x the time"
+        shown = f"{cost}: {ratio:.2f}x the time"
         yield Figure(f"{measure}, {night}", shown, f"{base_name}: {base_cost.seconds:.1f} s", f"{most}x", ratio <= most)
 
 
@@ -55,7 +55,7 @@ def small_classes(bench: Bench) -> Iterator[Figure]:
     for subject, most_lost in ((True, 0.004), (False, 0.006)):
         name = f"OULAD in classes of {CLASS}, {'with' if subject else 'without'} `subject`"
         cut, cut_auc = run(oulad.in_classes(tables, CLASS, subject=subject))
-        yield from _beside(name, cut, whole, "in whole runs", 1.5)
+        yield from _beside(name, cut, whole, "in whole runs", 1.2)
         met = whole_auc - cut_auc <= most_lost
         yield Figure(
             f"{name}, ROC-AUC on day 28", f"{cut_auc:.4f}", f"in whole runs: {whole_auc:.4f}", f"{most_lost} less", met

@@ -31,9 +31,7 @@ Threshold().load(tables, question=["course", "return"], at_risk="Fail", absent="
 
 
 def _row(measure: str, costs: dict[str, Cost]) -> Figure:
-    return Figure(
-        measure, "; ".join(f"{name} {it.seconds:.1f} s, {it.gigabytes:.1f} GB".strip() for name, it in costs.items())
-    )
+    return Figure(measure, "; ".join(f"{name} {it}".strip() for name, it in costs.items()))
 
 
 def _did_not_come_back(folder: Path, term: str) -> "pd.Series[bool]":
@@ -54,6 +52,16 @@ def on_midfield(bench: Bench) -> Iterator[Figure]:
     folder, product = bench.folder / "midfield", bench.product()
     first = product("load", folder, "--question", "return", *(f"--feature={name}" for name in AT_ENTRY))
     first += product.to_flags("--as-of", MIDFIELD_NIGHTS["20051"])
+    script, its_scores = Path(__file__).with_name("plain_midfield.py"), bench.path("scores")
+    plain = timed([sys.executable, script, folder, MIDFIELD_NIGHTS["20051"], its_scores], {})
+    scored = pd.read_csv(its_scores).join(_did_not_come_back(folder, "20051").rename("label"), on="learner_id")
+    yield Figure(
+        "MIDFIELD, files to flags",
+        f"{first}: {first.seconds / plain.seconds:.1f}x the time",
+        f"a plain script that only scores: {plain}, ROC-AUC {auc(scored):.4f}",
+        "2x",
+        first.seconds <= 2 * plain.seconds,
+    )
     ours, theirs = [], []
     for term, night in MIDFIELD_NIGHTS.items():
         product("run", "--as-of", night)
@@ -67,7 +75,6 @@ def on_midfield(bench: Bench) -> Iterator[Figure]:
     mean = np.mean(ours)
     yield Figure("MIDFIELD, mean ROC-AUC", f"{mean:.4f}", f"LightGBM {np.mean(theirs):.4f}", "0.667", mean >= 0.667)
     costs = {
-        "files to flags": first,
         "the next night": product("run", "--as-of", "2008-02-10"),
         "`sweep --per-week 50`": product("sweep", "--as-of", "2008-02-10", "--per-week", 50),
         "`errors`": product("errors"),

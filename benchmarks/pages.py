@@ -92,10 +92,32 @@ def _casework(product: Product, port: int) -> Iterator[Figure]:
     yield Figure("`export contacts`, over 5,000 learners", f"{product('export', 'contacts').seconds:.1f} s")
 
 
-def pages(bench: Bench) -> Iterator[Figure]:
-    product = bench.product()
+def _free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+        return listener.getsockname()[1]
+
+
+def demo(bench: Bench) -> Iterator[Figure]:
+    """The demo, the `up` that it prints, a login and the queue."""
+    product, port = Product(bench.path("data"), ""), _free_port()
+    product.env["XDG_DATA_HOME"] = str(product.home)
+    began = time.perf_counter()
+    tour = product("demo")
+    product.home = Path(re.search(r"THRESHOLD_HOME=(\S+)", tour.out)[1])
+    product.env["THRESHOLD_HOME"] = str(product.home)
+    product.configure(f"port = {port}")
+    try:
+        product("up")
+        Client(port, "demo", product.home / "passwords" / "demo").ask("/threshold/")
+        seconds = time.perf_counter() - began
+    finally:
+        product("down")
+    shown = f"{seconds:.0f} s, of which the demo {tour.seconds:.0f} s"
+    yield Figure("`make demo` once installed, to the first page", shown, "", "under a minute", seconds < 60)
+
+
+def pages(bench: Bench) -> Iterator[Figure]:
+    product, port = bench.product(), _free_port()
     product.configure(f"port = {port}\nschedule = '0 0 29 2 *'")
     _fill(product, 100_000)
     names = [f"reviewer{number}" for number in range(REVIEWERS)]

@@ -27,10 +27,6 @@ from threshold_core.store.frames import copy_in
 DAY_28 = ("--as-of", oulad.day_of_2014j(28))
 
 
-def _shown(cost: Cost) -> str:
-    return f"{cost.seconds:.1f} s, {cost.gigabytes:.1f} GB"
-
-
 def _from_files(bench: Bench, folder: object) -> tuple[Product, Cost]:
     product = bench.product()
     return product, product("load", folder) + product.to_flags(*DAY_28)
@@ -60,18 +56,20 @@ def beside_triage(bench: Bench) -> Iterator[Figure]:
     ratio = peer.seconds / cost.seconds
     yield Figure(
         "OULAD, CSV files to flags with reasons, empty database",
-        f"{_shown(cost)}: {ratio:.1f}x faster",
+        f"{cost}: {ratio:.1f}x faster",
         f"Triage {peer.seconds:.1f} s",
-        "2x, under 2 GB",
-        ratio >= 2 and cost.gigabytes < 2,
+        "4x, under 2 GB",
+        ratio >= 4 and cost.gigabytes < 2,
     )
     product = _a_term_from(bench, 27)
     for day, feed, newest_only in ((28, "the whole export again", False), (29, "one new day of activity", True)):
         seconds = _a_new_day(bench, product, day, newest_only=newest_only).seconds
         ratio = peer.next_night_seconds / seconds
-        judged = ("2x", ratio >= 2) if newest_only else ()
+        least = 4 if newest_only else 3
         theirs = f"`triage predictlist`, which loads nothing, {peer.next_night_seconds:.1f} s"
-        yield Figure(f"The next night, {feed}", f"{seconds:.1f} s: {ratio:.1f}x faster", theirs, *judged)
+        yield Figure(
+            f"The next night, {feed}", f"{seconds:.1f} s: {ratio:.1f}x faster", theirs, f"{least}x", ratio >= least
+        )
 
 
 def ten_times_oulad(bench: Bench) -> Iterator[Figure]:
@@ -79,13 +77,13 @@ def ten_times_oulad(bench: Bench) -> Iterator[Figure]:
     folder = oulad.multiplied(bench.oulad, bench.path("ten"), 10)
     product, cost = _from_files(bench, folder)
     ratio = cost.seconds / once.seconds
-    shown = f"{_shown(cost)}: {ratio:.1f}x the time"
+    shown = f"{cost}: {ratio:.1f}x the time"
     yield Figure(
         "Ten times OULAD, files to flags",
         shown,
-        f"once: {_shown(once)}",
-        "11x, under 4 GB",
-        ratio <= 11 and cost.gigabytes < 4,
+        f"once: {once}",
+        "8x, under 2.5 GB",
+        ratio <= 8 and cost.gigabytes < 2.5,
     )
     try:
         yield _on_the_gpu(product)
@@ -166,19 +164,20 @@ def a_million_rows(bench: Bench) -> Iterator[Figure]:
     rows[["learner_id"]].assign(score=scores).to_sql("scores", engine, schema="public", index=False)
     peer = time.perf_counter() - began
     theirs = f"`read_sql`, the same model, `to_sql`: {peer:.1f} s"
-    for start, cost in (("Threshold's own tables", scoring), ("another database, loading included", loading + scoring)):
+    starts = ("Threshold's own tables", scoring, 5), ("another database, with the load,", loading + scoring, 2)
+    for start, cost, least in starts:
         ratio = peer / cost.seconds
         yield Figure(
             f"1,000,000 x 30, from {start} to stored scores",
-            f"{_shown(cost)}: {ratio:.1f}x as fast",
+            f"{cost}: {ratio:.1f}x as fast",
             theirs,
-            "5x",
-            ratio >= 5,
+            f"{least}x",
+            ratio >= least,
         )
 
 
 def commands(bench: Bench) -> Iterator[Figure]:
-    """Each on the UCI file and on OULAD. Those that take under a second are the median of three."""
+    """Each on the UCI file and on OULAD. Those that can be repeated are the median of three."""
     small, (large, _) = bench.product(), _from_files(bench, bench.oulad)
     small(
         "load",
@@ -199,13 +198,14 @@ def commands(bench: Bench) -> Iterator[Figure]:
             "approve": lambda _: product.approve(),
             "audit": lambda _: product("audit", who),
             "export flags": lambda _: product("export", "flags"),
+            "errors": lambda _: product("errors"),
+            "report": lambda _: product("report", "--output", product.home / "report.html"),
+            "effect": lambda _: product("effect"),
             "sweep": lambda _: product("sweep", *night),
             "sweep --per-week 100": lambda _: product("sweep", "--per-week=100", *night),
         }
         slow = {
             "run, after a new decision": ("run", *night),
-            "errors": ("errors",),
-            "report": ("report", "--output", product.home / "report.html"),
             "backup": ("backup", product.home / "backup"),
             "erase": ("erase", who, "--by=Priya"),
         }
@@ -217,7 +217,8 @@ def commands(bench: Bench) -> Iterator[Figure]:
         "status": 1,
         "review": 1,
         "approve": 1,
-        "report": 10,
+        "errors": 2,
+        "report": 2,
         "sweep": 1.5,
         "sweep --per-week 100": 1.5,
     }

@@ -113,7 +113,7 @@ def decision_page(bench: Bench) -> Iterator[Figure]:
 
 
 def filled_nights(bench: Bench) -> Iterator[Figure]:
-    """The forecast from twenty scored nights of each term, against the same from all of them."""
+    """The forecast from some scored nights of each term, against the same from all of them."""
     homes, day_7 = (bench.product(), bench.product()), oulad.day_of_2014j(7)
     for product in homes:
         product("load", bench.oulad)
@@ -123,7 +123,7 @@ def filled_nights(bench: Bench) -> Iterator[Figure]:
         with mock.patch.object(paths, "WANDER", wander):
             both = zip(_forecasts(homes[1].url, day_7, 100), exact, strict=True)
         gaps = [abs(getattr(filled, share) - getattr(real, share)) for filled, real in both for share in SHARES]
-        measure = f"Shares from 20 scored nights of a term, {name}, against those from every night"
+        measure = f"Shares from some twenty scored nights of a term, {name}, against those from every night"
         yield Figure(measure, f"off by {np.mean(gaps):.3f} on average, and {max(gaps):.3f} at most")
 
 

@@ -61,6 +61,7 @@ def main() -> None:
     # Looking for cycles among pandas' objects, while importing it and again on the way out, is a sixth of a command.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never use its threads, which would spin as they start
     log = logging.getLogger("threshold_core")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)

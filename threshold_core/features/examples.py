@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Bools, Ints, places_in
+from threshold_core.domain.arrays import Bools, Floats, Ints, places_in
 from threshold_core.domain.college import by_partition
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.identity import HOLDOUT_SHARE, in_holdout
@@ -60,11 +60,15 @@ def common_kinds(tonight: Tonight) -> list[str]:
     return sorted(commonest[:KINDS]) if len(commonest) > 1 else []
 
 
-def _in_sample(tonight: Tonight, teachers: pd.DataFrame, day: "pd.Series[float] | int") -> pd.DataFrame:
+def _share_that_teaches(tonight: Tonight) -> float:
     """Past MAX_TRAINING_ROWS, a fixed sample: more would cost time and memory, and teach little."""
     rows_each = days.TRAINING_DAYS if tonight.college.dated else 1
-    share = MAX_TRAINING_ROWS / ((1 - HOLDOUT_SHARE) * rows_each * len(tonight.past))
-    return teachers[(teachers["learner_hash"] * 2**10 + day * 0.618034) % 1 < share]
+    return MAX_TRAINING_ROWS / ((1 - HOLDOUT_SHARE) * rows_each * len(tonight.past))
+
+
+def _in_sample(learner_hash: Floats, share: float, turn: Ints | int = 0) -> Bools:
+    """On each turn others are in it, so that all get about as many turns."""
+    return np.asarray((learner_hash * 2**10 + turn * 0.618034) % 1 < share)
 
 
 def as_they_count(tonight: Tonight, past: Examples) -> Examples:
@@ -80,20 +84,19 @@ def _teach(past: pd.DataFrame) -> Bools:
     return ~in_holdout(past) & (past["copies"].to_numpy() > 0)
 
 
-def _to_teach(tonight: Tonight) -> list[Wanted]:
-    wanted = []
-    for intake in intakes(tonight, tonight.past):
-        teachers = intake.loc[_teach(intake), ["learner_hash", "starts_on"]]
-        for date in days.training_dates(intake, tonight.settings.first_day):
-            places = _in_sample(tonight, teachers, date - teachers["starts_on"]).index.to_numpy()
-            wanted.append((places, np.full(len(places), date)))
+def _to_teach(tonight: Tonight, past: list[pd.DataFrame]) -> list[Wanted]:
+    wanted, share = [], _share_that_teaches(tonight)
+    for intake in past:
+        teachers, dates = intake[_teach(intake)], days.training_dates(intake, tonight.settings.first_day)
+        turn, row = np.nonzero(_in_sample(teachers["learner_hash"].to_numpy(), share, np.arange(len(dates))[:, None]))
+        wanted.append((teachers.index.to_numpy()[row], dates[turn]))
     return wanted
 
 
-def _through_their_terms(tonight: Tonight, *, every_night: bool) -> list[Wanted]:
+def _through_their_terms(tonight: Tonight, past: list[pd.DataFrame], *, every_night: bool) -> list[Wanted]:
     sampled_below = min(HOLDOUT_SHARE, (MAX_PATHS / 4 if every_night else MAX_PATHS) / len(tonight.past))
     wanted = []
-    for intake in intakes(tonight, tonight.past):
+    for intake in past:
         sample = intake[(intake["learner_hash"] < sampled_below) & (intake["copies"] > 0)]
         nights = (days.every_night if every_night else days.path_dates)(intake, tonight.settings.first_day)
         night, row = np.nonzero(tonight.question.is_scored(sample, nights[:, None]))
@@ -110,18 +113,23 @@ def _for_scores(
 
 def for_training(tonight: Tonight, kinds: Sequence[str]) -> Examples:
     if tonight.college.dated:
-        return as_they_count(tonight, _for_scores(tonight, kinds, _to_teach(tonight)))
-    return as_they_count(tonight, from_columns(tonight, _in_sample(tonight, tonight.past[_teach(tonight.past)], 0)))
+        return as_they_count(tonight, _for_scores(tonight, kinds, _to_teach(tonight, intakes(tonight, tonight.past))))
+    teaches = _teach(tonight.past) & _in_sample(tonight.past["learner_hash"].to_numpy(), _share_that_teaches(tonight))
+    return as_they_count(tonight, from_columns(tonight, tonight.past[teaches]))
 
 
 def holdout_through_its_terms(tonight: Tonight, kinds: Sequence[str], only: Collection[str] | None) -> Examples:
     """On some of the dates on which it would have been scored or, for `only` a few features, on all."""
-    return _for_scores(tonight, kinds, _through_their_terms(tonight, every_night=bool(only)), only)
+    wanted = _through_their_terms(tonight, intakes(tonight, tonight.past), every_night=bool(only))
+    return _for_scores(tonight, kinds, wanted, only)
 
 
 def for_training_and_forecast(tonight: Tonight, kinds: Sequence[str]) -> tuple[Examples, Examples]:
     """Both of the last two, from one look at the past."""
-    both = _for_scores(tonight, kinds, [*_to_teach(tonight), *_through_their_terms(tonight, every_night=False)])
+    past = intakes(tonight, tonight.past)
+    both = _for_scores(
+        tonight, kinds, _to_teach(tonight, past) + _through_their_terms(tonight, past, every_night=False)
+    )
     is_held_out = in_holdout(both.rows)
     return as_they_count(tonight, both.where(~is_held_out)), both.where(is_held_out)
 
