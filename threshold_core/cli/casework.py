@@ -7,13 +7,26 @@ from typing import Annotated, get_args
 
 import typer
 
-from threshold_core.cli.shared import AnyQuestion, AsJson, By, Dates, Encoding, connect, given, iso_date, output, show
+from threshold_core.cli.shared import (
+    AnyQuestion,
+    AsJson,
+    By,
+    Dates,
+    Encoding,
+    LearnerId,
+    connect,
+    given,
+    iso_date,
+    output,
+    show,
+)
 from threshold_core.domain.case import Action, Request, Result
 from threshold_core.domain.caseload import Export
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
 
 ACTIONS: list[Action] = [action for action in get_args(Action) if action != "refer"]
+WORDS_HELP = f"A flag's number, unless you give --learner, and then one of: {', '.join(ACTIONS)}."
 app = typer.Typer()
 
 
@@ -43,20 +56,24 @@ def _enter_file(file: Path, spelling: dict[str, object], by: str, correct: bool,
 @app.command()
 def review(
     by: By,
-    words: Annotated[list[str] | None, typer.Argument(metavar="[FLAG_ID] ACTION", help=", ".join(ACTIONS))] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[FLAG_ID] ACTION", help=WORDS_HELP)] = None,
     learner: Annotated[str | None, typer.Option(metavar="ID", help="Act on this learner's whole case.")] = None,
     file: Annotated[
-        Path | None, typer.Option(help="Many entries, with the columns learner_id, action, result, note and until.")
+        Path | None,
+        typer.Option("--file", metavar="FILE", help="Store a table of learner_id, action, result, note and until."),
     ] = None,
-    note: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
-    result: Annotated[Result | None, typer.Option(help="Of a contact. [default: reached]")] = None,
-    until: Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="[default: a week on]")] = None,
-    correct: Annotated[bool, typer.Option("--correct", help="Override another reviewer's entry.")] = False,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="A note. The learner may ask to see it.")] = None,
+    result: Annotated[Result | None, typer.Option(help="With contacted: how it went. [default: reached]")] = None,
+    until: Annotated[
+        date | None,
+        typer.Option(parser=iso_date, metavar="DATE", help="With snooze: when it ends. [default: in a week]"),
+    ] = None,
+    correct: Annotated[bool, typer.Option("--correct", help="Correct or undo another reviewer's entry.")] = False,
     encoding: Encoding = None,
     dates: Dates = None,
     as_json: AsJson = False,
 ) -> None:
-    """Review a flag or a case, or record a contact, a note or an opt-out. Only a confirmation leads to contact."""
+    """Review a case, or record a contact, note or opt-out. Only a confirmation leads to contact."""
     if file:
         if words or given(learner=learner, note=note, result=result, until=until):
             raise BadInput("With --file, the learner, the action and its details go in the file's columns.")
@@ -72,10 +89,15 @@ def review(
 
 @app.command()
 def refer(
-    learner_id: str,
+    learner_id: LearnerId,
     by: By,
     note: Annotated[str, typer.Option(metavar="TEXT", help="What the concern is.")],
-    course: Annotated[str | None, typer.Option(help="Whose reviewer gets it. [default: that of the case]")] = None,
+    course: Annotated[
+        str | None,
+        typer.Option(
+            "--course", metavar="COURSE", help="Send it to this course's reviewer. [default: the case's course]"
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Raise a concern about a learner. It opens or joins their case, and needs no decision."""
@@ -84,12 +106,17 @@ def refer(
 
 @app.command()
 def export(
-    what: Export,
-    as_of: Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="Scores of that night.")] = None,
+    what: Annotated[Export, typer.Argument(help="The list. The queue is flags, or cases for one row a learner.")],
+    as_of: Annotated[
+        date | None,
+        typer.Option(
+            parser=iso_date, metavar="DATE", help="With scores: those of that night. [default: the latest published]"
+        ),
+    ] = None,
     question: AnyQuestion = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the latest published scores, the queue by flag or by learner, the contact list or the history, as CSV."""
+    """Print scores, the queue, contacts or history as CSV."""
     from threshold_core.api import exports
 
     with connect() as session:

@@ -52,18 +52,24 @@ def sweep(
     as_of: AsOf = None,
     question: OneQuestion = None,
     recall: Annotated[
-        float | None, typer.Option(metavar="R", help="Suggest a threshold for this recall on one night, as in 0.8.")
+        float | None,
+        typer.Option(metavar="R", help="Suggest a threshold that flags this share of those at risk tonight."),
     ] = None,
-    capacity: Annotated[int | None, typer.Option(metavar="N", help="Suggest one that flags at most N tonight.")] = None,
+    capacity: Annotated[
+        int | None, typer.Option(metavar="N", help="Suggest a threshold that flags at most N enrolments tonight.")
+    ] = None,
     cost_ratio: Annotated[
-        float | None, typer.Option(metavar="C", help="Suggest one if a miss costs C false alarms, on one night.")
+        float | None, typer.Option(metavar="C", help="Suggest a threshold for tonight, if a miss costs C false alarms.")
     ] = None,
-    scores: Annotated[Path | None, typer.Option(metavar="FILE", help="Sweep any model's score,outcome file.")] = None,
+    scores: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Sweep a file with the columns score and outcome, from any model."),
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what each threshold would do, over the term and tonight. Given only a pace, suggest one."""
+    """Show what each threshold would do. With --per-week and no --at, also suggest one."""
     from threshold_core.api import evidence
     from threshold_core.domain.decision import Draft
     from threshold_core.domain.source import Spelling
@@ -96,7 +102,7 @@ def approve(
     question: OneQuestion = None,
     as_json: AsJson = False,
 ) -> None:
-    """Record the threshold, why it was chosen, and what the model must not decide."""
+    """Record the threshold and the pace, and why. The next night applies them."""
     from threshold_core.api import deciding
 
     fields = deciding.read_record(record)
@@ -115,9 +121,12 @@ def approve(
 
 @app.command()
 def revoke(
-    by: By, why: Annotated[str, typer.Option(metavar="TEXT")], question: OneQuestion = None, as_json: AsJson = False
+    by: By,
+    why: Annotated[str, typer.Option(metavar="TEXT", help="The reason, which is stored.")],
+    question: OneQuestion = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Withdraw the decision. No older one comes back."""
+    """Withdraw the decision. No flags are written until a new one is approved."""
     from threshold_core.api import deciding
 
     with connect() as session:

@@ -15,8 +15,11 @@ from threshold_core.domain.tables import backtest_tables, term_in_brief
 if TYPE_CHECKING:
     from threshold_core.domain.evidence import Breakdown, Evidence, TermBreakdown
 
+REPORT = Path("threshold-report.html")
 app = typer.Typer()
-AtOne = Annotated[float | None, typer.Option(metavar="T", help="[default: the decision's threshold, at its pace]")]
+AtOne = Annotated[
+    float | None, typer.Option(metavar="T", help="The threshold to describe. [default: the decision's, at its pace]")
+]
 
 
 def _gather(at: float | None, per_week: int | None, as_of: date | None, question: QuestionName | None) -> "Evidence":
@@ -90,7 +93,7 @@ def errors(
     question: OneQuestion = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show who bears the mistakes at a threshold, and whether simpler methods do as well."""
+    """Show who is missed or flagged for nothing, by group. Compare the model with simpler methods."""
     found = _gather(at, per_week, as_of, question)
     figures, units = found.figures, f"{WORDS[found.model.facts.question].past_unit}s"
     missed = [
@@ -127,14 +130,14 @@ def errors(
 
 @app.command()
 def report(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("threshold-report.html"),
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")] = REPORT,
     at: AtOne = None,
     per_week: PerWeek = None,
     as_of: OfNight = None,
     question: OneQuestion = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the evidence and the decision as one HTML file that names no learner."""
+    """Write the evidence and the decision as one HTML file. It names no learner."""
     from threshold_core.web.rendering import write_report
 
     write_report(_gather(at, per_week, as_of, question), output)
@@ -143,13 +146,15 @@ def report(
 
 @app.command()
 def backtest(
-    term: Annotated[str | None, typer.Option(help="[default: the last finished term]")] = None,
+    term: Annotated[
+        str | None, typer.Option("--term", metavar="TERM", help="The term to replay. [default: the last that finished]")
+    ] = None,
     at: At = None,
     per_week: PerWeek = None,
     question: OneQuestion = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replay a finished term night by night, without touching the queue."""
+    """Replay a finished term, night by night. The queue is not touched."""
     from threshold_core.api import evidence
 
     with connect() as session:
@@ -159,7 +164,7 @@ def backtest(
 
 @app.command()
 def effect(question: AnyQuestion = None, as_json: AsJson = False) -> None:
-    """Show whether contact helped, from the terms that had a comparison group."""
+    """Show whether contact helped. It needs a finished term with a comparison group."""
     from threshold_core.api import evidence
 
     with connect() as session:

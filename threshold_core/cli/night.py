@@ -27,5 +27,5 @@ def train(as_of: AsOf = None, question: AnyQuestion = None, as_json: AsJson = Fa
 
 
 app.command(help="Run the whole night, without Airflow.")(run)
-app.command(help="Run the night up to retraining.")(train)
-app.command("score", help="Score, and apply the threshold. The same as run.")(run)
+app.command(help="Run the night as far as training the model.")(train)
+app.command("score", help="Score, and apply the threshold. It is the same as run.")(run)

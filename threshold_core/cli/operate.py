@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
+from typing import Annotated
 
 import typer
 
@@ -16,7 +17,7 @@ app = typer.Typer()
 
 @app.command()
 def demo() -> None:
-    """Run the DAG in Airflow on simulated learners, in a home of its own."""
+    """Run the DAG in Airflow on simulated learners. It uses a home of its own."""
     from threshold_core.demo.tour import run_demo
 
     run_demo()
@@ -46,7 +47,7 @@ def down(as_json: AsJson = False) -> None:
 
 @app.command()
 def alert_test(as_json: AsJson = False) -> None:
-    """Send a test alert through each channel, as a night would, and say what went wrong."""
+    """Send a test alert by email and webhook. If one fails, say why."""
     from threshold_core.api import operating
     from threshold_core.domain.settings import read_settings
 
@@ -58,7 +59,7 @@ def alert_test(as_json: AsJson = False) -> None:
 
 @app.command()
 def accept_rosters(as_json: AsJson = False) -> None:
-    """Confirm that the learners missing from a held course's roster have really gone."""
+    """Release courses whose learners have really gone. The next night takes the rosters as they stand."""
     from threshold_core.api import data
 
     with connect() as session:
@@ -82,7 +83,7 @@ def _saying_if_stopped() -> Iterator[None]:
 
 
 @app.command()
-def backup(file: Path, as_json: AsJson = False) -> None:
+def backup(file: Annotated[Path, typer.Argument(help="The file to write.")], as_json: AsJson = False) -> None:
     """Write everything that Threshold has stored to one file."""
     from threshold_core.api import operating
 
@@ -92,7 +93,7 @@ def backup(file: Path, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def restore(file: Path, as_json: AsJson = False) -> None:
+def restore(file: Annotated[Path, typer.Argument(help="A file that backup wrote.")], as_json: AsJson = False) -> None:
     """Read a backup into a new home or an empty database."""
     from threshold_core.api import operating
 
@@ -101,8 +102,10 @@ def restore(file: Path, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def grant_reading(role: str, as_json: AsJson = False) -> None:
-    """Let a PostgreSQL role read the public tables and views, for BI tools."""
+def grant_reading(
+    role: Annotated[str, typer.Argument(help="A role that exists in PostgreSQL.")], as_json: AsJson = False
+) -> None:
+    """Let a PostgreSQL role read the public tables and views."""
     from threshold_core.api import operating
 
     with connect() as session:

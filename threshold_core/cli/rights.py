@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import typer
 
-from threshold_core.cli.shared import AsJson, By, connect, show
+from threshold_core.cli.shared import AsJson, By, LearnerId, connect, show
 from threshold_core.domain.case import Entry
 from threshold_core.domain.display import run_name, score_beside, table, threshold
 from threshold_core.domain.flag import FlagRecord
@@ -115,8 +115,8 @@ def _text(found: Audit) -> str:
 
 
 @app.command()
-def audit(learner_id: str, as_json: AsJson = False) -> None:
-    """Print all that is stored about a learner, and why they were flagged."""
+def audit(learner_id: LearnerId, as_json: AsJson = False) -> None:
+    """Print all that is stored about a learner. That includes why they were flagged."""
     from threshold_core.api import rights
 
     with connect() as session:
@@ -125,8 +125,8 @@ def audit(learner_id: str, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def erase(learner_id: str, by: By, as_json: AsJson = False) -> None:
-    """Remove a learner from every table and from future training, for good."""
+def erase(learner_id: LearnerId, by: By, as_json: AsJson = False) -> None:
+    """Remove a learner for good. Later loads and models leave them out."""
     from threshold_core.api import rights
 
     with connect() as session:

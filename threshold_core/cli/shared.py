@@ -24,21 +24,24 @@ def iso_date(text: str) -> date:
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-AsOf = Annotated[date | None, typer.Option(parser=iso_date, metavar="DATE", help="The night's date. [default: today]")]
+AsOf = Annotated[
+    date | None, typer.Option(parser=iso_date, metavar="DATE", help="Run the night for this date. [default: today]")
+]
 OfNight = Annotated[
     date | None,
     typer.Option(
-        parser=iso_date, metavar="DATE", help="Use that night's evidence. [default: the last swept, unless a replay]"
+        parser=iso_date, metavar="DATE", help="Use the sweep of that night. [default: the latest that is no replay]"
     ),
 ]
-At = Annotated[list[float] | None, typer.Option(metavar="T", help="Show this threshold. Repeatable.")]
+At = Annotated[list[float] | None, typer.Option(metavar="T", help="Show only this threshold. Repeatable.")]
 PerWeek = Annotated[int | None, typer.Option(metavar="N", help="A pace: at most N learners reach the queue a week.")]
-OneQuestion = Annotated[QuestionName | None, typer.Option(help="Needed where several are asked.")]
-AnyQuestion = Annotated[QuestionName | None, typer.Option(help="Only this one. [default: all that are asked]")]
-By = Annotated[str, typer.Option(metavar="NAME", help="Who is doing this.")]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as windows-1252.")]
-Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="Settles dates like 03/04/2026.")]
-Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="Settles numbers like 1,234.")]
+OneQuestion = Annotated[QuestionName | None, typer.Option(help="Which question, if both are asked.")]
+AnyQuestion = Annotated[QuestionName | None, typer.Option(help="Only this question. [default: all that are asked]")]
+By = Annotated[str, typer.Option(metavar="NAME", help="Your name, which is stored with what you do.")]
+LearnerId = Annotated[str, typer.Argument(help="The learner's id, as it was loaded.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The encoding, if not UTF-8, as in windows-1252.")]
+Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read dates like 03/04/2026.")]
+Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark, for numbers like 1,234.")]
 
 
 def connect() -> "AbstractContextManager[Session]":

@@ -10,23 +10,34 @@ from threshold_core.domain.display import table
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.staff import Role, User
 
+LoginName = Annotated[str, typer.Argument(help="The name with which they log in.")]
 app = typer.Typer(help="Add, list and remove the people who use the pages.", no_args_is_help=True)
 
 
 @app.command()
 def add(
-    name: str,
+    name: LoginName,
     role: Annotated[
-        list[Role] | None, typer.Option(help="Repeatable. Leave it out for somebody whose groups give their roles.")
+        list[Role] | None,
+        typer.Option(help="A role. Leave it out if their groups in the directory give it. Repeatable."),
     ] = None,
-    course: Annotated[list[str] | None, typer.Option(help="A course of theirs, or * for all. Repeatable.")] = None,
-    reviewer: Annotated[list[str] | None, typer.Option(help="A reviewer value that means them. Repeatable.")] = None,
+    course: Annotated[
+        list[str] | None,
+        typer.Option("--course", metavar="COURSE", help="A course of theirs, or '*' for all. Repeatable."),
+    ] = None,
+    reviewer: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE", help="What the data's column reviewer calls them. Repeatable.")
+    ] = None,
     email: Annotated[str | None, typer.Option(metavar="ADDRESS", help="For the morning email. '' removes it.")] = None,
-    password_stdin: Annotated[bool, typer.Option("--password-stdin", help="Else a new login's is generated.")] = False,
-    drop_password: Annotated[bool, typer.Option("--drop-password", help="Move a login to the directory.")] = False,
+    password_stdin: Annotated[
+        bool, typer.Option("--password-stdin", help="Read the password from standard input, and do not generate one.")
+    ] = False,
+    drop_password: Annotated[
+        bool, typer.Option("--drop-password", help="Make a login that has a password use the directory instead.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add a login, or replace an existing one's roles, courses and reviewer values."""
+    """Add a login, or change one. Its roles, courses and reviewer values are replaced."""
     from threshold_core.api import staff
 
     if role and drop_password:
@@ -68,7 +79,7 @@ def list_users(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def remove(name: str, as_json: AsJson = False) -> None:
+def remove(name: LoginName, as_json: AsJson = False) -> None:
     """Take away a person's roles. Their reviews stay in the history."""
     from threshold_core.api import staff
 

@@ -89,10 +89,12 @@ def _text(now: "Status") -> str:
 @app.command()
 def status(
     check: Annotated[bool, typer.Option("--check", help="Exit 1 if the last good night is too old.")] = False,
-    max_age: Annotated[float, typer.Option(metavar="HOURS", min=0, help="How old is too old.")] = 26,
+    max_age: Annotated[
+        float, typer.Option(metavar="HOURS", min=0, help="With --check: the greatest age that passes.")
+    ] = 26,
     as_json: AsJson = False,
 ) -> None:
-    """Show the data, the latest night, the decision and the queue."""
+    """Show the data, the night, the decision and the queue."""
     from threshold_core.api.status import current_status, require_a_recent_night
 
     with connect() as session:

@@ -25,12 +25,20 @@ class TableSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    file: Annotated[str, Field(min_length=1)] | None = None
-    sheet: str | None = None
-    query: str | None = None
-    columns: dict[str, str] = {}  # the product's name for a column, and the source's
-    constants: dict[str, Constant] = {}  # for columns that the source lacks
-    outcomes: tuple[str, ...] = ()  # values that the table can give, though no row may have them yet
+    file: Annotated[str, Field(min_length=1)] | None = Field(
+        default=None, description="The file's name in the loaded folder, in any letter case, or a pattern with `*`."
+    )
+    sheet: str | None = Field(default=None, description="The sheet of a workbook, if more than one has the header.")
+    query: str | None = Field(default=None, description="The table's SQL, when the source is a database.")
+    columns: dict[str, str] = Field(
+        default={}, description="Threshold's name on the left, and yours on the right. Each of yours must be present."
+    )
+    constants: dict[str, Constant] = Field(
+        default={}, description="One value for every row, in a column that the source lacks."
+    )
+    outcomes: tuple[str, ...] = Field(
+        default=(), description="Values that the outcome can take, though no row may have them yet."
+    )
 
 
 class Settings(BaseModel):
@@ -38,23 +46,42 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    time_zone: ZoneInfo = Field(default_factory=lambda: ZoneInfo(tzlocal.get_localzone_name() or "UTC"))
-    schedule: str = "0 2 * * *"
-    port: Annotated[int, Field(ge=1, le=65535)] = 8080
-    public_url: Annotated[str, Field(pattern=r"^https://[^/@\s]+$")] | None = None
-    alert_emails: tuple[str, ...] = ()
-    late_after_minutes: Annotated[int, Field(ge=1, le=10_000)] = 120
-    keep_days: Annotated[int, Field(ge=1, le=36_500)] = 400
-    query_seconds: Annotated[int, Field(ge=1, le=86_400)] = QUERY_SECONDS
-    first_day: Annotated[int, Field(ge=0, le=365)] = 7
-    mark_delay_days: Annotated[int, Field(ge=0, le=365)] = 14
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    device: Device = "auto"
-    return_days: Annotated[int, Field(ge=1, le=1_000)] = 183
-    rules: Annotated[dict[Rule, Annotated[int, Field(ge=1, le=10_000, strict=True)]], Field(min_length=1)] | None = None
-    tables: dict[str, TableSettings] = {}
-    ldap: LdapSettings | None = None
-    oidc: OidcSettings | None = None
+    time_zone: ZoneInfo = Field(
+        default_factory=lambda: ZoneInfo(tzlocal.get_localzone_name() or "UTC"),
+        description="The college's time zone, as in `Europe/Dublin`. Nights, snoozes and the times shown follow it.",
+    )
+    schedule: str = Field(default="0 2 * * *", description="When Airflow runs the night, as a cron expression.")
+    port: int = Field(default=8080, ge=1, le=65535, description="The port on which `up` serves Airflow and the pages.")
+    public_url: Annotated[str, Field(pattern=r"^https://[^/@\s]+$")] | None = Field(
+        default=None, description="The `https://` address of your proxy. Links in emails lead there."
+    )
+    alert_emails: tuple[str, ...] = Field(default=(), description="A list of addresses that hear about a bad night.")
+    late_after_minutes: int = Field(
+        default=120, ge=1, le=10_000, description="A night that is still running after this long raises an alert."
+    )
+    keep_days: int = Field(
+        default=400, ge=1, le=36_500, description="How many days scores are kept, counted from the latest night's date."
+    )
+    query_seconds: int = Field(
+        default=QUERY_SECONDS, ge=1, le=86_400, description="How long each query of a source database may run."
+    )
+    first_day: int = Field(default=7, ge=0, le=365, description="The day of a course run on which scoring begins.")
+    mark_delay_days: int = Field(
+        default=14, ge=0, le=365, description="With no `graded_on`, a mark counts this many days after submission."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**32, description="The seed of training's random numbers.")
+    device: Device = Field(default="auto", description="Where to train: `auto`, `cpu` or `cuda`.")
+    return_days: int = Field(
+        default=183, ge=1, le=1_000, description="How many days after a term's end a learner has to come back."
+    )
+    rules: Annotated[dict[Rule, Annotated[int, Field(ge=1, le=10_000, strict=True)]], Field(min_length=1)] | None = (
+        Field(default=None, description="Rules that score in place of a model.")
+    )
+    tables: dict[str, TableSettings] = Field(
+        default={}, description="The mapping: where each table is, and what its columns are called."
+    )
+    ldap: LdapSettings | None = Field(default=None, description="Logins through LDAP. Not together with `[oidc]`.")
+    oidc: OidcSettings | None = Field(default=None, description="Logins through OpenID Connect.")
 
     @model_validator(mode="after")
     def _has_one_directory_at_most(self) -> Self:
