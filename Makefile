@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 
-.PHONY: install demo test drills bench lint
+.PHONY: install demo test drills bench docs lint
 
 install: .venv/installed
 
@@ -24,6 +24,9 @@ drills: install
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
 
+docs: install
+	$(BIN)/python docs/generate.py
+
 # The secrets that docker-compose.yaml needs.
 .env:
 	umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD API_SECRET JWT_SECRET FERNET_KEY; do \
@@ -34,4 +37,5 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy docs/generate.py
 	$(BIN)/lint-imports
