@@ -1,18 +1,19 @@
-"""The README and the first guide work as written, and the docs keep up with the product."""
+"""The README and the guides work as written, and the docs keep up with the product."""
 
+import csv
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
-import typer.main
 from airflow_support import processes_under
 from support import learners_table
 
-from threshold_core.cli.main import app
-from threshold_core.domain import inputs
+from threshold_core.demo.simulate import known_before, simulate
 from threshold_core.domain.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -21,6 +22,16 @@ PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def write_raw_exports(mapping, folder):
+    """Simulated learners in mid-term, under the names of files and columns that a mapping gives."""
+    today = Settings().today()
+    folder.mkdir()
+    for name, table in known_before(simulate(today, learners=120, terms=3), today).items():
+        path, table = folder / mapping[name]["file"], table.rename(columns=mapping[name]["columns"])
+        write = table.to_excel if path.suffix == ".xlsx" else table.to_csv
+        write(path, index=False)
 
 
 def test_the_readmes_demo_is_refused_then_flags_and_leaves_nothing_running(tmp_path):
@@ -71,22 +82,46 @@ def test_the_commands_and_the_file_for_casework_work_as_written(flagged):
     assert flagged.sql(blocks("docs/reference.md", "sql")[0]) == [{"learner_id": "L0042"}]
 
 
-def test_the_reference_has_every_command_and_setting():
-    reference = (ROOT / "docs" / "reference.md").read_text()
-    names = [*typer.main.get_command(app).commands, *Settings.model_fields]
-    assert [name for name in names if not re.search(rf"`\[?{name}\b", reference)] == []
+def test_the_guide_for_raw_exports_ends_with_one_contact(threshold, monkeypatch):
+    guide = "docs/sources/folder.md"
+    mapping = blocks(guide, "toml")[0]
+    monkeypatch.chdir(threshold.files)
+    write_raw_exports(tomllib.loads(mapping)["tables"], Path("exports"))
+    Path("decision.json").write_text(blocks(guide, "json")[0])
+    lines = "".join(blocks(guide, "sh")).splitlines()
+    first_try, *commands = [shlex.split(line.partition(">")[0])[1:] for line in lines if line.startswith("threshold")]
+
+    assert mapping in threshold(*first_try, code=2).err
+    threshold.configure(mapping)
+    for command in commands:
+        if "--learner" in command:
+            learner_id = threshold.export("cases")["learner_id"][0]
+            command[command.index("--learner") + 1] = learner_id
+        printed = threshold(*command).out
+    [contact] = csv.DictReader(printed.splitlines())
+    assert (contact["learner_id"], contact["note"]) == (learner_id, "Ring after five")
+    assert contact["email"].endswith("@example.org")
 
 
-def test_the_table_of_input_columns_is_that_of_the_declarations():
-    for table in inputs.DATED_TABLES:
-        optional = f" `{', '.join(table.optional)}`" if table.optional else ""
-        row = f"| `{table.name}` | `{', '.join(table.required)}` |{optional}"
-        assert row in (ROOT / "docs" / "data.md").read_text()
+def test_the_generated_tables_are_up_to_date():
+    generator = runpy.run_path(str(ROOT / "docs" / "generate.py"))
+    pages = {path.name: path.read_text() for path in ROOT.glob("docs/**/*.md")}
+    shown = [block["name"] for page in pages.values() for block in generator["BLOCK"].finditer(page)]
+    assert sorted(shown) == sorted(generator["TABLES"])
+    assert [name for name, page in pages.items() if generator["up_to_date"](page) != page] == [], "Run `make docs`."
+
+
+def test_the_index_lists_every_page():
+    docs = ROOT / "docs"
+    linked = set(re.findall(r"\]\(([^)#]+)", (docs / "README.md").read_text()))
+    assert {str(page.relative_to(docs)) for page in docs.rglob("*.md")} - linked == {"README.md"}
 
 
 def test_every_link_leads_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
-            titles = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], anchor
+    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")):
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / (target or page.name)
+            assert path.exists(), f"{page.name}: {target}"
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert anchor in anchors, f"{page.name}: {target}#{anchor}"
