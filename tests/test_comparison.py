@@ -206,6 +206,12 @@ def test_a_share_is_a_number_up_to_a_half(threshold, share):
     assert "comparison_share" in threshold.approve(comparison_share=share, code=2).err
 
 
+def test_row_numbers_cannot_have_a_comparison_group(threshold):
+    threshold.load_table(learners_table().drop(columns="learner_id"), "--row-ids")
+    threshold("sweep")
+    assert "needs learners' own ids" in threshold.approve(comparison_share=0.3, code=2).err
+
+
 def test_both_questions_share_one_draw(campus):
     campus.approve(question="course", chosen_threshold=0.2, comparison_share=0.3)
     assert "share one comparison group" in campus.approve(question="return", code=2).err

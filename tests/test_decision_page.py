@@ -191,6 +191,9 @@ def test_a_lead_is_told_what_a_comparison_group_means_and_whether_it_can_show_an
     expect(page.locator("#detectable")).to_contain_text(
         re.compile(r"One term could detect.*Three such terms", re.DOTALL)
     )
+    expect(page.locator("#outside")).to_contain_text(
+        f"{len(college.export('cases'))} learners reached it without a draw"
+    )
     expect(page.locator("#too-small")).to_be_visible()
     page.get_by_role("button", name="Approve as dana").click()
     expect(page.get_by_text("25% of those who would reach the queue get the usual support")).to_be_visible()

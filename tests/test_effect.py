@@ -6,7 +6,7 @@ import pytest
 from comparison_support import fix_the_secret, is_among, learners_with, saved_among, work_the_queue
 from hypothesis import given
 from hypothesis import strategies as st
-from support import TODAY, later, learners_table
+from support import CAMPUS, TODAY, later, learners_table
 
 from threshold_core.demo.simulate import TERM_EVERY, sigmoid, simulate
 from threshold_core.domain.outreach import Outreach
@@ -27,7 +27,7 @@ def simulated_term(rng, size, per_week, saves, share=0.3):
     if_left_alone = rng.random(size) < sigmoid(seen + 1.5 * unseen - 0.5)
     would_be_rung = rng.random(size) < sigmoid(2 * unseen)
     if_offered = if_left_alone & ~(would_be_rung & (rng.random(size) < saves))
-    learners = pd.DataFrame({"term": "T", "share": share, "in_comparison": draw.in_comparison, "has_ended": True})
+    learners = pd.DataFrame({"term": "T", "share": share, "in_comparison": draw.in_comparison, "is_finished": True})
     return learners.assign(
         was_reviewed=~draw.in_comparison,
         was_reached=would_be_rung & ~draw.in_comparison,
@@ -59,7 +59,7 @@ def drawn(term, share, offered, comparison):
     """Each group is given as (at risk, learners)."""
     at_risk = [float(place < bad) for bad, size in (offered, comparison) for place in range(size)]
     rows = pd.DataFrame({"at_risk": at_risk, "in_comparison": np.arange(len(at_risk)) >= offered[1]})
-    return rows.assign(term=term, share=share, was_reviewed=False, was_reached=False, has_ended=True)
+    return rows.assign(term=term, share=share, was_reviewed=False, was_reached=False, is_finished=True)
 
 
 def test_a_worked_example():
@@ -76,6 +76,44 @@ def test_a_bad_term_with_a_larger_share_is_not_taken_for_an_effect():
     assert [row.estimate.difference for row in effect(terms, "course").rows] == pytest.approx([0, 0, 0])
 
 
+def test_learners_without_an_outcome_are_counted_by_group_and_tried_as_leavers():
+    term = drawn("T1", 0.5, (40, 100), (50, 100))
+    term.loc[[0, *range(100, 110)], "at_risk"] = np.nan
+    row = effect(term, "course").rows[-1]
+    assert (row.offered, row.comparison, row.outcome_unknown, row.outcome_unknown_in_comparison) == (99, 90, 11, 10)
+    assert row.kept_per_100_if_they_left == pytest.approx(10)
+
+
+@pytest.mark.parametrize(
+    ("stand_ins", "of_them_reached", "is_used"), [(120, 5, True), (20, 0, False), (120, 100, False)]
+)
+def test_a_comparison_group_stands_in_only_if_it_is_large_enough_and_was_left_alone(
+    stand_ins, of_them_reached, is_used
+):
+    past = pd.DataFrame({"learner_key": range(400), "term": "T1", "learner_hash": 0.5, "closes_on": 100.0})
+    draws = past[["learner_key", "term"]].assign(
+        person_key=past.index, since=50.0, share=0.3, in_comparison=past.index < stand_ins
+    )
+    contacts = draws.loc[(draws.index < of_them_reached) | ~draws["in_comparison"], ["learner_key", "term", "since"]]
+    assert with_copies(past, Outreach(draws, contacts))["copies"].ne(1).any() == is_used
+
+
+def test_those_who_are_drawn_in_the_break_count_only_for_coming_back(campus, campus_tables):
+    campus.approve_both(chosen_threshold=0.1, comparison_share=0.3)
+    campus("load", campus.write_folder(campus_tables), *CAMPUS)
+    for day in (0, 90):
+        campus("run", "--as-of", later(day))
+    query = "select from draws join enrolment_details using (enrolment_key) where term = 'T6' and drawn_on <= %(it)s"
+    in_term, in_all = (len(campus.sql(query, it=later(day))) for day in (0, 90))
+    rows = {row["question"]: row for row in campus.json("effect")["rows"] if row["term"] == "T6"}
+    drawn_for = {
+        question: row["offered"] + row["comparison"] + row["outcome_unknown"] for question, row in rows.items()
+    }
+    assert drawn_for == {"course": in_term, "return": in_all}
+    assert in_term < in_all
+    assert rows["course"]["difference"] is not None
+
+
 def test_an_effect_of_the_detectable_size_shows_four_times_in_five():
     least, rng, shown = detectable(600, 0.55, 0.3).one_term / 100, np.random.default_rng(0), []
     for _ in range(300):
@@ -89,13 +127,13 @@ def test_an_effect_of_the_detectable_size_shows_four_times_in_five():
 def test_the_comparison_group_stands_for_all_who_were_drawn_and_for_nobody_else(seed):
     rng = np.random.default_rng(seed)
     past = pd.DataFrame({"learner_key": np.arange(400) // 2, "term": rng.choice(["T1", "T2"], 400)}).drop_duplicates()
-    past = past.assign(learner_hash=rng.random(len(past)), closes_on=100.0, withdrawn_on=np.nan)
+    past = past.assign(learner_hash=rng.random(len(past)), closes_on=100.0)
     draws = past[["learner_key", "term"]].sample(frac=0.7, random_state=rng)
     draws = draws.assign(
         person_key=draws["learner_key"], since=50.0, share=0.4, in_comparison=rng.random(len(draws)) < 0.4
     )
     contacts = draws.query("term == 'T1' and not in_comparison")[["learner_key", "term", "since"]].iloc[::2]
-    copies = with_copies(past, Outreach(draws, contacts), "course")["copies"]
+    copies = with_copies(past, Outreach(draws, contacts))["copies"]
     replaced = draws.query("term == 'T1'")
     assert copies[replaced.index].sum() == len(replaced)
     assert (copies[replaced.index] > 0).equals(replaced["in_comparison"])
@@ -224,7 +262,9 @@ def test_one_table_gives_its_effect_once_the_outcomes_arrive(threshold):
     threshold.load_table(pd.concat([ended.drop(columns="term"), newcomers]))
     held_back = ended["outcome"][is_among(ended, learners_with(threshold, "status = 'comparison'"))]
     assert threshold.json("effect")["rows"][-1]["difference"] == pytest.approx(-held_back.eq("Fail").mean())
+    before = threshold.json("effect")["rows"]
     threshold("run", "--as-of", later(1))
+    assert threshold.json("effect")["rows"] == before, "the next cohort's draw leaves this one's result standing"
     assert threshold.json("errors")["contact"]["stand_ins"] > 0
 
 

@@ -23,7 +23,7 @@ from threshold_core.evaluation.report import Grounds
 from threshold_core.night import queueing
 from threshold_core.night.forecasting import grounds
 from threshold_core.policy import gate
-from threshold_core.store import caseloads, clock, decisions, staff, status, sweeps
+from threshold_core.store import caseloads, clock, decisions, draws, loads, staff, status, sweeps
 from threshold_core.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -137,9 +137,10 @@ def try_out(session: Session, caseload: Caseload, rules: QueueRules, question: Q
         shown = grounds(db, evidence_on_show(session, question), rules.comparison_share)
         rules = replace(rules, per_week=gate.smallest_pace([rules.per_week, _other_pace(db, question)]))
         queue, shares = _preview(db, shown, rules), _shares_of_work(db, shown, rules.threshold)
+        outside = draws.queued_outside(db) if rules.comparison_share else 0
     theirs = {name: share for name, share in shares.items() if caseload.is_approver or name == caseload.username}
     swept = shown.report([rules.threshold], rules.per_week, Targets())
-    return Trial(swept, queue, theirs, shown.detectable(swept.rows[0], rules.per_week))
+    return Trial(swept, queue, theirs, shown.detectable(swept.rows[0], rules.per_week), outside)
 
 
 def approve(
@@ -162,6 +163,8 @@ def approve(
         if latest and seen and approvals.repeats_approval(latest, record, by, seen.decisions):
             return latest
         approvals.refuse_if_stale(latest, seen.decisions if seen else None)
+        load = loads.latest(db)
+        approvals.require_lasting_ids(record, has_row_ids=bool(load and load.id_scope))
         approvals.require_one_share(record, _of_other_questions(db, question))
         swept = evidence_on_show(session, question, as_of)
         if seen and seen.sweep_id != swept.about.sweep_id:

@@ -45,6 +45,14 @@ def refuse_if_stale(latest: Decision | None, seen: SeenDecisions | None) -> None
     raise Stale(f"Nothing was saved. Since this page was opened, {news}")
 
 
+def require_lasting_ids(record: Record, *, has_row_ids: bool) -> None:
+    if record.comparison_share and has_row_ids:
+        raise BadInput(
+            "Nothing was approved. A comparison group needs learners' own ids, to find their outcomes in a later "
+            "export, and this data has only row numbers."
+        )
+
+
 def require_one_share(record: Record, others: Sequence[Decision]) -> None:
     """There is one draw across questions."""
     for other in others:

@@ -31,6 +31,8 @@ class EffectRow:
     reached: int
     reached_in_comparison: int  # after a referral, or once the comparison had ended
     outcome_unknown: int  # drawn, and left out of all these
+    outcome_unknown_in_comparison: int  # of those
+    kept_per_100_if_they_left: float | None  # as is likely, where an export drops its leavers
     estimate: Estimate = field(metadata={"inline": True})
     verdict: str  # or why there is no estimate
     question: QuestionName

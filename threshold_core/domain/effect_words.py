@@ -51,7 +51,11 @@ def in_sentences(row: EffectRow) -> str:
             f" {row.reached_in_comparison:,} of the comparison group were reached all the same, and still count in it."
         )
     if row.outcome_unknown:
-        said += f" Left out for want of an outcome: {count(row.outcome_unknown, 'learner')}."
+        said += (
+            f" Left out for want of an outcome: {count(row.outcome_unknown, 'learner')}, "
+            f"{row.outcome_unknown_in_comparison:,} of them in the comparison group. "
+            f"If they all left, {row.kept_per_100_if_they_left:z.1f} were kept for each 100 offered."
+        )
     return said
 
 
@@ -85,9 +89,8 @@ def about_contact(found: ContactInHoldout, unit: str) -> str:
     said = []
     if found.stand_ins:
         said.append(
-            f"These figures are for learners who get no extra contact: in terms with a comparison group, its "
-            f"{count(found.stand_ins, unit)} in the holdout are counted several times, "
-            "in place of those sent to the queue."
+            f"To show what happens without extra contact, {count(found.stand_ins, unit)} of past comparison groups "
+            "are counted several times in the holdout, in place of those who were sent to the queue."
         )
     if found.ended_well:
         said.append(

@@ -59,9 +59,7 @@ class Settings(BaseModel):
     late_after_minutes: int = Field(
         default=120, ge=1, le=10_000, description="A night that is still running after this long raises an alert."
     )
-    keep_days: int = Field(
-        default=400, ge=1, le=36_500, description="How many days scores are kept after their course runs end."
-    )
+    keep_days: int = Field(default=400, ge=1, le=36_500, description="How many days a night's scores are kept.")
     query_seconds: int = Field(
         default=QUERY_SECONDS, ge=1, le=86_400, description="How long each query of a source database may run."
     )

@@ -31,3 +31,4 @@ class Trial:
     queue: QueuePreview | None  # None until all of tonight's scores are stored
     shares_of_work: dict[str | None, float]  # by username, and under None what would reach nobody
     detectable: Detectable
+    outside_the_draw: int  # learners who have reached the queue this term without being drawn

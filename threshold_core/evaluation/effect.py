@@ -96,10 +96,17 @@ def _verdict(found: Estimate) -> str:
     return "The offer of contact did harm." if low > 0 else "No clear effect."
 
 
+def _groups(learners: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return learners[~learners["in_comparison"]], learners[learners["in_comparison"]]
+
+
 def _row(learners: pd.DataFrame, term: str | None, question: QuestionName, why_not: str | None = None) -> EffectRow:
     counted = learners if why_not else learners.dropna(subset="at_risk")
-    offered, comparison = counted[~counted["in_comparison"]], counted[counted["in_comparison"]]
+    offered, comparison = _groups(counted)
     found = Estimate() if why_not else estimate(offered, comparison)
+    unknown = learners.drop(counted.index)
+    as_leavers = learners.fillna({"at_risk": 1})
+    if_they_left = estimate(*_groups(as_leavers)).kept_per_100 if len(unknown) else None
     return EffectRow(
         term=term,
         offered=len(offered),
@@ -107,7 +114,9 @@ def _row(learners: pd.DataFrame, term: str | None, question: QuestionName, why_n
         reviewed=int(offered["was_reviewed"].sum()),
         reached=int(offered["was_reached"].sum()),
         reached_in_comparison=int(comparison["was_reached"].sum()),
-        outcome_unknown=len(learners) - len(counted),
+        outcome_unknown=len(unknown),
+        outcome_unknown_in_comparison=int(unknown["in_comparison"].sum()),
+        kept_per_100_if_they_left=if_they_left,
         estimate=found,
         verdict=why_not or _verdict(found),
         question=question,
@@ -118,18 +127,19 @@ def effect(learners: pd.DataFrame, question: QuestionName) -> Effect:
     """`learners` has a row for each learner and `term` whose turn for the queue came, in the order of the terms.
 
     Its columns are the `share` at which they were drawn, if they were; `in_comparison`, `was_reviewed` and
-    `was_reached`; whether their term `has_ended`; and `at_risk`, if that is known.
+    `was_reached`; whether their term `is_finished`; and `at_risk`, if that is known.
     """
-    rows, other_terms, finished = [], [], []
+    learners, rows, other_terms, finished = learners.reset_index(drop=True), [], [], []
     for term, theirs in learners.groupby("term", sort=False):
         drawn = theirs.dropna(subset="share")
         if drawn.empty:
             other_terms.append(_row(theirs, str(term), question, NO_GROUP))
-        elif drawn["has_ended"].all() and drawn["at_risk"].notna().mean() > 0.5:
-            rows.append(_row(drawn, str(term), question))
-            finished.append(drawn)
-        else:
-            other_terms.append(_row(drawn, str(term), question, NOT_FINISHED))
+        done = drawn["is_finished"]
+        if done.any():
+            finished.append(drawn[done])
+            rows.append(_row(drawn[done], str(term), question))
+        if not done.all():
+            other_terms.append(_row(drawn[~done], str(term), question, NOT_FINISHED))
     if finished:
         return Effect([*rows, _row(pd.concat(finished), None, question)], other_terms)
     why_not = NONE_FINISHED if learners["share"].notna().any() else NO_GROUP
@@ -137,7 +147,7 @@ def effect(learners: pd.DataFrame, question: QuestionName) -> Effect:
 
 
 def nobody_yet(question: QuestionName) -> Effect:
-    return Effect([EffectRow(None, 0, 0, 0, 0, 0, 0, Estimate(), NOBODY, question)], [])
+    return Effect([EffectRow(None, 0, 0, 0, 0, 0, 0, 0, None, Estimate(), NOBODY, question)], [])
 
 
 def detectable(learners: float, at_risk: float | None, comparison_share: float) -> Detectable:

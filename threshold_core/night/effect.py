@@ -17,11 +17,22 @@ def _among(rows: pd.DataFrame, others: pd.DataFrame) -> Mask:
     return pd.Series(pd.MultiIndex.from_frame(rows[PERSON]).isin(pd.MultiIndex.from_frame(others[PERSON])), rows.index)
 
 
-def _outcomes(now: Tonight, turns: pd.DataFrame) -> pd.DataFrame:
-    """A learner is at risk if any unit is that was still open at their turn."""
-    units = now.units.assign(at_risk=now.labels)
-    theirs = beside(units, turns[["learner_key", *PERSON, "since"]], now.asks).join(units[["at_risk", "closes_on"]])
-    return theirs.groupby(PERSON).agg(at_risk=("at_risk", "max"), closes_on=("closes_on", "max"))
+def _with_outcomes(now: Tonight, turns: pd.DataFrame) -> pd.DataFrame:
+    """A row for each learner and term, but for those whose units had all closed by their turn, as in a break."""
+    units = now.units[["learner_key", "term", "closes_on"]].assign(at_risk=now.labels)
+    still_open = beside(units, turns).join(units["at_risk"])
+    came_too_late = _among(turns, turns.merge(units)) & ~_among(turns, still_open)
+    outcomes = still_open.groupby(PERSON, as_index=False)[["at_risk", "closes_on"]].max()
+    return turns[~came_too_late].drop_duplicates(PERSON).merge(outcomes, how="left")
+
+
+def _is_finished(learners: pd.DataFrame, now: Tonight) -> Mask:
+    """All who were drawn together have ended, and most have an outcome. One table has no terms, so it goes by night."""
+    drawn = learners.dropna(subset="share")
+    together = drawn["term" if now.college.dated else "since"]
+    all_have_ended = ~(drawn["closes_on"] >= now.today).groupby(together).transform("any")
+    most_are_known = drawn["at_risk"].notna().groupby(together).transform("mean") > 0.5
+    return (all_have_ended & most_are_known).reindex(learners.index, fill_value=False)
 
 
 def of_contact(db: Database, now: Tonight) -> Effect:
@@ -29,11 +40,11 @@ def of_contact(db: Database, now: Tonight) -> Effect:
     if queued.empty and done.draws.empty:
         return nobody_yet(now.asks)
     turns = pd.concat([done.draws, queued[~_among(queued, done.draws)]], ignore_index=True)
-    learners = turns.drop_duplicates(PERSON).join(_outcomes(now, turns), on=PERSON).sort_values("since")
+    learners = _with_outcomes(now, turns).sort_values("since")
     learners = learners.assign(
         in_comparison=learners["in_comparison"] == 1,
         was_reviewed=_among(learners, queued[queued["was_reviewed"] == 1]),
         was_reached=_among(learners, done.contacts),
-        has_ended=~(learners["closes_on"] >= now.today),
+        is_finished=_is_finished(learners, now),
     )
     return effect(learners, now.asks)

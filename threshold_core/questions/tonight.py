@@ -73,7 +73,7 @@ class Tonight:
     @cached_property
     def past(self) -> pd.DataFrame:
         """The units that give labels, with their `copies` and `was_reached`."""
-        return with_copies(self.units[~np.isnan(self.labels)], self.outreach, self.asks)
+        return with_copies(self.units[~np.isnan(self.labels)], self.outreach)
 
     @cached_property
     def holdout(self) -> pd.DataFrame:

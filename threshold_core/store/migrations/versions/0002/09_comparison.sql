@@ -22,16 +22,9 @@ create trigger append_only before update or delete on threshold.draws for each r
     execute function threshold.refuse_unless_erasing();
 create trigger never_emptied before truncate on threshold.draws execute function threshold.refuse_change();
 
-create function threshold.comparing_decision_ids() returns bigint[] language plpgsql stable security definer
-set search_path = '' as $$
-begin
-    return array(select decision_id from threshold.decisions where comparison_share > 0);
-end $$;
-
 -- For every role but the owner. A waiting flag is hidden too, or its vanishing would show where it went.
 alter table threshold.flags enable row level security;
-create policy hides_the_comparison_group on threshold.flags
-    using (opened_on is not null or decision_id <> all((select threshold.comparing_decision_ids())::bigint[]));
+create policy hides_the_comparison_group on threshold.flags using (opened_on is not null);
 
 -- A night takes account of the contacts that had been entered when it started.
 alter table threshold.nights add last_entry bigint not null default 0;
