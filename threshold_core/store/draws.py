@@ -48,7 +48,8 @@ def standing(db: Database, question: QuestionName, enrolment_keys: Iterable[int]
 
 def queued_outside(db: Database) -> int:
     """How many learners reached the queue without a draw, in a course that they still take."""
-    query = """select count(distinct learner_key) from flags f join enrolment_details e using (enrolment_key, learner_key)
+    query = """select count(distinct learner_key)
+        from flags f join enrolment_details e using (enrolment_key, learner_key)
         where opened_on is not null and is_running and not exists (
             select from draws join enrolments using (enrolment_key, learner_key) join course_runs using (run_key)
             where learner_key = f.learner_key and term = e.term
