@@ -13,11 +13,12 @@ from threshold_core.checks import run_ids
 from threshold_core.checks.comparison import MARKING_DAYS
 from threshold_core.checks.wholesale import is_wholesale
 from threshold_core.domain import inputs
-from threshold_core.domain.arrays import Mask
+from threshold_core.domain.arrays import Bools
 from threshold_core.domain.college import College, with_runs
 from threshold_core.domain.dataset import Dataset, as_categories, says_left
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.events import Events
+from threshold_core.domain.identity import is_among
 from threshold_core.domain.inputs import RUN
 from threshold_core.questions.course import runs_with_results
 
@@ -85,13 +86,13 @@ def _with_successors(dataset: Dataset, missing: pd.DataFrame, newcomers: pd.Data
     )
 
 
-def _left_no_doubt(missing: pd.DataFrame, dataset: Dataset) -> Mask:
+def _left_no_doubt(missing: pd.DataFrame, dataset: Dataset) -> Bools:
     """A learner whose account has gone, or whose enrolment is now elsewhere, may still be studying."""
     enrolments = dataset.enrolments
-    has_joined_another = missing["platform_enrolment_id"].isin(enrolments["platform_enrolment_id"].dropna())
+    has_joined_another = is_among(missing["platform_enrolment_id"], enrolments["platform_enrolment_id"].dropna())
     accounts = pd.concat([enrolments["learner_id"], dataset.other_learners["learner_id"]])
-    has_an_account = missing["learner_id"].isin(accounts) | (inputs.LEARNERS.name not in dataset.tables)
-    return has_an_account & ~has_joined_another
+    has_an_account = is_among(missing["learner_id"], accounts) | (inputs.LEARNERS.name not in dataset.tables)
+    return ~has_joined_another & has_an_account
 
 
 def _as_withdrawn(missing: pd.DataFrame, stored: pd.DataFrame, dataset: Dataset, today: int) -> pd.DataFrame:
@@ -113,7 +114,7 @@ def _as_withdrawn(missing: pd.DataFrame, stored: pd.DataFrame, dataset: Dataset,
 def _with_kept(dataset: Dataset, kept: pd.DataFrame, college: College) -> Dataset:
     """Where the export has a learner's contact details, the stored ones give way."""
     enrolments, attributes = dataset.enrolments, dataset.attributes
-    has_newer_details = kept["learner_id"].isin(enrolments["learner_id"])
+    has_newer_details = is_among(kept["learner_id"], enrolments["learner_id"])
     kept = kept.assign(**{key: kept[key].mask(has_newer_details) for key in inputs.PERSONAL_DETAILS})
     rows = kept.assign(erased=False, is_kept=True, is_live=False).filter(enrolments.columns)
     stored = pd.concat(college.attributes_of(kept)).reindex(index=kept.index, columns=attributes.columns)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from threshold_core.checks.wholesale import AT_LEAST
 from threshold_core.domain.display import count
-from threshold_core.domain.identity import loosely
+from threshold_core.domain.identity import is_among, loosely
 from threshold_core.domain.inputs import PERSONAL_DETAILS
 
 SPELLING, NAME_ALONE = "spelling", "name alone"
@@ -51,7 +51,8 @@ def known_before(stored: pd.DataFrame, people: pd.DataFrame, *, row_ids: bool) -
         return pd.concat([ids, _details(learners), marks(learners, row_ids=row_ids).add_prefix("mark ")], axis=1)
 
     each = people.drop_duplicates("learner_id")
-    stored, new = marked(stored), marked(each if row_ids else each[~each["learner_id"].isin(stored["learner_id"])])
+    newcomers = each if row_ids else each[~is_among(each["learner_id"], stored["learner_id"])]
+    stored, new = marked(stored), marked(newcomers)
     ways = marks(each.iloc[:0], row_ids=row_ids).columns
     pairs = pd.concat(_pairs(stored, new, way) for way in ways).drop_duplicates("learner_id_new")
     if row_ids or pairs.empty:

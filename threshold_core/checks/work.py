@@ -20,10 +20,11 @@ from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Mask
 from threshold_core.domain.display import listing
 from threshold_core.domain.events import WORK
+from threshold_core.domain.identity import is_among
 from threshold_core.domain.inputs import RUN
 
 
-def _is_among(rows: pd.DataFrame, others: pd.DataFrame, keys: list[str]) -> Mask:
+def _has_a_match(rows: pd.DataFrame, others: pd.DataFrame, keys: list[str]) -> Mask:
     found = rows[keys].merge(others[keys].drop_duplicates(), how="left", indicator=True)["_merge"] == "both"
     return found.set_axis(rows.index)
 
@@ -32,11 +33,11 @@ def superseded_assessments(comparison: Comparison) -> list[str]:
     """The stored ids of assessments that have gone, and whose submissions the export has under a new id."""
     stored, new = comparison.settled_work
     stored_ids, new_ids = stored.assessments["assessment_id"], new.assessments["assessment_id"]
-    gone = stored.submissions[~stored.submissions["assessment_id"].isin(new_ids)]
-    arrived = new.submissions[~new.submissions["assessment_id"].isin(stored_ids)]
+    gone = stored.submissions[~is_among(stored.submissions["assessment_id"], new_ids)]
+    arrived = new.submissions[~is_among(new.submissions["assessment_id"], stored_ids)]
     if gone.empty or arrived.empty:
         return []
-    share = _is_among(gone, arrived, ["enrolment_key", "submitted_on"]).groupby(gone["assessment_id"]).mean()
+    share = _has_a_match(gone, arrived, ["enrolment_key", "submitted_on"]).groupby(gone["assessment_id"]).mean()
     renamed = [str(name) for name in share.index[share >= NEARLY_ALL]]
     if not renamed:
         return []
@@ -70,14 +71,14 @@ def further_attempts(comparison: Comparison) -> list[str]:
     last_stored = new["run_key"].map(stored.groupby("run_key")["submitted_on"].max())
     settled = new["submitted_on"] <= last_stored - SETTLING_DAYS
     further = settled & new.duplicated(WORK, keep=False)
-    further &= _is_among(new, stored, WORK) & ~_is_among(new, stored, [*WORK, "submitted_on"])
+    further &= _has_a_match(new, stored, WORK) & ~_has_a_match(new, stored, [*WORK, "submitted_on"])
     return wholesale("Stored submissions have further attempts on past days", new[settled], further)
 
 
 def omissions(comparison: Comparison) -> Omissions:
     """Learners with none of their stored submissions in the export, in runs where the others have all of theirs."""
     stored, new = (side.submissions for side in comparison.settled_work)
-    repeated = stored.assign(repeated=_is_among(stored, new, WORK))
+    repeated = stored.assign(repeated=_has_a_match(stored, new, WORK))
     each = repeated.groupby([*RUN, "enrolment_key"], observed=True)["repeated"].agg(["mean", "size"])
     learners = each[each["size"] > 1].reset_index()
     runs = [learners[key] for key in RUN]
@@ -108,7 +109,7 @@ def changed_submissions(comparison: Comparison) -> list[str]:
 
 def moved_assessments(comparison: Comparison) -> list[str]:
     stored, new = (side.assessments for side in comparison.settled_work)
-    moved = new[_is_among(new, stored, ["assessment_id"]) & ~_is_among(new, stored, ["run_key", "assessment_id"])]
+    moved = new[_has_a_match(new, stored, ["assessment_id"]) & ~_has_a_match(new, stored, ["run_key", "assessment_id"])]
     return [f"Stored assessments are now in other course runs: {listing(run_names(moved))}."] if len(moved) > 1 else []
 
 
@@ -130,7 +131,7 @@ def emptied(comparison: Comparison) -> list[str]:
     """On a platform a teacher may delete all of a course's work. Not nearly all teachers on one day."""
     stored = comparison.stored_events.submissions
     live = stored[stored["run_key"].isin(comparison.live_runs)]
-    gone = ~_is_among(live, comparison.new_events.submissions, WORK)
+    gone = ~_has_a_match(live, comparison.new_events.submissions, WORK)
     several = live["run_key"].where(gone).groupby(live["term"], observed=True).transform("nunique") >= ALL_OF
     return wholesale("Submissions are gone from running courses", live, gone & several, [TERM], NEARLY_ALL)
 

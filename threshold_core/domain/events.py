@@ -92,9 +92,14 @@ def per_event(activity: pd.DataFrame, combine: np.ufunc) -> pd.DataFrame:
     """One row for each date, enrolment and kind, in that order, with the amounts of repeated rows combined."""
     event = event_numbers(activity, activity["enrolment_key"].to_numpy().max(initial=0))
     order = np.argsort(event)
-    firsts = np.flatnonzero(np.diff(event[order], prepend=event.min(initial=0) - 1))
-    combined = {name: combine.reduceat(activity[name].to_numpy()[order], firsts) for name in AMOUNTS}
-    return activity[EVENT].iloc[order[firsts]].assign(**combined)
+    event = event.take(order)
+    is_first = np.ones(len(event), bool)
+    is_first[1:] = event[1:] != event[:-1]
+    firsts = np.flatnonzero(is_first)
+    first_rows = order.take(firsts)
+    events = {name: activity[name].array.take(first_rows) for name in EVENT}
+    amounts = {name: combine.reduceat(activity[name].to_numpy().take(order), firsts) for name in AMOUNTS}
+    return pd.DataFrame(events | amounts, copy=False)
 
 
 def daily_visits(activity: pd.DataFrame) -> Bools:

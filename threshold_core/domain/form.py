@@ -57,7 +57,8 @@ class Form(BaseModel):
         return self._labels | {mark: float(float(mark) < below) for mark in marks}
 
     def label(self, outcomes: "pd.Series[str]") -> "pd.Series[float]":
-        return outcomes.map(self.labels_of(outcomes.dropna().unique())).astype(float)
+        coded = outcomes.astype("category")
+        return coded.map(self.labels_of(coded.cat.categories)).astype(float)
 
     def absence(self, statuses: "pd.Series[str]") -> "pd.Series[float]":
         """1 for absent and 0 for present. Any other, such as an excused absence, counts neither way."""

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from threshold_core.domain.arrays import Bools, Floats, Texts
 
@@ -24,6 +26,12 @@ def hash_ids(ids: Iterable[str]) -> Floats:
 
 def in_holdout(rows: pd.DataFrame) -> Bools:
     return np.asarray(rows["learner_hash"].to_numpy() < HOLDOUT_SHARE)
+
+
+def is_among(ids: Texts, others: Texts) -> Bools:
+    """As `isin`, which takes its texts through Python one by one."""
+    found = pc.is_in(pa.array(ids, pa.large_string()), pa.array(others, pa.large_string()))
+    return np.asarray(found, bool)
 
 
 def loosely(ids: Texts) -> Texts:

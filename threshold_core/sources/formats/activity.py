@@ -1,6 +1,8 @@
 """Adds up the activity table: one row for each enrolment, date and kind."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,8 @@ from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.events import EVENT, per_event
 from threshold_core.domain.inputs import AMOUNTS
-from threshold_core.sources.formats.matching import Matcher, in_pieces, run_of
+from threshold_core.progress import as_they_come
+from threshold_core.sources.formats.matching import Matched, Matcher, run_of
 from threshold_core.sources.parse import values
 from threshold_core.sources.parse.declared import distinct_amounts
 from threshold_core.sources.read.text_table import TextTable, blank
@@ -22,33 +25,61 @@ MAX_YEARS_AWAY = 20  # from the course run. Further dates, such as 1900-01-01 an
 ReadDates = Callable[[TextTable, str], tuple[Floats, bool]]
 
 
-def _question_overlap(table: TextTable, counts: "pd.Series[float]") -> None:
-    """Pieces of one export add up. Exports that cover the same days must not, and only the user knows which it is."""
+@dataclass(frozen=True)
+class _Overlap:
+    """Between the files of activity."""
+
+    of_events: bool = False
+    of_whole_days: bool = False
+
+
+@dataclass(frozen=True)
+class _Totals:
+    """Of some enrolments of one term."""
+
+    term: str
+    events: pd.DataFrame
+    misdated: int  # rows, which are left out
+    overlap: _Overlap
+
+
+def _overlap_in(counts: "pd.Series[float]") -> _Overlap:
     totals = counts.groupby(["run", *EVENT], observed=True).agg(["sum", "max", "size"])
     if not (totals["size"] > 1).any():
-        return
+        return _Overlap()
     copies = (totals["size"] > 1) & (totals["sum"] == totals["max"] * totals["size"])
     days = copies.groupby(["run", "date"]).agg(["all", "size"])
-    if (days["all"] & (days["size"] >= 3)).any():
+    return _Overlap(True, bool((days["all"] & (days["size"] >= 3)).any()))
+
+
+def _across_parts(events: pd.DataFrame, run: Ints, part: Ints, rule: str | None) -> tuple[pd.DataFrame, _Overlap]:
+    """Any overlap matters only if no rule says what to do with it."""
+    in_parts = (
+        events.assign(run=run, part=part).groupby(["run", *EVENT, "part"], observed=True)[AMOUNTS].sum(min_count=1)
+    )
+    totals = per_event(in_parts.reset_index()[[*EVENT, *AMOUNTS]], np.maximum if rule == "overlap" else np.add)
+    return totals, _Overlap() if rule else _overlap_in(in_parts["count"])
+
+
+def _report(table: TextTable, overlaps: list[_Overlap], misdated: int) -> None:
+    """Pieces of one export add up. Exports that cover the same days must not, and only the user knows which it is."""
+    if any(overlap.of_whole_days for overlap in overlaps):
         table.findings.refuse(
             BadInput(
                 f"Two files of {table.name} hold the same activity for a whole day. Add --parts overlap "
                 "if they are overlapping exports, or --parts add if they are pieces of one."
             )
         )
-    table.findings.notes.append(
-        f"{table.name}: added up files that have the same learner, date and kind. "
-        "If they are overlapping exports, load them again with --parts overlap."
-    )
-
-
-def _across_parts(table: TextTable, events: pd.DataFrame, run: Ints, part: Ints, rule: str | None) -> pd.DataFrame:
-    in_parts = (
-        events.assign(run=run, part=part).groupby(["run", *EVENT, "part"], observed=True)[AMOUNTS].sum(min_count=1)
-    )
-    if rule is None:
-        _question_overlap(table, in_parts["count"])
-    return per_event(in_parts.reset_index()[[*EVENT, *AMOUNTS]], np.maximum if rule == "overlap" else np.add)
+    if any(overlap.of_events for overlap in overlaps):
+        table.findings.notes.append(
+            f"{table.name}: added up files that have the same learner, date and kind. "
+            "If they are overlapping exports, load them again with --parts overlap."
+        )
+    if misdated:
+        table.findings.notes.append(
+            f"{table.name}: left out {count(misdated, 'row')} dated over a year before the course run, "
+            f"or {MAX_YEARS_AWAY} years after it."
+        )
 
 
 def _amounts(table: TextTable, key: str) -> Floats:
@@ -67,42 +98,41 @@ def activity_by_term(
     table.read_as("kind", "category")
     amounts = {key: _amounts(table, key) for key in AMOUNTS}
     kind_codes, kinds = pd.factorize(values.fold(table.distinct("kind")).fillna(""), sort=True)
+    kind_codes = kind_codes.astype(np.min_scalar_type(-len(kinds) - 2))
     codes = {key: table.codes(key) for key in ("date", "kind", *AMOUNTS)}
     starts_on = runs["starts_on"].to_numpy()
     earliest, latest = starts_on + EARLIEST_DAY, runs["ends_on"].to_numpy() + 365.25 * MAX_YEARS_AWAY
 
+    def add_up(matched: Matched) -> _Totals:
+        rows = matched.rows.astype(np.intp)
+        their_run = run.take(rows).astype(np.intp)
+        dates = days.take(codes["date"].take(rows))
+        if from_start:
+            dates += starts_on.take(their_run)
+        credible = (dates >= earliest.take(their_run)) & (dates <= latest.take(their_run))
+        kept = slice(None) if credible.all() else credible
+        rows = rows[kept]
+        columns = {
+            "enrolment_key": matched.enrolments[kept],
+            "date": dates[kept].astype(np.int32),
+            "kind": pd.Categorical.from_codes(kind_codes.take(codes["kind"].take(rows)), kinds, validate=False),
+            **{key: amounts[key].take(codes[key].take(rows)) for key in AMOUNTS},
+        }
+        events = pd.DataFrame(columns, copy=False)
+        if table.parts:
+            totals, overlap = _across_parts(events, their_run[kept], table.part_of(rows), parts)
+        else:
+            totals, overlap = per_event(events, np.add), _Overlap()
+        return _Totals(matched.term, totals[totals["count"] > 0], len(credible) - len(rows), overlap)
+
     by_term: dict[str, pd.DataFrame] = {}
-    summed: list[pd.DataFrame] = []
-    last_batch = {term: batch for batch, term in enumerate(matcher.terms)}
-    misdated = 0
-    for batch, (matched, enrolment) in enumerate(matcher.match(table, run)):
-        for piece in in_pieces(enrolment):
-            rows = matched[piece]
-            their_run = run[rows]
-            dates = days[codes["date"][rows]] + (starts_on[their_run] if from_start else 0)
-            events = pd.DataFrame(
-                {
-                    "enrolment_key": enrolment[piece],
-                    "date": np.nan_to_num(dates).astype(np.int32),
-                    "kind": pd.Categorical.from_codes(kind_codes[codes["kind"][rows]], kinds),
-                    **{key: amounts[key][codes[key][rows]] for key in AMOUNTS},
-                }
-            )
-            credible = (dates >= earliest[their_run]) & (dates <= latest[their_run])
-            if not credible.all():
-                misdated += int((~credible).sum())
-                events, rows = events[credible], rows[credible]
-            if table.parts:
-                totals = _across_parts(table, events, run[rows], table.part_of(rows), parts)
-            else:
-                totals = per_event(events, np.add)
-            summed.append(totals[totals["count"] > 0])
-        term = matcher.terms[batch]
-        if batch == last_batch[term]:  # now, so that the next term reuses the pieces' memory
-            by_term[term], summed = pd.concat(summed, ignore_index=True), []
-    if misdated:
-        table.findings.notes.append(
-            f"{table.name}: left out {count(misdated, 'row')} dated over a year before the course run, "
-            f"or {MAX_YEARS_AWAY} years after it."
-        )
+    overlaps, misdated = [], 0
+    pieces = (piece for batch in matcher.match(table, run) for piece in batch.in_pieces())
+    for term, of_term in groupby(as_they_come(add_up, pieces), lambda totals: totals.term):
+        summed = list(of_term)
+        by_term[term] = pd.concat([totals.events for totals in summed], ignore_index=True)
+        overlaps += [totals.overlap for totals in summed]
+        misdated += sum(totals.misdated for totals in summed)
+        summed.clear()  # now, so that the next term reuses the pieces' memory
+    _report(table, overlaps, misdated)
     return by_term

@@ -73,8 +73,8 @@ def _assessments(tables: DatedTables, runs: pd.DataFrame, read_dates: ReadDates)
 def _by_term(table: TextTable, parsed: pd.DataFrame, run: Ints, matcher: Matcher) -> dict[str, pd.DataFrame]:
     """The rows that have an enrolment, with its `enrolment_key`."""
     batches = defaultdict(list)
-    for term, (rows, enrolment) in zip(matcher.terms, matcher.match(table, run), strict=True):
-        batches[term].append(parsed.iloc[rows].assign(enrolment_key=enrolment))
+    for matched in matcher.match(table, run):
+        batches[matched.term].append(parsed.iloc[matched.rows].assign(enrolment_key=matched.enrolments))
     return {term: pd.concat(each) for term, each in batches.items()}
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Ints
 from threshold_core.domain.display import count
+from threshold_core.domain.identity import is_among
 from threshold_core.sources.formats.matching import first_places, refuse_respelt
 from threshold_core.sources.parse.columns import Owner, read_contacts
 from threshold_core.sources.parse.declared import declared_columns
@@ -16,7 +17,7 @@ from threshold_core.sources.read.text_table import TextTable
 def _check_ids(table: TextTable, enrolments: TextTable) -> None:
     table.require_id("learner_id")
     ids, enrolled = table.distinct("learner_id"), enrolments.distinct("learner_id")
-    refuse_respelt(table, ids[~ids.isin(enrolled)], enrolled)
+    refuse_respelt(table, ids[~is_among(ids, enrolled)], enrolled)
 
 
 @dataclass(frozen=True)

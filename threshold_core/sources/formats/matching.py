@@ -1,6 +1,7 @@
 """Finds the course run and the enrolment that a row of a dated table belongs to."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from threshold_core.domain.arrays import Ints, places_in
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import Mismatch
-from threshold_core.domain.identity import loosely
+from threshold_core.domain.identity import is_among, loosely
 from threshold_core.sources.read.text_table import TextTable
 
 ROWS_AT_ONCE = 1 << 20  # sorting and adding up take many times the memory of the rows
@@ -60,18 +61,30 @@ def rows_by_group(group: Ints, groups: int) -> Iterator[Ints]:
         yield np.concatenate(pieces.pop(0))
 
 
-def in_pieces(enrolment: Ints) -> Iterator[Ints]:
-    """Cuts rows into pieces of about ROWS_AT_ONCE, and keeps each enrolment's together."""
-    pieces = 1 + len(enrolment) // ROWS_AT_ONCE
-    rows_each = np.bincount(enrolment)
-    rows_before = np.cumsum(rows_each) - rows_each
-    piece = (rows_before * pieces // max(len(enrolment), 1)).astype(np.int16)
-    return rows_by_group(piece[enrolment], pieces)
+@dataclass(frozen=True)
+class Matched:
+    """Some rows of a table, and the enrolment of each."""
+
+    term: str
+    rows: Ints
+    enrolments: Ints
+
+    def in_pieces(self) -> Iterator["Matched"]:
+        """Of about ROWS_AT_ONCE. Each enrolment's rows stay together."""
+        pieces = 1 + len(self.rows) // ROWS_AT_ONCE
+        if pieces == 1:
+            yield self
+            return
+        rows_each = np.bincount(self.enrolments)
+        rows_before = np.cumsum(rows_each) - rows_each
+        piece = (rows_before * pieces // len(self.rows)).astype(np.int16)
+        for places in rows_by_group(piece[self.enrolments], pieces):
+            yield Matched(self.term, self.rows.take(places), self.enrolments.take(places))
 
 
 def refuse_respelt(table: TextTable, unknown_ids: "pd.Series[str]", enrolled_ids: "pd.Series[str]") -> bool:
     """Says whether it did, as a dry run goes on."""
-    respelt = int(loosely(unknown_ids).isin(loosely(enrolled_ids)).sum()) if len(unknown_ids) >= RESPELT else 0
+    respelt = int(is_among(loosely(unknown_ids), loosely(enrolled_ids)).sum()) if len(unknown_ids) >= RESPELT else 0
     if respelt >= RESPELT:
         problem = f"{table.name} spells {respelt:,} ids in another letter case than enrolments, or with other zeros."
         table.findings.refuse(Mismatch(f"{problem} Ids are text: 007 is not 7."))
@@ -89,31 +102,33 @@ class Matcher:
         ordered = runs.assign(size=sizes).sort_values(["term", "course"])
         enrolled_before = ordered.groupby("term")["size"].cumsum() - ordered["size"]
         batch = ordered.groupby(["term", enrolled_before // ENROLMENTS_AT_ONCE]).ngroup()
-        self.terms: list[str] = ordered["term"].groupby(batch).first().tolist()  # of each batch
-        self._batch_of_run = np.r_[batch.sort_index(), -1].astype(np.min_scalar_type(-len(self.terms) - 2))
+        self._terms: list[str] = ordered["term"].groupby(batch).first().tolist()  # of each batch
+        self._batch_of_run = np.r_[batch.sort_index(), -1].astype(np.min_scalar_type(-len(self._terms) - 2))
 
     def _batches(self, run: Ints) -> Iterator[Ints]:
-        return rows_by_group(self._batch_of_run[run], len(self.terms))
+        return rows_by_group(self._batch_of_run[run], len(self._terms))
 
     def _pair(self, run: Ints, learner: Ints) -> Ints:
         """One number for a course run and a learner, who may be -1."""
         return run.astype(np.int64) * (len(self._ids) + 1) + learner
 
-    def match(self, table: TextTable, run: Ints) -> Iterator[tuple[Ints, Ints]]:
-        """For each batch, its rows of the table and their enrolments."""
+    def match(self, table: TextTable, run: Ints) -> Iterator[Matched]:
+        """The rows that have an enrolment, batch by batch and in the order of terms."""
         table.require_id("learner_id")
         learner = first_places(table, "learner_id", self._ids)
         codes, strays = table.codes("learner_id"), len(table)
-        for rows, enrolled in zip(self._batches(run), self._batches(self._run), strict=True):
+        for term, rows, enrolled in zip(self._terms, self._batches(run), self._batches(self._run), strict=True):
             pairs, first = np.unique(self._pair(self._run[enrolled], self._learner[enrolled]), return_index=True)
             enrolment_of_pair = np.append(enrolled[first].astype(np.int32), np.int32(-1))
             found = np.empty(len(rows), np.int32)
             for start in range(0, len(rows), ROWS_AT_ONCE):
-                some = rows[start : start + ROWS_AT_ONCE]
-                place = places_in(self._pair(run[some], learner[codes[some]]), pairs)
-                found[start : start + ROWS_AT_ONCE] = enrolment_of_pair[place]
-            strays -= int((found >= 0).sum())
-            yield rows[found >= 0], found[found >= 0]
+                some = rows[start : start + ROWS_AT_ONCE].astype(np.intp)
+                place = places_in(self._pair(run.take(some), learner.take(codes.take(some))), pairs)
+                found[start : start + ROWS_AT_ONCE] = enrolment_of_pair.take(place)
+            if found.min(initial=0) < 0:
+                rows, found = rows[found >= 0], found[found >= 0]
+            strays -= len(rows)
+            yield Matched(term, rows, found)
         if strays and self._complete:
             self._report(table, run, table.distinct("learner_id")[learner < 0], strays)
 

@@ -132,7 +132,7 @@ def _cells(table: TextTable, column: Column) -> Cells:
     if column.named and rows_each[values.is_date(table.distinct(key))].sum() > rows_each.sum() / 2:
         return pd.Series(values.dates(table, key))
     advice = f"Correct it or leave it blank; if the column holds codes, add --category {column.name!r}."
-    return pd.Series(values.numbers(table, key, advice))
+    return pd.Series(values.numbers(table, key, advice), copy=False)
 
 
 def _names_in(table: TextTable, keys: Collection[str]) -> set[str]:
@@ -204,7 +204,7 @@ def read_attributes(
             kept[column.key] = owner.by_enrolment(_cells(owner.table, column))
             column = replace(column, filled=float(kept[column.key].notna().mean()))
         columns.append(column)
-    return columns, pd.DataFrame(kept, index=pd.RangeIndex(len(owners[0].table)))
+    return columns, pd.DataFrame(kept, index=pd.RangeIndex(len(owners[0].table)), copy=False)
 
 
 def read_contacts(table: TextTable) -> pd.DataFrame:

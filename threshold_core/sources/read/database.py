@@ -20,7 +20,7 @@ from threshold_core.domain.errors import BadInput, Unavailable
 from threshold_core.domain.source import Spelling
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.header import TableSpec, find_header
-from threshold_core.sources.read.rows import TEXT, RawRows, text_table_of
+from threshold_core.sources.read.rows import RawRows, text_table_of
 from threshold_core.sources.read.text_table import TextTable
 
 PASSWORD = "THRESHOLD_SOURCE_PASSWORD"
@@ -118,7 +118,7 @@ def _copied(connection: Connection, query: str) -> Iterator[RawRows]:
                 spool,
                 pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
                 pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
 
         yield RawRows(header, 1, batches() if size else ())

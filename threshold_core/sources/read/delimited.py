@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -19,7 +20,7 @@ from threshold_core.domain.errors import BadInput
 from threshold_core.sources.read.findings import ROWS_LISTED, Findings
 from threshold_core.sources.read.header import HEADER_WITHIN, TableSpec, find_header
 from threshold_core.sources.read.limits import MAX_EXPANSION, MAX_FILE_BYTES, MAX_LINE_LENGTH
-from threshold_core.sources.read.rows import TEXT, RawRows
+from threshold_core.sources.read.rows import RawRows
 
 SEPARATORS = ",;\t|"
 LOOK = "Look for a stray separator or quotation mark."
@@ -64,7 +65,7 @@ def delimited_rows(name: str, path: Path, spec: TableSpec, encoding: str, findin
         column_names=[str(place) for place in range(len(header))],
         skip_rows=lines,
         encoding=encoding,
-        block_size=1 << 24,
+        block_size=MAX_LINE_LENGTH,
         use_threads=False,  # with threads, a ragged row comes without its number
     )
     batches = _batches(name, path, spec, options, separator, row, skipped, findings)
@@ -93,7 +94,7 @@ def _batches(
     parsing = pyarrow.csv.ParseOptions(
         delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
     )
-    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(options.column_names, TEXT))
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(options.column_names, pa.string()))
     rows = header_row
     try:
         with _open(path) as stream:
@@ -116,16 +117,19 @@ def _batches(
     findings.more_like_it(name, len(ragged) - ROWS_LISTED)
 
 
+def _may_have_line_breaks(column: pa.StringArray) -> bool:
+    all_text = np.frombuffer(column.buffers()[2] or b"", np.uint8)
+    return bool(all_text.min(initial=255) <= ord("\r"))
+
+
 def _runs_on(batch: pa.RecordBatch, separator: str, spec: TableSpec) -> int | None:
     """A stray quotation mark can swallow whole rows without making any row ragged."""
-    for column in batch.columns:
-        holds_rows = pc.match_substring_regex(column.dictionary, r"[\r\n]")
+    for column in filter(_may_have_line_breaks, batch.columns):
+        separators = pc.count_substring(column, separator)
+        if spec.has_prose:
+            separators = pc.subtract(separators, pc.count_substring_regex(column, rf"\{separator}[ \r\n]"))
+        has_a_break = pc.match_substring_regex(column, r"[\r\n]")
+        holds_rows = pc.and_(has_a_break, pc.greater_equal(separators, batch.num_columns - 1))
         if pc.any(holds_rows).as_py():
-            separators = pc.count_substring(column.dictionary, separator)
-            if spec.has_prose:
-                in_sentences = pc.count_substring_regex(column.dictionary, rf"\{separator}[ \r\n]")
-                separators = pc.subtract(separators, in_sentences)
-            holds_rows = pc.and_(holds_rows, pc.greater_equal(separators, batch.num_columns - 1))
-            if pc.any(holds_rows).as_py():
-                return int(pc.index(holds_rows.take(column.indices), True).as_py())
+            return int(pc.index(holds_rows, True).as_py())
     return None

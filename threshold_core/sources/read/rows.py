@@ -1,7 +1,7 @@
 """Turns the rows of any file or query into a table of text, and joins the parts of one."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from threshold_core.domain.arrays import Bools
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.source import Spelling
+from threshold_core.progress import as_they_come
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.header import TableSpec, keys_of
 from threshold_core.sources.read.limits import MAX_CELL_LENGTH
 from threshold_core.sources.read.text_table import Part, TextTable, key_of
 
-TEXT = pa.dictionary(pa.int32(), pa.string())
+Tidy = Callable[[pa.Array], pa.Array]
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean", re.IGNORECASE)
 
 
@@ -31,53 +33,61 @@ class RawRows:
     skipped: Sequence[int] = ()  # numbers of rows that the batches omit; complete once they have been read
 
 
-def _as_text(column: pa.Array) -> pa.DictionaryArray:
-    """Trimmed, with "" for a null, and in as few bytes a row as its different texts allow."""
+def _coded(column: pa.Array) -> pa.DictionaryArray:
+    """As text, with "" for a null, and in as few bytes a row as its different texts allow."""
     if pa.types.is_null(column.type) or isinstance(column.type, pa.BaseExtensionType):
         column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
     coded = pc.dictionary_encode(column)
-    # A quoted cell that follows a space keeps its quotation marks.
-    texts = pc.replace_substring_regex(coded.dictionary.cast(pa.string()), r'^ +"([^"]*)" *$', r"\1")
-    texts = pc.utf8_trim_whitespace(pc.utf8_trim(texts, "\ufeff\u200b"))
-    places = coded.indices.cast(pa.from_numpy_dtype(np.min_scalar_type(-len(texts) - 2)))
+    texts = coded.dictionary.cast(pa.string())
+    places = coded.indices.cast(pa.from_numpy_dtype(np.min_scalar_type(-len(texts) - 2)), safe=False)
     if coded.null_count:
         places, texts = places.fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
     return pa.DictionaryArray.from_arrays(places, texts, safe=False)
 
 
-def _joined(pieces: list[pa.DictionaryArray]) -> pd.Categorical:
+def _trimmed(texts: pa.Array) -> pa.Array:
+    """A quoted cell that follows a space has kept its quotation marks."""
+    texts = pc.replace_substring_regex(texts, r'^ +"([^"]*)" *$', r"\1")
+    return pc.utf8_trim_whitespace(pc.utf8_trim(texts, "\ufeff\u200b"))
+
+
+def _joined(pieces: list[pa.DictionaryArray], tidy: Tidy) -> pd.Categorical:
     texts = pa.chunked_array([piece.dictionary.cast(pa.large_string()) for piece in pieces], pa.large_string())
-    distinct = pc.dictionary_encode(texts.combine_chunks())
+    as_written = pc.dictionary_encode(texts.combine_chunks())
+    distinct = pc.dictionary_encode(tidy(as_written.dictionary))
     codes = np.empty(sum(map(len, pieces)), np.min_scalar_type(-len(distinct.dictionary) - 2))
-    code_of = distinct.indices.to_numpy().astype(codes.dtype)
+    code_of = distinct.indices.to_numpy().astype(codes.dtype).take(as_written.indices.to_numpy())
     row = 0
     for piece in pieces:
-        codes[row : row + len(piece)] = code_of[piece.indices.to_numpy()]
+        codes[row : row + len(piece)] = code_of.take(piece.indices.to_numpy())
         row, code_of = row + len(piece), code_of[len(piece.dictionary) :]
     return pd.Categorical.from_codes(codes, pd.Index(distinct.dictionary.to_pandas(), dtype="str"), validate=False)
 
 
-def _stacked(pieces: dict[str, list[pa.DictionaryArray]]) -> pd.DataFrame:
+def _stacked(pieces: dict[str, list[pa.DictionaryArray]], tidy: Tidy = lambda texts: texts) -> pd.DataFrame:
     """Empties `pieces` as it goes, so that only one column is ever held twice."""
     columns = {}
     for key in list(pieces):
-        columns[key] = _joined(pieces.pop(key))
+        columns[key] = _joined(pieces.pop(key), tidy)
         if len(columns[key]) > 1_000_000:
             pa.default_memory_pool().release_unused()
     return pd.DataFrame(columns, copy=False)
 
 
+def _rows_like(table: TextTable, texts: dict[str, str]) -> Bools:
+    """Those that have these texts in all their cells. A column with no header may be blank instead."""
+    same = np.ones(len(table), bool)
+    for key, text in texts.items():
+        is_text = table.distinct(key).isin([text, ""] if key.startswith("unnamed_") else [text])
+        if not is_text.any():
+            return np.zeros(len(table), bool)
+        same &= table.spread(key, is_text)
+    return same
+
+
 def _without_filler(table: TextTable) -> TextTable:
     """Drops empty rows, and copies of the header where exports were joined end to end."""
-    filler = np.zeros(len(table), bool)
-    for texts in (dict.fromkeys(table.headers, ""), table.headers):
-        same = np.ones(len(table), bool)
-        for key, text in texts.items():
-            if same.any():
-                same &= table.spread(
-                    key, table.distinct(key).isin([text, ""] if key.startswith("unnamed_") else [text])
-                )
-        filler |= same
+    filler = _rows_like(table, dict.fromkeys(table.headers, "")) | _rows_like(table, table.headers)
     return table.where(~filler) if filler.any() else table
 
 
@@ -88,7 +98,8 @@ def _check(table: TextTable) -> None:
         table.refuse_texts(texts.str.len() > MAX_CELL_LENGTH, key, too_long)
         table.refuse_texts(texts.str.contains("\0", regex=False), key, "which holds a NUL character.")
     if len(table):
-        key, text = next((str(key), text) for key, text in table.cells.iloc[-1].items() if text)
+        last_row = ((key, table.distinct(key).iloc[table.codes(key)[-1]]) for key in table.headers)
+        key, text = next((key, text) for key, text in last_row if text)
         if _SUMMARY.fullmatch(key_of(text).replace("_", " ")) and (table.cells[key] == text).sum() == 1:
             table.refuse(len(table) - 1, key, f"is {text!r}, so the row sums up the others. Remove it.")
 
@@ -96,10 +107,10 @@ def _check(table: TextTable) -> None:
 def text_table_of(name: str, rows: RawRows, spec: TableSpec, spelling: Spelling, findings: Findings) -> TextTable:
     keys = keys_of(name, rows.header, spec)
     pieces: dict[str, list[pa.DictionaryArray]] = {key: [] for key in keys}
-    for batch in rows.batches:
-        for key, column in zip(keys, batch.columns, strict=True):
-            pieces[key].append(_as_text(column))
-    cells = _stacked(pieces)
+    for columns in as_they_come(lambda batch: list(map(_coded, batch.columns)), rows.batches):
+        for key, column in zip(keys, columns, strict=True):
+            pieces[key].append(column)
+    cells = _stacked(pieces, _trimmed)
     cells.index = pd.RangeIndex(rows.first_row, rows.first_row + len(cells) + len(rows.skipped)).drop([*rows.skipped])
     headers = {key: cell.strip() or key for key, cell in zip(keys, rows.header, strict=True)}
     table = _without_filler(TextTable(name, cells, headers, spelling, findings, rows.separator))
