@@ -1,8 +1,10 @@
 """Lines an export up with the stored history, enrolment by enrolment. The checks of an export are given this."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from threshold_core.checks import renaming
@@ -28,6 +30,7 @@ class Comparison:
     dataset: Dataset
     form: Form  # under which the export would be stored
     today: int
+    all_but_activity: Callable[[int], Events]  # of a stored partition, by its key
 
     @cached_property
     def new(self) -> pd.DataFrame:
@@ -147,13 +150,24 @@ class Comparison:
         return self._named(Events.join(terms))
 
     @cached_property
+    def _looks_back_to(self) -> float:
+        first: float = self.new_events.activity["date"].min()
+        return first - LOOKS_BACK
+
+    @cached_property
     def stored_events(self) -> Events:
-        """For the same sample."""
-        partitions = [
-            self.college.archive.events(partition_key).of(rows["enrolment_key"], rows["run_key"])
-            for partition_key, rows in by_partition(self._with_news)
-        ]
-        return self._named(Events.join(partitions))
+        """For the same sample. A partition's activity is left out if it is all older, and the export adds none."""
+        partitions = self.college.partitions
+        is_recent = {
+            each.partition_key: max(each.active_on, default=-np.inf) >= self._looks_back_to for each in partitions
+        }
+        active_runs = self.new_events.activity["run_key"].unique()
+        found = []
+        for key, rows in by_partition(self._with_news):
+            has_activity = is_recent[key] or rows["run_key"].isin(active_runs).any()
+            events = self.college.archive.events(key) if has_activity else self.all_but_activity(key)
+            found.append(events.of(rows["enrolment_key"], rows["run_key"]))
+        return self._named(Events.join(found))
 
     @cached_property
     def live_runs(self) -> "pd.Series[int]":
@@ -171,8 +185,7 @@ class Comparison:
     def recent_activity(self) -> pd.DataFrame:
         """The sample's stored activity, from a while before the export's begins."""
         activity = self.stored_events.activity
-        since: float = self.new_events.activity["date"].min() - LOOKS_BACK
-        return activity[activity["date"] >= since]
+        return activity[activity["date"] >= self._looks_back_to]
 
     @cached_property
     def activity(self) -> pd.DataFrame:

@@ -116,6 +116,8 @@ def lost_scores(comparison: Comparison) -> list[str]:
 
 def changed_contacts(comparison: Comparison) -> list[str]:
     """A class may lose its reviewer, and a reviewer may hand over to another. Not all of them at once."""
+    if set(comparison.dataset.enrolments).isdisjoint(inputs.CONTACT):
+        return []
     both = comparison.sampled_details()
     given = [key for key in inputs.PERSONAL_DETAILS if f"{key}_new" in both]
     found = [difference for key in given for difference in wiped(both, key) + rewritten(both, key, [TERM])]

@@ -1,6 +1,7 @@
 """What happens to any export between reading and storing it, whether a person loads it or a night."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from threshold_core.checks import catalogue, changes, identities
 from threshold_core.checks.comparison import Comparison
@@ -11,9 +12,10 @@ from threshold_core.domain.display import count
 from threshold_core.domain.errors import Mismatch, ThresholdError, with_afterword
 from threshold_core.domain.events import Events
 from threshold_core.domain.form import Form
-from threshold_core.domain.identity import fingerprint, hash_ids
+from threshold_core.domain.identity import fingerprint, hash_ids, is_among
 from threshold_core.domain.load import Load
-from threshold_core.store import erasure, people
+from threshold_core.progress import as_they_come
+from threshold_core.store import erasure, partitions, people
 from threshold_core.store.database import Database
 
 
@@ -27,8 +29,8 @@ def with_known_awards(db: Database, dataset: Dataset) -> Dataset:
     awards, enrolled = dataset.awards, dataset.enrolments["learner_id"]
     if awards.empty:
         return dataset
-    is_known = awards["learner_id"].isin(enrolled)
-    is_known |= awards["learner_id"].isin(people.known_ids(db, awards["learner_id"][~is_known].unique()))
+    is_known = is_among(awards["learner_id"], enrolled)
+    is_known = is_known | is_among(awards["learner_id"], people.known_ids(db, awards["learner_id"][~is_known]))
     if len(awards) >= AT_LEAST and not is_known.any():
         raise Mismatch("No learner in awards has an enrolment. Ids are text: 007 is not 7.")
     strays = int((~is_known).sum())
@@ -56,14 +58,16 @@ def identified(db: Database, dataset: Dataset) -> Dataset:
     return replace(
         dataset,
         enrolments=dataset.enrolments.assign(learner_hash=learner_hash, erased=erased, is_kept=False, is_live=False),
-        event_digests={term: digest(events) for term, events in dataset.events.items()},
+        event_digests=dict(zip(dataset.events, as_they_come(digest, dataset.events.values()), strict=True)),
     )
 
 
-def compare(stored: College, dataset: Dataset, latest: Load, form: Form, today: int) -> Comparison | None:
+def compare(db: Database, stored: College, dataset: Dataset, latest: Load, form: Form, today: int) -> Comparison | None:
     """Nothing where no stored enrolment can be the same as one of the export's."""
     same_shape = stored.partitions and stored.dated == dataset.dated and dataset.id_scope == latest.id_scope
-    return Comparison(stored, dataset, form, today) if same_shape and not dataset.enrolments["erased"].all() else None
+    if not same_shape or dataset.enrolments["erased"].all():
+        return None
+    return Comparison(stored, dataset, form, today, partial(partitions.all_but_activity, db))
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def _store_another(
 
     today = day_number(night.as_of if night else loaded_on)
     whole = dataset if replace else continuity.completed(dataset, stored, day_number(loaded_on))
-    comparison = None if replace else compare(stored, whole, latest, form, today)
+    comparison = None if replace else compare(db, stored, whole, latest, form, today)
     verdict = examine(db, stored, whole, comparison)
     corrections = verdict.corrections
     if replace and dataset.runs["platform_id"].notna().any():  # the cases of a renamed run stay with it

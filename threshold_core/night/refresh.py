@@ -52,8 +52,8 @@ def _store_for_a_night(db: Database, dataset: Dataset, stamped: str, latest: Loa
     today = day_number(max(as_of, night.as_of) if night else as_of)
     loaded_on = calendar_date(source.time_zone)
     dataset = continuity.completed(dataset, stored, day_number(loaded_on))
-    form = _tonights_form(latest.form, dataset, compare(stored, dataset, latest, latest.form, today))
-    comparison = compare(stored, dataset, latest, form, today)
+    form = _tonights_form(latest.form, dataset, compare(db, stored, dataset, latest, latest.form, today))
+    comparison = compare(db, stored, dataset, latest, form, today)
     verdict = examine(db, stored, dataset, comparison)
     unclassed, news = outcomes.unclassed(dataset, form)
     dataset, differences = changed(dataset, news=dataset.news + news), unclassed + verdict.differences

@@ -5,7 +5,7 @@ from datetime import date
 import pandas as pd
 
 from threshold_core.store.database import Database
-from threshold_core.store.frames import copy_in, copy_out
+from threshold_core.store.frames import copy_out, stage
 
 # A load has the last word on the learners whom it names. Any other keeps their awards.
 _SAVE = """
@@ -25,8 +25,7 @@ def save(db: Database, awards: pd.DataFrame, *, afresh: bool) -> None:
     if afresh:
         db.run("delete from awards")
     if len(awards):
-        db.run('create temp table incoming_awards (learner_id text collate "C", awarded_on float8) on commit drop')
-        copy_in(db, "incoming_awards", awards)
+        stage(db, "incoming_awards", 'learner_id text collate "C", awarded_on float8', awards)
         db.run(_SAVE)
 
 

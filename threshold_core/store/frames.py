@@ -22,6 +22,13 @@ def copy_in(db: Database, table: str, frame: pd.DataFrame) -> None:
         cursor.copy_expert(statement, buffer, size=1 << 20)
 
 
+def stage(db: Database, table: str, columns: str, frame: pd.DataFrame) -> None:
+    """As a temporary table, which ends with the transaction."""
+    db.run(f"create temp table {table} ({columns}) on commit drop")
+    copy_in(db, table, frame)
+    db.run(f"analyze {table}")
+
+
 def copy_out(db: Database, query: str, /, *texts: str, **values: object) -> pd.DataFrame:
     """For queries that return numbers, and text in the columns named by `texts`."""
     buffer = io.BytesIO()

@@ -26,10 +26,6 @@ def _restated(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return _added(stored[~stored_days.isin(new_days)], new)
 
 
-def activity(stored: pd.DataFrame, new: pd.DataFrame, corrections: Corrections) -> pd.DataFrame:
-    return _restated(stored, new) if corrections.restates_activity and len(stored) else _added(stored, new)
-
-
 def _assessments(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     key = ["assessment_id", "run_key"]
     return pd.concat([stored, new]).drop_duplicates(key, keep="last").sort_values(key)
@@ -76,9 +72,13 @@ def without_work(stored: Events, run_keys: "pd.Series[int]", enrolment_keys: "pd
     )
 
 
-def all_but_activity(stored: Events, new: Events) -> dict[str, pd.DataFrame]:
-    return {
-        "assessments": _assessments(stored.assessments, new.assessments),
-        "submissions": _submissions(stored.submissions, new.submissions),
-        "attendance": _attendance(stored.attendance, new.attendance),
+def table(name: str, stored: Events, new: Events, corrections: Corrections) -> pd.DataFrame:
+    """One of the tables of events, with the load's rows added."""
+    restates = corrections.restates_activity and len(stored.activity)
+    added = {
+        "activity": _restated if restates else _added,
+        "assessments": _assessments,
+        "submissions": _submissions,
+        "attendance": _attendance,
     }
+    return added[name](getattr(stored, name), getattr(new, name))

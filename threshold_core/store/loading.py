@@ -9,7 +9,7 @@ from threshold_core.domain.form import Form
 from threshold_core.domain.inputs import CONTACT
 from threshold_core.store import awards, loads, regrouping
 from threshold_core.store.database import Database, as_json
-from threshold_core.store.frames import copy_in, copy_out
+from threshold_core.store.frames import copy_out, stage
 from threshold_core.store.partitioning import Rewrite
 from threshold_core.store.people import store_other_learners, store_people
 
@@ -33,9 +33,8 @@ def _store_runs(db: Database, runs: pd.DataFrame) -> pd.DataFrame:
     """The same runs by their keys, each with its `run`: its row in the dataset."""
     runs = runs.reset_index(names="run")
     columns = "run integer, course text, term text, starts_on float8, ends_on float8"
-    db.run(f"create temp table incoming_runs ({columns}) on commit drop")
-    copy_in(db, "incoming_runs", runs[["run", "course", "term", "starts_on", "ends_on"]])
-    db.run(f"analyze incoming_runs; {_RUNS}")
+    stage(db, "incoming_runs", columns, runs[["run", "course", "term", "starts_on", "ends_on"]])
+    db.run(_RUNS)
     keys = copy_out(db, "select run_key from incoming_runs join course_runs using (course, term) order by run")
     return runs.set_axis(pd.Index(keys["run_key"], dtype=int))
 
@@ -47,7 +46,7 @@ def _people(dataset: Dataset, enrolments: pd.DataFrame, runs: pd.DataFrame, load
     is_early = people["outcome"].notna() & (people["ends_on"] >= day_number(load.loaded_on))
     return people.assign(
         at_risk=labels,
-        posted_on=pd.Series(str(load.loaded_on), people.index, dtype="str").where(is_early),
+        posted_on=pd.Series(day_number(load.loaded_on), people.index, dtype=float).where(is_early),
         has_left=says_left(people["outcome"]) & people["withdrawn_on"].isna() if dataset.dated else labels.notna(),
     )
 

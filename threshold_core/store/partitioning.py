@@ -139,29 +139,32 @@ class Rewrite:
         nearby = events.activity.iloc[begin[loaded["row"]].min() : end[loaded["row"]].max()]
         return replace(events, activity=nearby).keyed(*self.dataset.stored_keys(loaded))
 
-    def _events(
-        self, enrolments: pd.DataFrame, run_keys: "pd.Index[int]", same: Partition | None, digest: str | None
-    ) -> tuple[dict[str, bytes], list[int]]:
-        """Packed, and the dates that have any activity. Stored activity is opened only if it changes."""
-        if same and same.last_export == digest and not self.corrections.restates_activity:
-            return partitions.packed_events(self.db, same.partition_key), same.active_on
-        new = self._new_events(enrolments)
-        if same and new.activity.empty:
-            tables = partitions.packed_events(self.db, same.partition_key)
-            stored, active_on = partitions.all_but_activity_in(tables), same.active_on
-        else:
-            stored = self._stored_events(run_keys, same)
-            activity = history.activity(stored.activity, new.activity, self.corrections)
-            tables = {"activity": pack(activity, partitions.EVENT_SCHEMAS["activity"])}
-            active_on = activity["date"].unique().tolist()
+    def _without_restated_work(self, stored: Events, enrolments: pd.DataFrame, run_keys: "pd.Index[int]") -> Events:
         if superseded := self.corrections.superseded_assessments:
             loaded = run_keys.intersection(self.runs.index)
             stored = history.without_assessments(stored, superseded, people.ever_enrolled(self.db, loaded), loaded)
         # A platform restates the work of its running courses, but may have dropped that of learners who left.
         live = enrolments[enrolments["is_live"].eq(True) & enrolments["withdrawn_on"].isna()]
-        stored = history.without_work(stored, live["run_key"], live["enrolment_key"])
-        rest = history.all_but_activity(stored, new)
-        return tables | {name: pack(rows, partitions.EVENT_SCHEMAS[name]) for name, rows in rest.items()}, active_on
+        return history.without_work(stored, live["run_key"], live["enrolment_key"])
+
+    def _events(
+        self, enrolments: pd.DataFrame, run_keys: "pd.Index[int]", same: Partition | None, digest: str | None
+    ) -> dict[str, pd.DataFrame]:
+        """The tables that may differ from those of the `same` partition. Its activity is opened only if it does."""
+        if same and same.last_export == digest and not self.corrections.restates_activity:
+            return {}
+        new = self._new_events(enrolments)
+        if same and new.activity.empty:
+            stored = partitions.all_but_activity(self.db, same.partition_key)
+        else:
+            stored = self._stored_events(run_keys, same)
+        kept = self._without_restated_work(stored, enrolments, run_keys)
+
+        def is_touched(name: str) -> bool:
+            return len(getattr(new, name)) > 0 or len(getattr(kept, name)) < len(getattr(stored, name))
+
+        names = [name for name in partitions.EVENT_SCHEMAS if not same or is_touched(name)]
+        return {name: history.table(name, kept, new, self.corrections) for name in names}
 
     def _packed(self, enrolments: pd.DataFrame) -> partitions.Packed | Partition:
         """Or the stored partition, if the load leaves it alone."""
@@ -169,9 +172,16 @@ class Rewrite:
         same = self._same_partition(runs.index)
         if same and enrolments["row"].isna().all():
             return same
-        digest = self.dataset.event_digests.get(runs["term"].iloc[0])
-        events, active_on = self._events(enrolments, runs.index, same, digest) if self.dataset.dated else ({}, [])
-        return partitions.packed(runs, enrolments, self._attributes(enrolments), events, active_on, digest)
+        attributes, digest = self._attributes(enrolments), self.dataset.event_digests.get(runs["term"].iloc[0])
+        if not self.dataset.dated:
+            return partitions.packed(runs, enrolments, attributes, {}, [], digest)
+        events = self._events(enrolments, runs.index, same, digest)
+        tables = {name: pack(rows, partitions.EVENT_SCHEMAS[name]) for name, rows in events.items()}
+        active_on = (
+            same.active_on if same and "activity" not in events else events["activity"]["date"].unique().tolist()
+        )
+        packed = partitions.packed(runs, enrolments, attributes, tables, active_on, digest)
+        return replace(packed, rest_from=same.partition_key if same else None)
 
     def write(self, form: Form) -> None:
         everyone = self._everyone(form)

@@ -1,9 +1,10 @@
 """The stored data, partition by partition. Each of a partition's tables is one Parquet value."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
+from hashlib import sha256
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from threshold_core.domain.events import Events
 from threshold_core.domain.form import Form
 from threshold_core.domain.identity import fingerprint
 from threshold_core.questions.course import runs_with_results
-from threshold_core.store import awards, people
+from threshold_core.store import awards, blobs, people
 from threshold_core.store.database import Database, array, parsed
 from threshold_core.store.frames import pack, rows_in, unpack
 
@@ -28,29 +29,30 @@ EVENT_SCHEMAS = {
 KEPT_OPEN = 8  # partitions, whose events several steps of a night read
 
 
-def packed_events(db: Database, partition_key: int) -> dict[str, bytes]:
-    query = f"select {', '.join(EVENT_SCHEMAS)} from partitions where partition_key = %(it)s"
-    rows = db.rows(query, it=partition_key)
-    if not rows:  # a stored partition never changes, but a load may remove it
+def _tables(db: Database, partition_key: int, names: Collection[str]) -> dict[str, bytes]:
+    query = f"select {', '.join(names)} from partitions where partition_key = %(it)s"
+    row = blobs.first_row(db, query, it=partition_key)
+    if not row:  # a stored partition never changes, but a load may remove it
         raise Superseded
-    return {name: bytes(value) for name, value in rows[0].items()}
+    return dict(zip(names, row, strict=True))
 
 
-def all_but_activity_in(packed: dict[str, bytes]) -> Events:
-    """The activity is by far the largest."""
-    others = {name: unpack(packed[name], schema) for name, schema in EVENT_SCHEMAS.items() if name != "activity"}
-    return Events(schemas.blank(schemas.ACTIVITY), **others)
+def packed_events(db: Database, partition_key: int) -> dict[str, bytes]:
+    return _tables(db, partition_key, EVENT_SCHEMAS)
 
 
 def events_in(packed: dict[str, bytes]) -> Events:
-    return replace(all_but_activity_in(packed), activity=unpack(packed["activity"], schemas.ACTIVITY))
+    """A table that is not among them has no rows."""
+    return replace(Events.none(), **{name: unpack(value, EVENT_SCHEMAS[name]) for name, value in packed.items()})
+
+
+def all_but_activity(db: Database, partition_key: int) -> Events:
+    """The activity is by far the largest."""
+    return events_in(_tables(db, partition_key, [name for name in EVENT_SCHEMAS if name != "activity"]))
 
 
 def attributes_of(db: Database, partition_key: int) -> pd.DataFrame:
-    value = db.value("select attributes from partitions where partition_key = %(it)s", it=partition_key)
-    if value is None:
-        raise Superseded
-    return unpack(value)
+    return unpack(_tables(db, partition_key, ["attributes"])["attributes"])
 
 
 def last_active_on(db: Database) -> date | None:
@@ -106,6 +108,7 @@ class Packed:
     tables: dict[str, bytes]
     active_on: list[int]
     last_export: str | None
+    rest_from: int | None = None  # the key of a stored partition, whose events stand where `tables` has none
 
 
 def packed(
@@ -125,28 +128,48 @@ def packed(
     return Packed(runs["term"].iloc[0], runs.index.tolist(), tables | events, active_on, last_export)
 
 
+def _holds(db: Database, partition_key: int, tables: dict[str, bytes]) -> bool:
+    same = " and ".join(f"sha256({name}) = %({name})s" for name in tables)
+    hashes = {name: sha256(value).digest() for name, value in tables.items()}
+    return db.exists(f"select from partitions where partition_key = %(it)s and {same}", it=partition_key, **hashes)
+
+
+def _written(db: Database, partition: Packed) -> int:
+    digest = fingerprint(*(partition.tables[name] for name in sorted(partition.tables)))
+    if key := db.value("select partition_key from partitions where digest = %(it)s", it=digest):
+        return int(key)
+    blobs.insert(db, "partitions", {"term": partition.term.encode(), "digest": digest.encode(), **partition.tables})
+    key = db.value(
+        """update partitions set run_keys = %(run_keys)s, active_on = %(active_on)s, tables = %(with_rows)s
+        where digest = %(digest)s returning partition_key""",
+        run_keys=array(partition.run_keys),
+        active_on=partition.active_on,
+        with_rows=[name for name in EVENT_SCHEMAS if name in partition.tables and rows_in(partition.tables[name])],
+        digest=digest,
+    )
+    return int(key)
+
+
+def _written_over(db: Database, partition: Packed, stored_key: int) -> int:
+    """The tables of events that it lacks are those of the stored one."""
+    lacking = [name for name in EVENT_SCHEMAS if name not in partition.tables]
+    if not lacking:
+        return _written(db, partition)
+    if _holds(db, stored_key, partition.tables):
+        return stored_key
+    return _written(db, replace(partition, tables=partition.tables | _tables(db, stored_key, lacking)))
+
+
 def save(db: Database, partition: Packed) -> int:
     """Write it unless it is there already, and return its key. `keep_in_order` then gives it its place."""
-    digest = fingerprint(*(partition.tables[name] for name in sorted(partition.tables)))
-    key = db.value("select partition_key from partitions where digest = %(it)s", it=digest) or db.value(
-        """insert into partitions (term, part, run_keys, digest, active_on, tables, runs, roster, attributes, activity,
-            assessments, submissions, attendance)
-        values (%(term)s, 0, %(run_keys)s, %(digest)s, %(active_on)s, %(with_rows)s, %(runs)s, %(roster)s,
-            %(attributes)s, %(activity)s, %(assessments)s, %(submissions)s, %(attendance)s) returning partition_key""",
-        term=partition.term,
-        run_keys=array(partition.run_keys),
-        digest=digest,
-        active_on=partition.active_on,
-        with_rows=[name for name, value in partition.tables.items() if name in EVENT_SCHEMAS and rows_in(value)],
-        **dict.fromkeys(EVENT_SCHEMAS) | partition.tables,
-    )
+    key = _written_over(db, partition, partition.rest_from) if partition.rest_from else _written(db, partition)
     db.run(
         """update partitions set last_export = %(export)s
         where partition_key = %(key)s and last_export is distinct from %(export)s""",
         key=key,
         export=partition.last_export,
     )
-    return int(key)
+    return key
 
 
 def keep_in_order(db: Database, partition_keys: list[int]) -> None:

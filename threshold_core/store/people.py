@@ -1,91 +1,30 @@
-"""Learners and enrolments in bulk. A load writes only the rows that differ, inside one exclusive transaction."""
+"""Learners in bulk. A load writes only the rows that differ, inside one exclusive transaction."""
 
 from collections.abc import Iterable
 
 import pandas as pd
 
+from threshold_core.domain.arrays import Texts
+from threshold_core.domain.inputs import PERSONAL_DETAILS
+from threshold_core.store import bulk, enrolments
 from threshold_core.store.database import Database, array
-from threshold_core.store.frames import copy_in, copy_out
-
-_INCOMING = {
-    "place": "integer",
-    "learner_hash": "float8",
-    "learner_id": 'text collate "C"',
-    "run_key": "bigint",
-    "outcome": "text",
-    "at_risk": "float8",
-    "posted_on": "date",
-    "starts_on": "float8",
-    "own_starts_on": "float8",
-    "own_ends_on": "float8",
-    "withdrawn_on": "float8",
-    "has_left": "boolean",
-    "name": "text",
-    "email": "text",
-    "phone": "text",
-    "do_not_contact": "boolean",
-    "reviewer": "text",
-}
+from threshold_core.store.frames import copy_out, stage
 
 # A load that lacks a column leaves what is stored of it, and so does one that lacks the learner's latest enrolment.
-_LEARNERS = """
-merge into learners l using (
-    select learner_id, min(name) as name, min(email) as email, min(phone) as phone, max(starts_on) as starts_on
-    from incoming group by learner_id order by min(learner_hash)
-) i on l.learner_id = i.learner_id and l.id_scope = %(scope)s
-when not matched then insert (id_scope, learner_id, name, email, phone)
-    values (%(scope)s, i.learner_id, i.name, i.email, i.phone)
-when matched and (
+_DETAILS = """
+update learners l set
+    name = case when %(name)s then i.name else l.name end,
+    email = case when %(email)s then i.email else l.email end,
+    phone = case when %(phone)s then i.phone else l.phone end
+from incoming_details i
+where l.learner_key = i.learner_key and (
     %(name)s and l.name is distinct from i.name or %(email)s and l.email is distinct from i.email
     or %(phone)s and l.phone is distinct from i.phone
 ) and not exists (
     select from enrolments e join course_runs r using (run_key)
     where e.learner_key = l.learner_key and e.on_roster and r.starts_on - date '1970-01-01' > i.starts_on
         and e.run_key <> all(%(runs)s)
-) then update set
-    name = case when %(name)s then i.name else l.name end,
-    email = case when %(email)s then i.email else l.email end,
-    phone = case when %(phone)s then i.phone else l.phone end;
-analyze learners (learner_id, id_scope);
-
-create temp table keyed on commit drop as
-select i.place, l.learner_key, i.run_key, i.outcome, i.at_risk = 1 as at_risk, i.posted_on, i.reviewer,
-    i.learner_hash, i.has_left, i.do_not_contact, date '1970-01-01' + i.withdrawn_on::integer as withdrawn_on,
-    date '1970-01-01' + i.own_starts_on::integer as own_starts_on,
-    date '1970-01-01' + i.own_ends_on::integer as own_ends_on
-from incoming i join learners l on l.learner_id = i.learner_id and l.id_scope = %(scope)s;
-analyze keyed
-"""
-
-_ENROLMENTS = """
-update enrolments e set on_roster = false
-where on_roster and run_key = any(%(runs)s)
-    and not exists (select from keyed k where k.learner_key = e.learner_key and k.run_key = e.run_key);
-
--- An outcome that is repeated or corrected keeps the date on which it was posted.
-update enrolments e
-set on_roster = true, outcome = k.outcome, at_risk = k.at_risk, withdrawn_on = k.withdrawn_on, has_left = k.has_left,
-    own_starts_on = k.own_starts_on, own_ends_on = k.own_ends_on,
-    reviewer = case when %(reviewer)s then k.reviewer else e.reviewer end,
-    posted_on = case
-        when e.outcome = k.outcome or e.at_risk is not null and k.at_risk is not null
-        then coalesce(e.posted_on, k.posted_on) else k.posted_on end
-from keyed k
-where k.learner_key = e.learner_key and k.run_key = e.run_key and (
-    (e.on_roster, e.outcome, e.at_risk, e.withdrawn_on, e.has_left, e.own_starts_on, e.own_ends_on)
-        is distinct from (true, k.outcome, k.at_risk, k.withdrawn_on, k.has_left, k.own_starts_on, k.own_ends_on)
-    or %(reviewer)s and e.reviewer is distinct from k.reviewer
-    or e.posted_on is null and k.posted_on is not null
-);
-
--- Keys follow the order of the partitions, so that scores are appended to their index.
-insert into enrolments (learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left,
-    own_starts_on, own_ends_on)
-select learner_key, run_key, outcome, at_risk, posted_on, withdrawn_on, reviewer, has_left, own_starts_on, own_ends_on
-from keyed k
-where not exists (select from enrolments e where e.learner_key = k.learner_key and e.run_key = k.run_key)
-order by run_key, learner_hash;
-analyze enrolments
+)
 """
 
 _SAME_PERSON = """
@@ -100,8 +39,7 @@ where l.learner_id = pair.learner_id and l.id_scope = %(scope)s and l.person_key
 _OPT_OUTS = """
 create temp table said on commit drop as
 select other_key as learner_key, bool_or(do_not_contact) as opts_out, max(starts_on) as starts_on
-from keyed join course_runs using (run_key) join same_person using (learner_key)
-where do_not_contact is not null group by other_key;
+from answers join course_runs using (run_key) join same_person using (learner_key) group by other_key;
 
 insert into opt_outs (learner_key)
 select learner_key from said
@@ -137,11 +75,6 @@ where id_scope = '' and do_not_contact
     and learner_key not in (select learner_key from standing_opt_outs where recorded_by is null)
 """
 
-_KEYS = """
-select place, learner_key, enrolment_key, e.posted_on - date '1970-01-01' as posted_on
-from keyed join enrolments e using (learner_key, run_key)
-"""
-
 
 def ever_enrolled(db: Database, run_keys: Iterable[int]) -> "pd.Series[int]":
     query = "select enrolment_key from enrolments where run_key = any(%(it)s::bigint[])"
@@ -171,34 +104,62 @@ def recently_scored(db: Database, enrolment_keys: Iterable[int]) -> "pd.Series[i
     return copy_out(db, query, keys=array(enrolment_keys))["enrolment_key"]
 
 
-def known_ids(db: Database, learner_ids: Iterable[str]) -> list[str]:
+def known_ids(db: Database, learner_ids: Texts) -> Texts:
     query = "select array(select learner_id from learners where id_scope = '' and learner_id = any(%(ids)s))"
-    return list(db.value(query, ids=list(learner_ids)))
+    return pd.Series(db.value(query, ids=learner_ids.unique().tolist()), dtype="str")
 
 
 def store_other_learners(db: Database, learners: pd.DataFrame) -> None:
-    if learners.empty:
-        return
-    db.run(
-        """create temp table other_learners (learner_id text collate "C", name text, email text, phone text,
-            do_not_contact boolean, reviewer text) on commit drop"""
-    )
-    copy_in(db, "other_learners", learners)
-    db.run(f"analyze other_learners; {_OTHER_LEARNERS}")
+    if len(learners):
+        columns = (
+            'learner_id text collate "C", name text, email text, phone text, do_not_contact boolean, reviewer text'
+        )
+        stage(db, "other_learners", columns, learners)
+        db.run(_OTHER_LEARNERS)
+
+
+def _update_details(db: Database, known: pd.DataFrame, runs: str) -> None:
+    """`known` are the enrolments of learners who are stored already."""
+    given = {key: key in known for key in PERSONAL_DETAILS}
+    if len(known) and any(given.values()):
+        learners = known.groupby("learner_key")
+        details = learners[[key for key in PERSONAL_DETAILS if given[key]]].first().join(learners["starts_on"].max())
+        columns = "learner_key bigint, starts_on float8, name text, email text, phone text"
+        stage(db, "incoming_details", columns, details.reset_index())
+        db.run(_DETAILS, runs=runs, **given)
+
+
+def _store_learners(db: Database, people: pd.DataFrame, id_scope: str, runs: str) -> "pd.Series[int]":
+    """Returns each row's `learner_key`. A learner's first row has their details."""
+    query = "select learner_key, learner_id from learners where id_scope = %(scope)s"
+    stored = copy_out(db, query, "learner_id", scope=id_scope).astype({"learner_key": int})
+    keys = people[["learner_id"]].merge(stored, how="left")["learner_key"].set_axis(people.index)
+    _update_details(db, people[keys.notna()].assign(learner_key=keys.dropna().astype(int)), runs)
+
+    newcomers = people.filter(["learner_id", "learner_hash", *PERSONAL_DETAILS])[keys.isna()]
+    each = newcomers.drop_duplicates("learner_id").sort_values("learner_hash").drop(columns="learner_hash")
+    if len(each):
+        new_keys = bulk.append(db, "learners", "learner_key", each.assign(id_scope=id_scope))
+        db.run("analyze learners (learner_key, learner_id, id_scope)")
+        of_first_rows = new_keys.reindex(newcomers.index)
+        keys = keys.fillna(of_first_rows.groupby(newcomers["learner_id"], sort=False).transform("first"))
+    return keys.astype(int)
+
+
+def _store_opt_outs(db: Database, people: pd.DataFrame, runs: str) -> None:
+    if "do_not_contact" in people:
+        answers = people[["learner_key", "run_key", "do_not_contact"]].dropna()
+        stage(db, "answers", "learner_key bigint, run_key bigint, do_not_contact boolean", answers)
+        db.run(_OPT_OUTS, runs=runs)
 
 
 def store_people(db: Database, people: pd.DataFrame, id_scope: str, known_before: dict[str, int]) -> pd.DataFrame:
     """Returns each row's two keys, and the day on which its outcome was posted."""
-    db.run(f"create temp table incoming ({', '.join(map(' '.join, _INCOMING.items()))}) on commit drop")
-    copy_in(db, "incoming", people.reset_index(names="place").filter(list(_INCOMING)))
-    db.run("analyze incoming")
-    given = {key: key in people for key in ("name", "email", "phone", "reviewer")}
-    values = {"scope": id_scope, "runs": array(people["run_key"].unique()), **given}
-    db.run(_LEARNERS, **values)
-    db.run(_ENROLMENTS, **values)
-    keys = copy_out(db, _KEYS).set_index("place").sort_index().astype({"posted_on": float})
+    runs = array(people["run_key"].unique())
+    people = people.assign(learner_key=_store_learners(db, people, id_scope, runs))
+    saved = enrolments.save(db, people)
     if known_before:
         db.run(_SAME_PERSON, scope=id_scope, ids=list(known_before), keys=list(known_before.values()))
-    db.run(_OPT_OUTS, **values)
-    db.run(_EARLIER_ROW_IDS, **values)
-    return keys
+    _store_opt_outs(db, people, runs)
+    db.run(_EARLIER_ROW_IDS, scope=id_scope)
+    return saved.assign(learner_key=people["learner_key"])

@@ -30,7 +30,8 @@ alter table threshold.partitions rename block_key to partition_key;
 alter table threshold.partitions
     drop constraint one_block_per_part,
     add term text,
-    add run_keys bigint[],
+    alter part set default 0,
+    add run_keys bigint[] default '{}',
     add runs bytea,
     add attendance bytea,
     add tables text[] not null default '{}',  -- of events, that it has rows of
