@@ -12,11 +12,15 @@ from threshold_core.domain.inputs import AMOUNTS
 
 EVENT = ["enrolment_key", "date", "kind"]
 WORK = ["assessment_id", "enrolment_key"]
+_STORED_TYPES = {"date": "int32", **dict.fromkeys(AMOUNTS, "float64")}
 
 
 @dataclass(frozen=True)
 class Events:
-    """See schemas.py. In a dataset that is not stored yet, the keys are its rows of enrolments and of runs."""
+    """See schemas.py. In a dataset that is not stored yet, the keys are its rows of enrolments and of runs.
+
+    Its activity is also `narrowed` there.
+    """
 
     activity: pd.DataFrame
     assessments: pd.DataFrame
@@ -34,7 +38,7 @@ class Events:
     def keyed(self, key_of_enrolment: Ints, key_of_run: Ints) -> "Events":
         """With stored keys in place of a dataset's rows, and without the rows whose key is 0."""
         return Events(
-            _keyed(self.activity, "enrolment_key", key_of_enrolment),
+            _keyed(self.activity, "enrolment_key", key_of_enrolment).astype(_STORED_TYPES),
             _keyed(self.assessments, "run_key", key_of_run),
             _keyed(self.submissions, "enrolment_key", key_of_enrolment),
             _keyed(self.attendance, "enrolment_key", key_of_enrolment),
@@ -72,7 +76,14 @@ def _having(rows: pd.DataFrame, column: str, keys: "pd.Series[int]") -> pd.DataF
 def _keyed(rows: pd.DataFrame, column: str, key_of_row: Ints) -> pd.DataFrame:
     wanted = (key_of_row > 0)[rows[column].to_numpy()]
     rows = rows if wanted.all() else rows[wanted]
-    return rows.assign(**{column: key_of_row[rows[column].to_numpy()]})
+    return rows.assign(**{column: pd.Series(key_of_row[rows[column].to_numpy()], rows.index, copy=False)})
+
+
+def narrowed(activity: pd.DataFrame) -> pd.DataFrame:
+    """With two bytes for each date and amount, where that loses nothing. A whole export's are held at once."""
+    with np.errstate(invalid="ignore"):
+        short = {name: activity[name].to_numpy().astype(np.int16) for name in _STORED_TYPES}
+    return activity.assign(**{name: cells for name, cells in short.items() if np.array_equal(cells, activity[name])})
 
 
 def with_common_kinds(activities: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
@@ -83,23 +94,33 @@ def with_common_kinds(activities: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
 
 def event_numbers(activity: pd.DataFrame, highest_key: int) -> Ints:
     """One number for each date, enrolment and kind, rising in that order."""
-    date, enrolment = activity["date"].to_numpy(np.int64), activity["enrolment_key"].to_numpy(np.int64)
-    kind = activity["kind"].cat
-    return np.asarray((date * (highest_key + 1) + enrolment) * len(kind.categories) + kind.codes.to_numpy())
+    kind = activity["kind"].array
+    numbers = activity["date"].to_numpy(np.int64, copy=True)
+    numbers *= int(highest_key) + 1
+    numbers += activity["enrolment_key"].to_numpy()
+    numbers *= len(kind.categories)
+    numbers += kind.codes
+    return numbers
 
 
-def per_event(activity: pd.DataFrame, combine: np.ufunc) -> pd.DataFrame:
-    """One row for each date, enrolment and kind, in that order, with the amounts of repeated rows combined."""
-    event = event_numbers(activity, activity["enrolment_key"].to_numpy().max(initial=0))
+def _in_order(event: Ints) -> tuple[Ints, Bools]:
+    """The order of the rows, and which in that order are the first of their event."""
     order = np.argsort(event)
     event = event.take(order)
     is_first = np.ones(len(event), bool)
     is_first[1:] = event[1:] != event[:-1]
-    firsts = np.flatnonzero(is_first)
-    first_rows = order.take(firsts)
-    events = {name: activity[name].array.take(first_rows) for name in EVENT}
-    amounts = {name: combine.reduceat(activity[name].to_numpy().take(order), firsts) for name in AMOUNTS}
-    return pd.DataFrame(events | amounts, copy=False)
+    return order, is_first
+
+
+def per_event(activity: pd.DataFrame, combine: np.ufunc) -> pd.DataFrame:
+    """One row for each date, enrolment and kind, in that order, with the amounts of repeated rows combined."""
+    order, is_first = _in_order(event_numbers(activity, activity["enrolment_key"].to_numpy().max(initial=0)))
+    amounts = {name: activity[name].to_numpy().take(order) for name in AMOUNTS}
+    if not is_first.all():
+        firsts = np.flatnonzero(is_first)
+        amounts = {name: combine.reduceat(cells, firsts) for name, cells in amounts.items()}
+        order = order.take(firsts)
+    return pd.DataFrame({name: activity[name].array.take(order) for name in EVENT} | amounts, copy=False)
 
 
 def daily_visits(activity: pd.DataFrame) -> Bools:

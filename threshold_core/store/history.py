@@ -12,6 +12,8 @@ from threshold_core.domain.events import WORK, Events, per_event, with_common_ki
 def _added(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """By date, so that a feed of recent days sorts only those. Of two counts for one event, the larger stands."""
     stored, new = with_common_kinds([stored, new])
+    if stored.empty:
+        return per_event(new, np.fmax)
     settled = np.searchsorted(stored["date"], new["date"].min()) if len(new) else len(stored)
     return pd.concat([stored.iloc[:settled], per_event(pd.concat([stored.iloc[settled:], new]), np.fmax)])
 

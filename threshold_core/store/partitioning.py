@@ -11,7 +11,7 @@ from threshold_core.domain.college import College, Partition, with_runs
 from threshold_core.domain.dataset import Corrections, Dataset, as_categories
 from threshold_core.domain.events import Events, per_event
 from threshold_core.domain.form import Form
-from threshold_core.progress import in_parallel
+from threshold_core.progress import as_they_come, track
 from threshold_core.store import history, partitions, people
 from threshold_core.store.database import Database
 from threshold_core.store.frames import pack
@@ -186,7 +186,8 @@ class Rewrite:
     def write(self, form: Form) -> None:
         everyone = self._everyone(form)
         part = _parts_of_terms(everyone) if self.dataset.dated else _parts_of_a_table(everyone)
-        made = in_parallel(self._packed, [rows for _, rows in everyone.groupby(part)], "Storing")
+        parts = everyone.groupby(part)
+        made = track(as_they_come(self._packed, (rows for _, rows in parts)), "Storing", parts.ngroups)
         keys = [each.partition_key if isinstance(each, Partition) else partitions.save(self.db, each) for each in made]
         partitions.keep_in_order(self.db, keys)
         partitions.note_results(self.db, everyone)

@@ -43,7 +43,8 @@ def packed_events(db: Database, partition_key: int) -> dict[str, bytes]:
 
 def events_in(packed: dict[str, bytes]) -> Events:
     """A table that is not among them has no rows."""
-    return replace(Events.none(), **{name: unpack(value, EVENT_SCHEMAS[name]) for name, value in packed.items()})
+    blank = {name: schemas.blank(schema) for name, schema in EVENT_SCHEMAS.items() if name not in packed}
+    return Events(**blank, **{name: unpack(value, EVENT_SCHEMAS[name]) for name, value in packed.items()})
 
 
 def all_but_activity(db: Database, partition_key: int) -> Events:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from threshold_core.domain.arrays import Texts
+from threshold_core.domain.arrays import Ints, Texts
 from threshold_core.domain.inputs import PERSONAL_DETAILS
 from threshold_core.store import bulk, enrolments
 from threshold_core.store.database import Database, array
@@ -119,31 +119,30 @@ def store_other_learners(db: Database, learners: pd.DataFrame) -> None:
 
 
 def _update_details(db: Database, known: pd.DataFrame, runs: str) -> None:
-    """`known` are the enrolments of learners who are stored already."""
+    """Of learners who are stored already. Each has the start of their latest enrolment in the load."""
     given = {key: key in known for key in PERSONAL_DETAILS}
     if len(known) and any(given.values()):
-        learners = known.groupby("learner_key")
-        details = learners[[key for key in PERSONAL_DETAILS if given[key]]].first().join(learners["starts_on"].max())
         columns = "learner_key bigint, starts_on float8, name text, email text, phone text"
-        stage(db, "incoming_details", columns, details.reset_index())
+        stage(db, "incoming_details", columns, known.drop(columns=["learner_id", "learner_hash"]))
         db.run(_DETAILS, runs=runs, **given)
 
 
-def _store_learners(db: Database, people: pd.DataFrame, id_scope: str, runs: str) -> "pd.Series[int]":
+def _store_learners(db: Database, people: pd.DataFrame, id_scope: str, runs: str) -> Ints:
     """Returns each row's `learner_key`. A learner's first row has their details."""
+    learner, _ = pd.factorize(people["learner_id"])
+    is_first = ~pd.Index(learner).duplicated()
+    each = people.filter(["learner_id", "learner_hash", *PERSONAL_DETAILS])[is_first]
     query = "select learner_key, learner_id from learners where id_scope = %(scope)s"
     stored = copy_out(db, query, "learner_id", scope=id_scope).astype({"learner_key": int})
-    keys = people[["learner_id"]].merge(stored, how="left")["learner_key"].set_axis(people.index)
-    _update_details(db, people[keys.notna()].assign(learner_key=keys.dropna().astype(int)), runs)
+    each = each.merge(stored, how="left").assign(starts_on=people["starts_on"].groupby(learner).max())
+    is_new = each["learner_key"].isna()
+    _update_details(db, each[~is_new].astype({"learner_key": int}), runs)
 
-    newcomers = people.filter(["learner_id", "learner_hash", *PERSONAL_DETAILS])[keys.isna()]
-    each = newcomers.drop_duplicates("learner_id").sort_values("learner_hash").drop(columns="learner_hash")
-    if len(each):
-        new_keys = bulk.append(db, "learners", "learner_key", each.assign(id_scope=id_scope))
+    new = each[is_new].sort_values("learner_hash").filter(["learner_id", *PERSONAL_DETAILS])
+    new_keys = bulk.append(db, "learners", "learner_key", new.assign(id_scope=id_scope))
+    if len(new):
         db.run("analyze learners (learner_key, learner_id, id_scope)")
-        of_first_rows = new_keys.reindex(newcomers.index)
-        keys = keys.fillna(of_first_rows.groupby(newcomers["learner_id"], sort=False).transform("first"))
-    return keys.astype(int)
+    return each["learner_key"].fillna(new_keys).to_numpy(int)[learner]
 
 
 def _store_opt_outs(db: Database, people: pd.DataFrame, runs: str) -> None:

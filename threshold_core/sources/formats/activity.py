@@ -11,12 +11,13 @@ from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.domain.dates import EARLIEST_DAY
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import BadInput
-from threshold_core.domain.events import EVENT, per_event
+from threshold_core.domain.events import EVENT, narrowed, per_event
 from threshold_core.domain.inputs import AMOUNTS
 from threshold_core.progress import as_they_come
-from threshold_core.sources.formats.matching import Matched, Matcher, run_of
+from threshold_core.sources.formats.matching import Matcher, run_of
 from threshold_core.sources.parse import values
 from threshold_core.sources.parse.declared import distinct_amounts
+from threshold_core.sources.read.coding import code_type
 from threshold_core.sources.read.text_table import TextTable, blank
 
 MAX_YEARS_AWAY = 20  # from the course run. Further dates, such as 1900-01-01 and 1970-01-01, stand for blanks
@@ -91,44 +92,45 @@ def _amounts(table: TextTable, key: str) -> Floats:
 def activity_by_term(
     table: TextTable, runs: pd.DataFrame, matcher: Matcher, read_dates: ReadDates, parts: str | None
 ) -> dict[str, pd.DataFrame]:
+    """The table is by far the largest, and is left without its cells."""
     table.require("course", "term")
-    run = run_of(table, runs)
     days, from_start = read_dates(table, "date")
     table.refuse_texts(blank(table.distinct("date")), "date", "which is not a date.")
     table.read_as("kind", "category")
     amounts = {key: _amounts(table, key) for key in AMOUNTS}
     kind_codes, kinds = pd.factorize(values.fold(table.distinct("kind")).fillna(""), sort=True)
-    kind_codes = kind_codes.astype(np.min_scalar_type(-len(kinds) - 2))
+    kind_codes = kind_codes.astype(code_type(len(kinds)))
+    enrolment = matcher.match(table, run_of(table, runs))
     codes = {key: table.codes(key) for key in ("date", "kind", *AMOUNTS)}
+    table.free_cells()
     starts_on = runs["starts_on"].to_numpy()
     earliest, latest = starts_on + EARLIEST_DAY, runs["ends_on"].to_numpy() + 365.25 * MAX_YEARS_AWAY
 
-    def add_up(matched: Matched) -> _Totals:
-        rows = matched.rows.astype(np.intp)
-        their_run = run.take(rows).astype(np.intp)
+    def add_up(piece: tuple[str, Ints]) -> _Totals:
+        term, rows = piece
+        run = matcher.run_of_enrolment.take(enrolment.take(rows))
         dates = days.take(codes["date"].take(rows))
         if from_start:
-            dates += starts_on.take(their_run)
-        credible = (dates >= earliest.take(their_run)) & (dates <= latest.take(their_run))
-        kept = slice(None) if credible.all() else credible
-        rows = rows[kept]
+            dates += starts_on.take(run)
+        credible = (dates >= earliest.take(run)) & (dates <= latest.take(run))
+        if not credible.all():
+            rows, run, dates = rows[credible], run[credible], dates[credible]
         columns = {
-            "enrolment_key": matched.enrolments[kept],
-            "date": dates[kept].astype(np.int32),
+            "enrolment_key": enrolment.take(rows),
+            "date": dates.astype(np.int32),
             "kind": pd.Categorical.from_codes(kind_codes.take(codes["kind"].take(rows)), kinds, validate=False),
             **{key: amounts[key].take(codes[key].take(rows)) for key in AMOUNTS},
         }
         events = pd.DataFrame(columns, copy=False)
         if table.parts:
-            totals, overlap = _across_parts(events, their_run[kept], table.part_of(rows), parts)
+            totals, overlap = _across_parts(events, run, table.part_of(rows), parts)
         else:
             totals, overlap = per_event(events, np.add), _Overlap()
-        return _Totals(matched.term, totals[totals["count"] > 0], len(credible) - len(rows), overlap)
+        return _Totals(term, narrowed(totals[totals["count"] > 0]), len(credible) - len(rows), overlap)
 
     by_term: dict[str, pd.DataFrame] = {}
     overlaps, misdated = [], 0
-    pieces = (piece for batch in matcher.match(table, run) for piece in batch.in_pieces())
-    for term, of_term in groupby(as_they_come(add_up, pieces), lambda totals: totals.term):
+    for term, of_term in groupby(as_they_come(add_up, matcher.in_pieces(enrolment)), lambda totals: totals.term):
         summed = list(of_term)
         by_term[term] = pd.concat([totals.events for totals in summed], ignore_index=True)
         overlaps += [totals.overlap for totals in summed]

@@ -1,6 +1,5 @@
 """Checks and joins the dated tables, whichever format they came from."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,10 +71,9 @@ def _assessments(tables: DatedTables, runs: pd.DataFrame, read_dates: ReadDates)
 
 def _by_term(table: TextTable, parsed: pd.DataFrame, run: Ints, matcher: Matcher) -> dict[str, pd.DataFrame]:
     """The rows that have an enrolment, with its `enrolment_key`."""
-    batches = defaultdict(list)
-    for matched in matcher.match(table, run):
-        batches[matched.term].append(parsed.iloc[matched.rows].assign(enrolment_key=matched.enrolments))
-    return {term: pd.concat(each) for term, each in batches.items()}
+    enrolment = matcher.match(table, run)
+    matched = parsed.assign(enrolment_key=enrolment)
+    return {term: matched.take(rows) for term, rows in matcher.by_term(enrolment)}
 
 
 def _submissions_by_term(

@@ -1,19 +1,22 @@
 """Finds the course run and the enrolment that a row of a dated table belongs to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Ints, places_in
+from threshold_core.domain.arrays import Ints
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import Mismatch
 from threshold_core.domain.identity import is_among, loosely
+from threshold_core.domain.inputs import RUN
+from threshold_core.progress import as_they_come
+from threshold_core.sources.read.coding import code_type
 from threshold_core.sources.read.text_table import TextTable
 
-ROWS_AT_ONCE = 1 << 20  # sorting and adding up take many times the memory of the rows
-ENROLMENTS_AT_ONCE = 2_500  # their events come to about that many rows
+ROWS_AT_ONCE = 1 << 19  # sorting and adding up take many times the memory of the rows
 RESPELT = 10  # ids that match an enrolment only in another spelling. Fewer may be other people
 
 
@@ -26,7 +29,7 @@ def first_places(table: TextTable, key: str, among: "pd.Index[str]") -> Ints:
 def run_of(table: TextTable, runs: pd.DataFrame) -> Ints:
     """Each row's course run, or -1."""
     courses, terms = pd.Index(table.distinct("course")), pd.Index(table.distinct("term"))
-    run_at = np.full((len(courses), len(terms)), -1, np.min_scalar_type(-len(runs) - 2))
+    run_at = np.full((len(courses), len(terms)), -1, code_type(len(runs)))
     course, term = courses.get_indexer(pd.Index(runs["course"])), terms.get_indexer(pd.Index(runs["term"]))
     named = (course >= 0) & (term >= 0)
     run_at[course[named], term[named]] = np.flatnonzero(named)
@@ -48,38 +51,26 @@ def known_run_of(table: TextTable, runs: pd.DataFrame, courses: TextTable) -> In
     return run
 
 
-def rows_by_group(group: Ints, groups: int) -> Iterator[Ints]:
-    """The rows of each group in turn. Rows whose group is -1 are in none."""
-    pieces: list[list[Ints]] = [[] for _ in range(groups)]
-    for start in range(0, max(len(group), 1), ROWS_AT_ONCE):
-        some = group[start : start + ROWS_AT_ONCE]
-        order = np.argsort(some, kind="stable")
-        bounds = np.searchsorted(some[order], np.arange(groups))
-        for kept, rows in zip(pieces, np.split(order + start, bounds)[1:], strict=True):
-            kept.append(rows.astype(np.uint32))
-    while pieces:
-        yield np.concatenate(pieces.pop(0))
+def _in_slices(rows: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
-@dataclass(frozen=True)
-class Matched:
-    """Some rows of a table, and the enrolment of each."""
+def _rows_by_group(enrolment: Ints, group_of_enrolment: Ints, groups: int) -> Iterator[Ints]:
+    """The rows of each group in turn. A row whose enrolment is -1 is in none.
 
-    term: str
-    rows: Ints
-    enrolments: Ints
-
-    def in_pieces(self) -> Iterator["Matched"]:
-        """Of about ROWS_AT_ONCE. Each enrolment's rows stay together."""
-        pieces = 1 + len(self.rows) // ROWS_AT_ONCE
-        if pieces == 1:
-            yield self
-            return
-        rows_each = np.bincount(self.enrolments)
-        rows_before = np.cumsum(rows_each) - rows_each
-        piece = (rows_before * pieces // len(self.rows)).astype(np.int16)
-        for places in rows_by_group(piece[self.enrolments], pieces):
-            yield Matched(self.term, self.rows.take(places), self.enrolments.take(places))
+    Rows are sorted within slices so short that a row's place there takes two bytes.
+    """
+    group_of = np.r_[group_of_enrolment, -1].astype(code_type(groups))
+    slices = _in_slices(len(enrolment), 1 << 16)
+    order, bounds = np.empty(len(enrolment), np.uint16), np.empty((len(slices), groups + 1), int)
+    for number, some in enumerate(slices):
+        group = group_of.take(enrolment[some])
+        order[some] = in_order = np.argsort(group, kind="stable")
+        bounds[number] = np.searchsorted(group.take(in_order), np.arange(groups + 1, dtype=group.dtype))
+    starts = np.array([some.start for some in slices])
+    for first, last in pairwise(bounds.T):
+        places = [order[start:end] for start, end in zip(starts + first, starts + last, strict=True) if start < end]
+        yield np.repeat(starts, last - first) + np.concatenate([order[:0], *places])
 
 
 def refuse_respelt(table: TextTable, unknown_ids: "pd.Series[str]", enrolled_ids: "pd.Series[str]") -> bool:
@@ -92,45 +83,64 @@ def refuse_respelt(table: TextTable, unknown_ids: "pd.Series[str]", enrolled_ids
 
 
 class Matcher:
-    """Matches rows of events to enrolments, a batch of one term's course runs at a time."""
+    """Matches rows of events to enrolments, and hands them out term by term."""
 
     def __init__(self, enrolments: pd.DataFrame, runs: pd.DataFrame) -> None:
-        self._run = enrolments["run"].to_numpy(np.int64)
-        self._complete = len(enrolments) > 0 and self._run.min() >= 0  # only a dry run gets here without
-        self._learner, self._ids = pd.factorize(enrolments["learner_id"])
-        sizes = np.bincount(self._run[self._run >= 0], minlength=len(runs))
-        ordered = runs.assign(size=sizes).sort_values(["term", "course"])
-        enrolled_before = ordered.groupby("term")["size"].cumsum() - ordered["size"]
-        batch = ordered.groupby(["term", enrolled_before // ENROLMENTS_AT_ONCE]).ngroup()
-        self._terms: list[str] = ordered["term"].groupby(batch).first().tolist()  # of each batch
-        self._batch_of_run = np.r_[batch.sort_index(), -1].astype(np.min_scalar_type(-len(self._terms) - 2))
-
-    def _batches(self, run: Ints) -> Iterator[Ints]:
-        return rows_by_group(self._batch_of_run[run], len(self._terms))
+        self.run_of_enrolment = enrolments["run"].to_numpy(np.int64)
+        has_a_run = self.run_of_enrolment >= 0
+        self._complete = len(enrolments) > 0 and has_a_run.all()  # only a dry run gets here without
+        learner, self._ids = pd.factorize(enrolments["learner_id"])
+        enrolled = pd.DataFrame({"run": self.run_of_enrolment, "pair": self._pair(self.run_of_enrolment, learner)})
+        in_order = runs[RUN].sort_values(["term", "course"]).assign(order=range(len(runs)))
+        enrolled = enrolled[has_a_run].join(in_order, on="run")
+        self._enrolled = enrolled.sort_values("order", kind="stable")
+        pairs = enrolled["pair"].drop_duplicates()
+        self._pairs, self._enrolment_of_pair = pd.Index(pairs), np.r_[pairs.index, -1].astype(np.int32)
+        self._pairs.get_indexer(self._pairs[:1])  # builds its hash table, which threads must not race to do
 
     def _pair(self, run: Ints, learner: Ints) -> Ints:
-        """One number for a course run and a learner, who may be -1."""
+        """One number for a course run and a learner. Either may be -1."""
         return run.astype(np.int64) * (len(self._ids) + 1) + learner
 
-    def match(self, table: TextTable, run: Ints) -> Iterator[Matched]:
-        """The rows that have an enrolment, batch by batch and in the order of terms."""
+    def match(self, table: TextTable, run: Ints) -> Ints:
+        """Each row's enrolment, or -1."""
         table.require_id("learner_id")
-        learner = first_places(table, "learner_id", self._ids)
-        codes, strays = table.codes("learner_id"), len(table)
-        for term, rows, enrolled in zip(self._terms, self._batches(run), self._batches(self._run), strict=True):
-            pairs, first = np.unique(self._pair(self._run[enrolled], self._learner[enrolled]), return_index=True)
-            enrolment_of_pair = np.append(enrolled[first].astype(np.int32), np.int32(-1))
-            found = np.empty(len(rows), np.int32)
-            for start in range(0, len(rows), ROWS_AT_ONCE):
-                some = rows[start : start + ROWS_AT_ONCE].astype(np.intp)
-                place = places_in(self._pair(run.take(some), learner.take(codes.take(some))), pairs)
-                found[start : start + ROWS_AT_ONCE] = enrolment_of_pair.take(place)
-            if found.min(initial=0) < 0:
-                rows, found = rows[found >= 0], found[found >= 0]
-            strays -= len(rows)
-            yield Matched(term, rows, found)
+        learner, codes = first_places(table, "learner_id", self._ids), table.codes("learner_id")
+        enrolment = np.empty(len(table), np.int32)
+
+        def fill_in(some: slice) -> int:
+            pairs = self._pair(run[some], learner.take(codes[some]))
+            places = self._pairs.get_indexer(pd.Index(pairs, copy=False))
+            enrolment[some] = self._enrolment_of_pair.take(places)
+            return int(np.count_nonzero(places < 0))
+
+        strays = sum(as_they_come(fill_in, _in_slices(len(table), ROWS_AT_ONCE)))
         if strays and self._complete:
             self._report(table, run, table.distinct("learner_id")[learner < 0], strays)
+        return enrolment
+
+    def _grouped(self, enrolment: Ints, by: "list[pd.Series[Any]]") -> Iterator[tuple[str, Ints]]:
+        groups = self._enrolled.groupby(by, sort=False)
+        group_of_enrolment = groups.ngroup().reindex(range(len(self.run_of_enrolment)), fill_value=-1).to_numpy()
+        terms = groups["term"].first().tolist()
+        return zip(terms, _rows_by_group(enrolment, group_of_enrolment, len(terms)), strict=True)
+
+    def by_term(self, enrolment: Ints) -> Iterator[tuple[str, Ints]]:
+        """Each term that has enrolments, and its rows among those that were matched."""
+        return self._grouped(enrolment, [self._enrolled["term"]])
+
+    def in_pieces(self, enrolment: Ints) -> Iterator[tuple[str, Ints]]:
+        """Likewise, about ROWS_AT_ONCE at a time. Only a course run with more is cut, between its enrolments."""
+        term, run = self._enrolled["term"], self._enrolled["run"]
+        counts = np.zeros(len(self.run_of_enrolment) + 1, int)
+        np.add.at(counts, enrolment, 1)  # bincount would first copy every row into eight bytes
+        rows = pd.Series(counts[run.index], run.index)
+        in_run = rows.groupby(run).transform("sum")
+        before_in_run = rows.groupby(run).cumsum() - rows
+        before_the_run = rows.groupby(term).cumsum() - rows - before_in_run
+        is_large = in_run > ROWS_AT_ONCE
+        cut = (1 + before_in_run * (1 + in_run // ROWS_AT_ONCE) // in_run.clip(lower=1)).where(is_large, 0)
+        return self._grouped(enrolment, [term, before_the_run // ROWS_AT_ONCE, cut])
 
     def _report(self, table: TextTable, run: Ints, unknown_ids: "pd.Series[str]", strays: int) -> None:
         if refuse_respelt(table, unknown_ids, pd.Series(self._ids)):

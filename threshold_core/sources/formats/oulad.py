@@ -13,6 +13,7 @@ from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.inputs import CONTACT
 from threshold_core.sources.formats.dated import DatedTables, join_dated
 from threshold_core.sources.parse import values
+from threshold_core.sources.read.coding import code_type
 from threshold_core.sources.read.finder import TableFinder
 from threshold_core.sources.read.header import TableSpec
 from threshold_core.sources.read.text_table import TextTable, key_of
@@ -60,9 +61,8 @@ def _activity(clicks: TextTable, sites: TextTable) -> TextTable:
     sites.require_unique("site")
     kind_of = pd.Series(sites.text("kind").array, index=sites.text("site")).groupby(level=0).first()
     codes, kinds = pd.factorize(clicks.distinct("site").map(kind_of).astype("str").fillna(""))
-    return clicks.with_columns(
-        kind=pd.Categorical.from_codes(clicks.spread("site", codes.astype(np.min_scalar_type(-len(kinds) - 2))), kinds)
-    )
+    kind = clicks.spread("site", codes.astype(code_type(len(kinds))))
+    return clicks.without(["site"]).with_columns(kind=pd.Categorical.from_codes(kind, kinds, validate=False))
 
 
 def read_oulad(finder: TableFinder) -> Dataset:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 
+import numpy as np
 import pandas as pd
 
 from threshold_core.domain.arrays import Cells, Floats
@@ -20,6 +21,8 @@ def distinct_amounts(table: TextTable, key: str) -> Floats:
 
 def _cells(table: TextTable, column: InputColumn, dates_of: DatesOf) -> "Cells | Floats":
     key = column.name
+    if key not in table and column.kind not in ("id", "text", "category"):
+        return np.full(len(table), np.nan)
     match column.kind:
         case "id":
             return table.text(key)

@@ -98,8 +98,10 @@ def distinct_numbers(
     comma = _decimal_mark(table, key, texts) == "comma"
     table.read_as(key, "number, decimal comma" if comma else "number")
     readable = texts.str.fullmatch(_WITH_COMMA if comma else _WITH_POINT).to_numpy()
-    table.refuse_texts(~readable & is_number(texts), key, "whose decimal mark is not that of the rest. Correct it.")
-    table.refuse_texts(~readable & ~missing, key, f"which is not a number. {advice}")
+    if (unreadable := ~readable & ~missing).any():
+        other_mark = unreadable & is_number(texts)
+        table.refuse_texts(other_mark, key, "whose decimal mark is not that of the rest. Correct it.")
+        table.refuse_texts(unreadable, key, f"which is not a number. {advice}")
     plain = texts.str.replace(f"[{'.' if comma else ','}]|{_SPACE}", "", regex=True).str.replace(",", ".")
     percent = table.distinct(key).str.contains("%", regex=False).to_numpy() & readable
     if shares:  # moving the point is exact, and dividing by 100 is not

@@ -118,7 +118,7 @@ def _copied(connection: Connection, query: str) -> Iterator[RawRows]:
                 spool,
                 pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
                 pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
             )
 
         yield RawRows(header, 1, batches() if size else ())

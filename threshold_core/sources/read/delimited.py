@@ -94,11 +94,11 @@ def _batches(
     parsing = pyarrow.csv.ParseOptions(
         delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
     )
-    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(options.column_names, pa.string()))
+    as_bytes = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(options.column_names, pa.binary()))
     rows = header_row
     try:
         with _open(path) as stream:
-            for batch in pyarrow.csv.open_csv(stream, options, parsing, as_text):
+            for batch in pyarrow.csv.open_csv(stream, options, parsing, as_bytes):
                 if (place := _runs_on(batch, separator, spec)) is not None:
                     row = rows + place + 1
                     for gap in skipped:
@@ -117,7 +117,7 @@ def _batches(
     findings.more_like_it(name, len(ragged) - ROWS_LISTED)
 
 
-def _may_have_line_breaks(column: pa.StringArray) -> bool:
+def _may_have_line_breaks(column: pa.BinaryArray) -> bool:
     all_text = np.frombuffer(column.buffers()[2] or b"", np.uint8)
     return bool(all_text.min(initial=255) <= ord("\r"))
 

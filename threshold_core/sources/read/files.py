@@ -87,7 +87,7 @@ def _opened(name: str, path: Path, spec: TableSpec, spelling: Spelling, findings
             rows = delimited_rows(name, path, spec, spelling.encoding, findings)
         yield rows
     except (*_BROKEN, pa.ArrowException, python_calamine.CalamineError) as error:
-        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+        if isinstance(error, UnicodeError) or "invalid utf8" in str(error).lower():
             raise BadInput(
                 f"{name} is not {spelling.encoding.upper()} text. Save it as UTF-8, or name its encoding, "
                 "as in --encoding windows-1252 or --encoding utf-16."

@@ -1,7 +1,7 @@
 """Turns the rows of any file or query into a table of text, and joins the parts of one."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,12 +13,12 @@ from threshold_core.domain.arrays import Bools
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.source import Spelling
 from threshold_core.progress import as_they_come
+from threshold_core.sources.read.coding import GatheredColumn, coded
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.header import TableSpec, keys_of
 from threshold_core.sources.read.limits import MAX_CELL_LENGTH
 from threshold_core.sources.read.text_table import Part, TextTable, key_of
 
-Tidy = Callable[[pa.Array], pa.Array]
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean", re.IGNORECASE)
 
 
@@ -33,45 +33,10 @@ class RawRows:
     skipped: Sequence[int] = ()  # numbers of rows that the batches omit; complete once they have been read
 
 
-def _coded(column: pa.Array) -> pa.DictionaryArray:
-    """As text, with "" for a null, and in as few bytes a row as its different texts allow."""
-    if pa.types.is_null(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
-    coded = pc.dictionary_encode(column)
-    texts = coded.dictionary.cast(pa.string())
-    places = coded.indices.cast(pa.from_numpy_dtype(np.min_scalar_type(-len(texts) - 2)), safe=False)
-    if coded.null_count:
-        places, texts = places.fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
-    return pa.DictionaryArray.from_arrays(places, texts, safe=False)
-
-
 def _trimmed(texts: pa.Array) -> pa.Array:
     """A quoted cell that follows a space has kept its quotation marks."""
     texts = pc.replace_substring_regex(texts, r'^ +"([^"]*)" *$', r"\1")
     return pc.utf8_trim_whitespace(pc.utf8_trim(texts, "\ufeff\u200b"))
-
-
-def _joined(pieces: list[pa.DictionaryArray], tidy: Tidy) -> pd.Categorical:
-    texts = pa.chunked_array([piece.dictionary.cast(pa.large_string()) for piece in pieces], pa.large_string())
-    as_written = pc.dictionary_encode(texts.combine_chunks())
-    distinct = pc.dictionary_encode(tidy(as_written.dictionary))
-    codes = np.empty(sum(map(len, pieces)), np.min_scalar_type(-len(distinct.dictionary) - 2))
-    code_of = distinct.indices.to_numpy().astype(codes.dtype).take(as_written.indices.to_numpy())
-    row = 0
-    for piece in pieces:
-        codes[row : row + len(piece)] = code_of.take(piece.indices.to_numpy())
-        row, code_of = row + len(piece), code_of[len(piece.dictionary) :]
-    return pd.Categorical.from_codes(codes, pd.Index(distinct.dictionary.to_pandas(), dtype="str"), validate=False)
-
-
-def _stacked(pieces: dict[str, list[pa.DictionaryArray]], tidy: Tidy = lambda texts: texts) -> pd.DataFrame:
-    """Empties `pieces` as it goes, so that only one column is ever held twice."""
-    columns = {}
-    for key in list(pieces):
-        columns[key] = _joined(pieces.pop(key), tidy)
-        if len(columns[key]) > 1_000_000:
-            pa.default_memory_pool().release_unused()
-    return pd.DataFrame(columns, copy=False)
 
 
 def _rows_like(table: TextTable, texts: dict[str, str]) -> Bools:
@@ -106,11 +71,13 @@ def _check(table: TextTable) -> None:
 
 def text_table_of(name: str, rows: RawRows, spec: TableSpec, spelling: Spelling, findings: Findings) -> TextTable:
     keys = keys_of(name, rows.header, spec)
-    pieces: dict[str, list[pa.DictionaryArray]] = {key: [] for key in keys}
-    for columns in as_they_come(lambda batch: list(map(_coded, batch.columns)), rows.batches):
-        for key, column in zip(keys, columns, strict=True):
-            pieces[key].append(column)
-    cells = _stacked(pieces, _trimmed)
+    columns = {key: GatheredColumn() for key in keys}
+    for batch in as_they_come(lambda batch: list(map(coded, batch.columns)), rows.batches):
+        for key, of_batch in zip(keys, batch, strict=True):
+            columns[key].add(of_batch)
+    pa.default_memory_pool().release_unused()
+    whole = as_they_come(lambda key: columns.pop(key).whole(_trimmed), keys)
+    cells = pd.DataFrame(dict(zip(keys, whole, strict=True)), copy=False)
     cells.index = pd.RangeIndex(rows.first_row, rows.first_row + len(cells) + len(rows.skipped)).drop([*rows.skipped])
     headers = {key: cell.strip() or key for key, cell in zip(keys, rows.header, strict=True)}
     table = _without_filler(TextTable(name, cells, headers, spelling, findings, rows.separator))
@@ -125,17 +92,18 @@ def join_parts(name: str, tables: list[TextTable]) -> TextTable:
     if len(tables) == 1:
         return tables.pop()
     first = replace(tables[0], cells=pd.DataFrame(), separator=max(table.separator for table in tables))
-    pieces: dict[str, list[pa.DictionaryArray]] = {key: [] for key in first.headers}
+    columns = {key: GatheredColumn() for key in first.headers}
     parts, indexes, start = [], [], 0
     while tables:
         table = tables.pop(0)
         if odd := set(table.headers) ^ set(first.headers):
             header = (first.headers | table.headers)[min(odd)]
             raise BadInput(f"Only one of {first.name} and {table.name} has {header}. Give all parts the same columns.")
-        for key, cells in pieces.items():
-            cells.append(pa.array(table.cells[key]))
+        for key, column in columns.items():
+            column.add(coded(pa.array(table.cells[key])))
         parts.append(Part(table.name, start, start - table.cells.index[0]))
         indexes.append(table.cells.index + parts[-1].shift)
         start = indexes[-1][-1] + 1
-    joined = _stacked(pieces).set_axis(indexes[0].append(indexes[1:]))
+    joined = pd.DataFrame({key: columns.pop(key).whole() for key in first.headers}, copy=False)
+    joined.index = indexes[0].append(indexes[1:])
     return replace(first, name=name, cells=joined, parts=tuple(parts))

@@ -89,6 +89,11 @@ class TextTable:
         added = {key: pd.Categorical(cells) for key, cells in columns.items()}
         return replace(self, cells=self.cells.assign(**added), headers={key: key for key in added} | self.headers)
 
+    def free_cells(self) -> None:
+        """For everybody who holds this table. Its rows keep their numbers."""
+        for key in list(self.cells):
+            del self.cells[key]
+
     def part_of(self, places: Ints) -> Ints:
         return np.searchsorted([part.start for part in self.parts], self.cells.index[places], side="right") - 1
 
