@@ -15,7 +15,7 @@ from threshold_core.checks.wholesale import is_wholesale
 from threshold_core.domain import inputs
 from threshold_core.domain.arrays import Bools
 from threshold_core.domain.college import College, with_runs
-from threshold_core.domain.dataset import Dataset, as_categories, says_left
+from threshold_core.domain.dataset import Dataset, as_kind, says_left
 from threshold_core.domain.dates import day_date
 from threshold_core.domain.events import Events
 from threshold_core.domain.identity import is_among
@@ -118,10 +118,7 @@ def _with_kept(dataset: Dataset, kept: pd.DataFrame, college: College) -> Datase
     kept = kept.assign(**{key: kept[key].mask(has_newer_details) for key in inputs.PERSONAL_DETAILS})
     rows = kept.assign(erased=False, is_kept=True, is_live=False).filter(enrolments.columns)
     stored = pd.concat(college.attributes_of(kept)).reindex(index=kept.index, columns=attributes.columns)
-    alike = {
-        key: pd.to_numeric(cells, errors="coerce") if attributes[key].dtype.kind == "f" else as_categories(cells)
-        for key, cells in stored.items()
-    }
+    alike = {key: as_kind(cells, numbers=attributes[key].dtype.kind == "f") for key, cells in stored.items()}
     return replace(
         dataset,
         enrolments=pd.concat([enrolments, rows], ignore_index=True),

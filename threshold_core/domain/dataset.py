@@ -92,7 +92,11 @@ def as_categories(cells: Cells) -> Texts:
     return cells.astype("str").str.removesuffix(".0") if cells.dtype.kind == "f" else cells.astype("str")
 
 
+def as_kind(cells: Cells, *, numbers: bool) -> Cells:
+    return pd.to_numeric(cells, errors="coerce").astype(float) if numbers else as_categories(cells)
+
+
 def conformed(attributes: pd.DataFrame, column: Column) -> Cells:
     """Course runs kept from earlier loads may lack a column, or have read it as the other kind."""
     cells = attributes[column.key] if column.key in attributes else pd.Series(np.nan, index=attributes.index)
-    return pd.to_numeric(cells, errors="coerce").astype(float) if column.kind == "number" else as_categories(cells)
+    return as_kind(cells, numbers=column.kind == "number")

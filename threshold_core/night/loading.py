@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace as changed
 
-from threshold_core.checks import changes, continuity, run_ids
+from threshold_core.checks import changes, continuity
 from threshold_core.checks.catalogue import rosters_to_hold
 from threshold_core.domain.college import College
 from threshold_core.domain.dataset import Corrections, Dataset
@@ -85,9 +85,9 @@ def _store_another(
     comparison = None if replace else compare(db, stored, whole, latest, form, today)
     verdict = examine(db, stored, whole, comparison)
     corrections = verdict.corrections
-    if replace and dataset.runs["platform_id"].notna().any():  # the cases of a renamed run stay with it
-        known = run_ids.stored_keys(dataset.runs, stored, day_number(loaded_on))
-        corrections = changed(corrections, renamed_runs=changes.under_new_names(known, dataset.runs, stored.runs))
+    if replace:
+        renamed = changes.renamed_on_replacing(dataset, stored, day_number(loaded_on))
+        corrections = changed(corrections, renamed_runs=renamed)
     if source.parts == "overlap" and latest.source.parts != "overlap":
         corrections = changed(corrections, restates_activity=True)
     thin_runs = [*(changes.thin_runs(comparison) if comparison else []), *([] if replace else latest.form.thin_runs)]
