@@ -18,6 +18,7 @@ from support import TODAY, learners_table
 
 from threshold_core.demo.simulate import simulate, write_folder
 from threshold_core.domain.errors import BadInput
+from threshold_core.domain.events import EVENT
 from threshold_core.domain.identity import fingerprint
 from threshold_core.domain.source import Source, Spelling
 from threshold_core.sources.formats import matching
@@ -262,6 +263,42 @@ def test_overlapping_parts_are_never_counted_twice_unasked(clean, tmp_path):
 def test_a_large_run_taken_in_pieces_reads_the_same(clean, tmp_path, monkeypatch):
     monkeypatch.setattr(matching, "ROWS_AT_ONCE", 500)
     assert contents(write_folder(SMALL, tmp_path)) == clean
+
+
+@pytest.mark.parametrize(("seed", "amounts"), [(0, [0, 1, 2]), (1, [0.5, 3]), (2, [1, 20_000])])
+def test_activity_in_any_order_and_any_pieces_adds_up_as_in_pandas(seed, amounts, tmp_path, monkeypatch):
+    monkeypatch.setattr(matching, "ROWS_AT_ONCE", 4_000 * 4**seed)
+    rng, size = np.random.default_rng(seed), 150_000
+    enrolled = SMALL["enrolments"][["learner_id", "course", "term"]].reset_index(drop=True)
+    rows = enrolled.sample(size, replace=True, weights=rng.random(len(enrolled)) ** 4, random_state=rng).assign(
+        date=rng.integers(20_100, 20_200, size), kind=rng.choice(["a", "b"], size), count=rng.choice(amounts, size)
+    )
+    strays = rows.iloc[:5].assign(learner_id="nobody")
+    written = pd.concat([strays, rows]).assign(date=lambda rows: pd.to_datetime(rows["date"], unit="D"))
+    data = read(
+        Source(path=str(write_folder(SMALL | {"activity": written}, tmp_path)), format="folder", at_risk=["Fail"])
+    )
+    found = pd.concat(events.activity for events in data.events.values()).astype({"kind": str})
+    expected = rows.rename_axis("enrolment_key").groupby(EVENT)["count"].sum()
+    assert (
+        sorted(found[[*EVENT, "count"]].to_numpy().tolist()) == expected[expected > 0].reset_index().to_numpy().tolist()
+    )
+    assert "activity.csv: left out 5 rows with no matching enrolment." in data.notes
+
+
+def test_a_file_of_many_blocks_has_one_code_for_each_text_and_names_a_late_row(tmp_path):
+    cells = [f"{' ' * (number % 2)}{number % 50_000:030}" for number in range(300_001)]
+    written = "a,b\n" + "".join(f"{cell},x\n" for cell in cells)
+    (tmp_path / "t.csv").write_text(written + " 1,y\n1 ,y\n")
+    table = rows_of(tmp_path / "t.csv", "a")
+    assert table.text("a").tolist() == [*map(str.strip, cells), "1", "1"]
+    assert len(table.distinct("a")) == 50_001
+    (tmp_path / "t.csv").write_text(written + '1,"y\n2,y\n')
+    with pytest.raises(BadInput, match="row 300003: a cell runs on"):
+        rows_of(tmp_path / "t.csv", "a")
+    (tmp_path / "t.csv").write_bytes(written.encode() + b"1,\xff\n")
+    with pytest.raises(BadInput, match="is not UTF-8 text"):
+        rows_of(tmp_path / "t.csv", "a")
 
 
 def test_one_table_and_a_file_of_scores_can_come_in_parts(threshold, tmp_path):

@@ -12,36 +12,43 @@ from threshold_core.store.frames import copy_in
 
 MANY_ROWS = 10_000
 
-_CONSTRAINTS = """
-select quote_ident(conname) as name, pg_get_constraintdef(k.oid) as definition
-from pg_constraint k join pg_class t on t.oid = conrelid
-where conrelid = %(table)s::regclass and contype in ('f', 'u') and pg_has_role(relowner, 'usage') order by k.oid
+# The primary key stays, since other tables refer to it.
+_CONSTRAINTS_AND_INDEXES = """
+select format('alter table %%s drop constraint %%I', conrelid::regclass, conname) as remove,
+    format('alter table %%s add constraint %%I %%s', conrelid::regclass, conname, pg_get_constraintdef(oid)) as restore
+from pg_constraint where conrelid = %(table)s::regclass and contype in ('f', 'u')
+union all
+select format('drop index %%s', indexrelid::regclass), pg_get_indexdef(indexrelid)
+from pg_index where indrelid = %(table)s::regclass and indexrelid not in (select conindid from pg_constraint)
+"""
+_IS_EMPTY_AND_OURS = """
+select from pg_class where oid = %(table)s::regclass and pg_has_role(relowner, 'usage') and not exists (table {})
 """
 
 
 def _shut_out_readers(db: Database) -> bool:
     """Says whether it could. It does not wait for one, which might be a backup, or be waiting for this load."""
     try:
-        db.run("savepoint open; lock table course_runs, learners, enrolments nowait")
+        db.run("savepoint unlocked; lock table course_runs, learners, enrolments nowait")
     except LockNotAvailable:
-        db.run("rollback to savepoint open")
+        db.run("rollback to savepoint unlocked")
         return False
     return True
 
 
 @contextmanager
 def _checked_at_the_end(db: Database, table: str, rows: int) -> Iterator[None]:
-    """PostgreSQL checks a constraint many times faster for a whole table than row by row.
+    """PostgreSQL checks a constraint, and builds an index, many times faster for a whole table than row by row.
 
     Readers then wait until the transaction ends, so this is only for a table that has nothing to read yet.
     """
-    is_worth_it = rows >= MANY_ROWS and not db.exists(f"select from {table}") and _shut_out_readers(db)
-    constraints = db.rows(_CONSTRAINTS, table=table) if is_worth_it else []
-    for each in constraints:
-        db.run(f"alter table {table} drop constraint {each['name']}")
+    may = rows >= MANY_ROWS and db.exists(_IS_EMPTY_AND_OURS.format(table), table=table) and _shut_out_readers(db)
+    statements = db.rows(_CONSTRAINTS_AND_INDEXES, table=table) if may else []
+    for each in statements:
+        db.run(each["remove"])
     yield
-    for each in constraints:
-        db.run(f"alter table {table} add constraint {each['name']} {each['definition']}")
+    for each in statements:
+        db.run(each["restore"])
 
 
 def append(db: Database, table: str, key: str, rows: pd.DataFrame) -> "pd.Series[int]":

@@ -128,9 +128,10 @@ def _cells(table: TextTable, column: Column) -> Cells:
         return values.categories(table, key)
     if not column.feeds:
         return _for_audits(table, key)
-    rows_each = _rows_each(table, key)
-    if column.named and rows_each[values.is_date(table.distinct(key))].sum() > rows_each.sum() / 2:
-        return pd.Series(values.dates(table, key))
+    if column.named:
+        rows_each = _rows_each(table, key)
+        if rows_each[values.is_date(table.distinct(key))].sum() > rows_each.sum() / 2:
+            return pd.Series(values.dates(table, key))
     advice = f"Correct it or leave it blank; if the column holds codes, add --category {column.name!r}."
     return pd.Series(values.numbers(table, key, advice), copy=False)
 

@@ -41,6 +41,9 @@ class GatheredColumn:
     _texts: list[pa.Array] = field(default_factory=list)  # of each batch
     _rows: list[int] = field(default_factory=list)  # likewise
 
+    def __len__(self) -> int:
+        return sum(self._rows)
+
     def add(self, batch: Coded) -> None:
         self._codes += batch.codes.data
         self._texts.append(batch.texts)
@@ -50,7 +53,7 @@ class GatheredColumn:
         """Texts that are the same once they are tidied get one code."""
         as_written = pc.dictionary_encode(pa.chunked_array(self._texts, pa.large_string()).combine_chunks())
         distinct = pc.dictionary_encode(tidy(as_written.dictionary))
-        codes = np.empty(sum(self._rows), code_type(len(distinct.dictionary)))
+        codes = np.empty(len(self), code_type(len(distinct.dictionary)))
         code_of = distinct.indices.to_numpy().astype(codes.dtype).take(as_written.indices.to_numpy())
         row = offset = 0
         for texts, rows in zip(self._texts, self._rows, strict=True):

@@ -75,7 +75,8 @@ def text_table_of(name: str, rows: RawRows, spec: TableSpec, spelling: Spelling,
     for batch in as_they_come(lambda batch: list(map(coded, batch.columns)), rows.batches):
         for key, of_batch in zip(keys, batch, strict=True):
             columns[key].add(of_batch)
-    pa.default_memory_pool().release_unused()
+    if any(len(column) > 1_000_000 for column in columns.values()):
+        pa.default_memory_pool().release_unused()
     whole = as_they_come(lambda key: columns.pop(key).whole(_trimmed), keys)
     cells = pd.DataFrame(dict(zip(keys, whole, strict=True)), copy=False)
     cells.index = pd.RangeIndex(rows.first_row, rows.first_row + len(cells) + len(rows.skipped)).drop([*rows.skipped])
