@@ -249,7 +249,9 @@ def test_parts_in_any_format_read_as_one_file_and_errors_name_the_part(clean, tm
         contents(tmp_path)
 
 
-def test_overlapping_parts_are_never_counted_twice_unasked(clean, tmp_path):
+@pytest.mark.parametrize("rows_at_once", [100, matching.ROWS_AT_ONCE])
+def test_overlapping_parts_are_never_counted_twice_unasked(clean, tmp_path, monkeypatch, rows_at_once):
+    monkeypatch.setattr(matching, "ROWS_AT_ONCE", rows_at_once)
     activity = SMALL["activity"]
     middle = activity["date"].median()
     write_folder(SMALL, tmp_path)

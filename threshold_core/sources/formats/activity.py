@@ -27,59 +27,47 @@ ReadDates = Callable[[TextTable, str], tuple[Floats, bool]]
 
 
 @dataclass(frozen=True)
-class _Overlap:
-    """Between the files of activity."""
-
-    of_events: bool = False
-    of_whole_days: bool = False
-
-
-@dataclass(frozen=True)
 class _Totals:
     """Of some enrolments of one term."""
 
     term: str
     events: pd.DataFrame
     misdated: int  # rows, which are left out
-    overlap: _Overlap
+    overlap: pd.DataFrame | None  # between its files, where no option says what to do with any
 
 
-def _overlap_in(counts: "pd.Series[float]") -> _Overlap:
+def _overlap(counts: "pd.Series[float]") -> pd.DataFrame:
+    """For each day of a run: its `events`, those `shared` by several files, and the `copies` that they count alike."""
     totals = counts.groupby(["run", *EVENT], observed=True).agg(["sum", "max", "size"])
-    if not (totals["size"] > 1).any():
-        return _Overlap()
-    copies = (totals["size"] > 1) & (totals["sum"] == totals["max"] * totals["size"])
-    days = copies.groupby(["run", "date"]).agg(["all", "size"])
-    return _Overlap(True, bool((days["all"] & (days["size"] >= 3)).any()))
+    shared = totals["size"] > 1
+    copies = shared & (totals["sum"] == totals["max"] * totals["size"])
+    return pd.DataFrame({"events": 1, "shared": shared, "copies": copies}).groupby(["run", "date"]).sum()
 
 
-def _across_parts(events: pd.DataFrame, run: Ints, part: Ints, rule: str | None) -> tuple[pd.DataFrame, _Overlap]:
-    """Any overlap matters only if no rule says what to do with it."""
+def _across_parts(
+    events: pd.DataFrame, run: Ints, part: Ints, rule: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     in_parts = (
         events.assign(run=run, part=part).groupby(["run", *EVENT, "part"], observed=True)[AMOUNTS].sum(min_count=1)
     )
     totals = per_event(in_parts.reset_index()[[*EVENT, *AMOUNTS]], np.maximum if rule == "overlap" else np.add)
-    return totals, _Overlap() if rule else _overlap_in(in_parts["count"])
+    return totals, None if rule else _overlap(in_parts["count"])
 
 
-def _report(table: TextTable, overlaps: list[_Overlap], misdated: int) -> None:
+def _question_overlap(table: TextTable, overlaps: list[pd.DataFrame]) -> None:
     """Pieces of one export add up. Exports that cover the same days must not, and only the user knows which it is."""
-    if any(overlap.of_whole_days for overlap in overlaps):
+    days = pd.concat(overlaps).groupby(["run", "date"]).sum()
+    if ((days["copies"] == days["events"]) & (days["events"] >= 3)).any():
         table.findings.refuse(
             BadInput(
                 f"Two files of {table.name} hold the same activity for a whole day. Add --parts overlap "
                 "if they are overlapping exports, or --parts add if they are pieces of one."
             )
         )
-    if any(overlap.of_events for overlap in overlaps):
+    if days["shared"].any():
         table.findings.notes.append(
             f"{table.name}: added up files that have the same learner, date and kind. "
             "If they are overlapping exports, load them again with --parts overlap."
-        )
-    if misdated:
-        table.findings.notes.append(
-            f"{table.name}: left out {count(misdated, 'row')} dated over a year before the course run, "
-            f"or {MAX_YEARS_AWAY} years after it."
         )
 
 
@@ -125,7 +113,7 @@ def activity_by_term(
         if table.parts:
             totals, overlap = _across_parts(events, run, table.part_of(rows), parts)
         else:
-            totals, overlap = per_event(events, np.add), _Overlap()
+            totals, overlap = per_event(events, np.add), None
         return _Totals(term, narrowed(totals[totals["count"] > 0]), len(credible) - len(rows), overlap)
 
     by_term: dict[str, pd.DataFrame] = {}
@@ -133,8 +121,14 @@ def activity_by_term(
     for term, of_term in groupby(as_they_come(add_up, matcher.in_pieces(enrolment)), lambda totals: totals.term):
         summed = list(of_term)
         by_term[term] = pd.concat([totals.events for totals in summed], ignore_index=True)
-        overlaps += [totals.overlap for totals in summed]
+        overlaps += [totals.overlap for totals in summed if totals.overlap is not None]
         misdated += sum(totals.misdated for totals in summed)
         summed.clear()  # now, so that the next term reuses the pieces' memory
-    _report(table, overlaps, misdated)
+    if overlaps:
+        _question_overlap(table, overlaps)
+    if misdated:
+        table.findings.notes.append(
+            f"{table.name}: left out {count(misdated, 'row')} dated over a year before the course run, "
+            f"or {MAX_YEARS_AWAY} years after it."
+        )
     return by_term

@@ -16,7 +16,7 @@ from threshold_core.progress import as_they_come
 from threshold_core.sources.read.coding import code_type
 from threshold_core.sources.read.text_table import TextTable
 
-ROWS_AT_ONCE = 1 << 19  # sorting and adding up take many times the memory of the rows
+ROWS_AT_ONCE = 1 << 18  # sorting and adding up take many times the memory of the rows
 RESPELT = 10  # ids that match an enrolment only in another spelling. Fewer may be other people
 
 
@@ -130,17 +130,12 @@ class Matcher:
         return self._grouped(enrolment, [self._enrolled["term"]])
 
     def in_pieces(self, enrolment: Ints) -> Iterator[tuple[str, Ints]]:
-        """Likewise, about ROWS_AT_ONCE at a time. Only a course run with more is cut, between its enrolments."""
-        term, run = self._enrolled["term"], self._enrolled["run"]
+        """Likewise, about ROWS_AT_ONCE at a time and course by course. Each enrolment's rows stay together."""
         counts = np.zeros(len(self.run_of_enrolment) + 1, int)
         np.add.at(counts, enrolment, 1)  # bincount would first copy every row into eight bytes
-        rows = pd.Series(counts[run.index], run.index)
-        in_run = rows.groupby(run).transform("sum")
-        before_in_run = rows.groupby(run).cumsum() - rows
-        before_the_run = rows.groupby(term).cumsum() - rows - before_in_run
-        is_large = in_run > ROWS_AT_ONCE
-        cut = (1 + before_in_run * (1 + in_run // ROWS_AT_ONCE) // in_run.clip(lower=1)).where(is_large, 0)
-        return self._grouped(enrolment, [term, before_the_run // ROWS_AT_ONCE, cut])
+        term = self._enrolled["term"]
+        rows_so_far = pd.Series(counts[term.index], term.index).groupby(term).cumsum()
+        return self._grouped(enrolment, [term, rows_so_far // ROWS_AT_ONCE])
 
     def _report(self, table: TextTable, run: Ints, unknown_ids: "pd.Series[str]", strays: int) -> None:
         if refuse_respelt(table, unknown_ids, pd.Series(self._ids)):
