@@ -1,11 +1,15 @@
 """What happens to any export between reading and storing it, whether a person loads it or a night."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
+
+import pandas as pd
 
 from threshold_core.checks import catalogue, changes, identities
 from threshold_core.checks.comparison import Comparison
 from threshold_core.checks.wholesale import AT_LEAST, MOST
+from threshold_core.domain.arrays import Cells
 from threshold_core.domain.college import College
 from threshold_core.domain.dataset import Corrections, Dataset
 from threshold_core.domain.display import count
@@ -45,15 +49,17 @@ def identified(db: Database, dataset: Dataset) -> Dataset:
     course_hash = hash_ids(dataset.runs["course"].tolist())
     identity = {"enrolment_key": learner_hash + course_hash[dataset.enrolments["run"]], "run_key": course_hash}
 
+    def of_column(name: Hashable, cells: Cells) -> str:
+        if name in identity:
+            return fingerprint(identity[name][cells.to_numpy()])
+        if pd.api.types.is_numeric_dtype(cells):
+            return fingerprint(cells.to_numpy())
+        texts = pd.Categorical(cells)
+        return fingerprint(texts.categories.tolist(), texts.codes)
+
     def digest(events: Events) -> str:
         """The same for the same events of the same learners, wherever their rows of enrolments stand."""
-        parts: list[object] = [events.activity["kind"].cat.categories.tolist()]
-        for table in vars(events).values():
-            for name, cells in table.items():
-                values = (cells.cat.codes if cells.dtype == "category" else cells).to_numpy()
-                values = identity[name][values] if name in identity else values
-                parts.append(fingerprint(values.tolist() if values.dtype == object else values))
-        return fingerprint(*parts)
+        return fingerprint([of_column(*column) for table in vars(events).values() for column in table.items()])
 
     return replace(
         dataset,

@@ -42,8 +42,8 @@ def _checked_at_the_end(db: Database, table: str, rows: int) -> Iterator[None]:
 
     Readers then wait until the transaction ends, so this is only for a table that has nothing to read yet.
     """
-    may = rows >= MANY_ROWS and db.exists(_IS_EMPTY_AND_OURS.format(table), table=table) and _shut_out_readers(db)
-    statements = db.rows(_CONSTRAINTS_AND_INDEXES, table=table) if may else []
+    is_worth_it = rows >= MANY_ROWS and db.exists(_IS_EMPTY_AND_OURS.format(table), table=table)
+    statements = db.rows(_CONSTRAINTS_AND_INDEXES, table=table) if is_worth_it and _shut_out_readers(db) else []
     for each in statements:
         db.run(each["remove"])
     yield

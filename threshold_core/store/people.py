@@ -111,10 +111,8 @@ def known_ids(db: Database, learner_ids: Texts) -> Texts:
 
 def store_other_learners(db: Database, learners: pd.DataFrame) -> None:
     if len(learners):
-        columns = (
-            'learner_id text collate "C", name text, email text, phone text, do_not_contact boolean, reviewer text'
-        )
-        stage(db, "other_learners", columns, learners)
+        contact = "name text, email text, phone text, do_not_contact boolean, reviewer text"
+        stage(db, "other_learners", f'learner_id text collate "C", {contact}', learners)
         db.run(_OTHER_LEARNERS)
 
 
