@@ -1,19 +1,25 @@
 """What happens to any export between reading and storing it, whether a person loads it or a night."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
+
+import pandas as pd
 
 from threshold_core.checks import catalogue, changes, identities
 from threshold_core.checks.comparison import Comparison
 from threshold_core.checks.wholesale import AT_LEAST, MOST
+from threshold_core.domain.arrays import Cells
 from threshold_core.domain.college import College
 from threshold_core.domain.dataset import Corrections, Dataset
 from threshold_core.domain.display import count
 from threshold_core.domain.errors import Mismatch, ThresholdError, with_afterword
 from threshold_core.domain.events import Events
 from threshold_core.domain.form import Form
-from threshold_core.domain.identity import fingerprint, hash_ids
+from threshold_core.domain.identity import fingerprint, hash_ids, is_among
 from threshold_core.domain.load import Load
-from threshold_core.store import erasure, people
+from threshold_core.progress import as_they_come
+from threshold_core.store import erasure, partitions, people
 from threshold_core.store.database import Database
 
 
@@ -27,8 +33,8 @@ def with_known_awards(db: Database, dataset: Dataset) -> Dataset:
     awards, enrolled = dataset.awards, dataset.enrolments["learner_id"]
     if awards.empty:
         return dataset
-    is_known = awards["learner_id"].isin(enrolled)
-    is_known |= awards["learner_id"].isin(people.known_ids(db, awards["learner_id"][~is_known].unique()))
+    is_known = is_among(awards["learner_id"], enrolled)
+    is_known = is_known | is_among(awards["learner_id"], people.known_ids(db, awards["learner_id"][~is_known]))
     if len(awards) >= AT_LEAST and not is_known.any():
         raise Mismatch("No learner in awards has an enrolment. Ids are text: 007 is not 7.")
     strays = int((~is_known).sum())
@@ -43,27 +49,31 @@ def identified(db: Database, dataset: Dataset) -> Dataset:
     course_hash = hash_ids(dataset.runs["course"].tolist())
     identity = {"enrolment_key": learner_hash + course_hash[dataset.enrolments["run"]], "run_key": course_hash}
 
+    def of_column(name: Hashable, cells: Cells) -> str:
+        if name in identity:
+            return fingerprint(identity[name][cells.to_numpy()])
+        if pd.api.types.is_numeric_dtype(cells):
+            return fingerprint(cells.to_numpy())
+        texts = pd.Categorical(cells)
+        return fingerprint(texts.categories.tolist(), texts.codes)
+
     def digest(events: Events) -> str:
         """The same for the same events of the same learners, wherever their rows of enrolments stand."""
-        parts: list[object] = [events.activity["kind"].cat.categories.tolist()]
-        for table in vars(events).values():
-            for name, cells in table.items():
-                values = (cells.cat.codes if cells.dtype == "category" else cells).to_numpy()
-                values = identity[name][values] if name in identity else values
-                parts.append(fingerprint(values.tolist() if values.dtype == object else values))
-        return fingerprint(*parts)
+        return fingerprint([of_column(*column) for table in vars(events).values() for column in table.items()])
 
     return replace(
         dataset,
         enrolments=dataset.enrolments.assign(learner_hash=learner_hash, erased=erased, is_kept=False, is_live=False),
-        event_digests={term: digest(events) for term, events in dataset.events.items()},
+        event_digests=dict(zip(dataset.events, as_they_come(digest, dataset.events.values()), strict=True)),
     )
 
 
-def compare(stored: College, dataset: Dataset, latest: Load, form: Form, today: int) -> Comparison | None:
+def compare(db: Database, stored: College, dataset: Dataset, latest: Load, form: Form, today: int) -> Comparison | None:
     """Nothing where no stored enrolment can be the same as one of the export's."""
     same_shape = stored.partitions and stored.dated == dataset.dated and dataset.id_scope == latest.id_scope
-    return Comparison(stored, dataset, form, today) if same_shape and not dataset.enrolments["erased"].all() else None
+    if not same_shape or dataset.enrolments["erased"].all():
+        return None
+    return Comparison(stored, dataset, form, today, partial(partitions.all_but_activity, db))
 
 
 @dataclass(frozen=True)

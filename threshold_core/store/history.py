@@ -12,6 +12,8 @@ from threshold_core.domain.events import WORK, Events, per_event, with_common_ki
 def _added(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """By date, so that a feed of recent days sorts only those. Of two counts for one event, the larger stands."""
     stored, new = with_common_kinds([stored, new])
+    if stored.empty:
+        return per_event(new, np.fmax)
     settled = np.searchsorted(stored["date"], new["date"].min()) if len(new) else len(stored)
     return pd.concat([stored.iloc[:settled], per_event(pd.concat([stored.iloc[settled:], new]), np.fmax)])
 
@@ -24,10 +26,6 @@ def _restated(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         new = new[~((new["date"] == first) & new_days.isin(stored_days))]
         new_days = pd.MultiIndex.from_frame(new[["enrolment_key", "date"]])
     return _added(stored[~stored_days.isin(new_days)], new)
-
-
-def activity(stored: pd.DataFrame, new: pd.DataFrame, corrections: Corrections) -> pd.DataFrame:
-    return _restated(stored, new) if corrections.restates_activity and len(stored) else _added(stored, new)
 
 
 def _assessments(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -76,9 +74,13 @@ def without_work(stored: Events, run_keys: "pd.Series[int]", enrolment_keys: "pd
     )
 
 
-def all_but_activity(stored: Events, new: Events) -> dict[str, pd.DataFrame]:
-    return {
-        "assessments": _assessments(stored.assessments, new.assessments),
-        "submissions": _submissions(stored.submissions, new.submissions),
-        "attendance": _attendance(stored.attendance, new.attendance),
+def table(name: str, stored: Events, new: Events, corrections: Corrections) -> pd.DataFrame:
+    """One of the tables of events, with the load's rows added."""
+    restates = corrections.restates_activity and len(stored.activity)
+    added = {
+        "activity": _restated if restates else _added,
+        "assessments": _assessments,
+        "submissions": _submissions,
+        "attendance": _attendance,
     }
+    return added[name](getattr(stored, name), getattr(new, name))

@@ -1,6 +1,5 @@
 """Checks and joins the dated tables, whichever format they came from."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,10 +71,9 @@ def _assessments(tables: DatedTables, runs: pd.DataFrame, read_dates: ReadDates)
 
 def _by_term(table: TextTable, parsed: pd.DataFrame, run: Ints, matcher: Matcher) -> dict[str, pd.DataFrame]:
     """The rows that have an enrolment, with its `enrolment_key`."""
-    batches = defaultdict(list)
-    for term, (rows, enrolment) in zip(matcher.terms, matcher.match(table, run), strict=True):
-        batches[term].append(parsed.iloc[rows].assign(enrolment_key=enrolment))
-    return {term: pd.concat(each) for term, each in batches.items()}
+    enrolment = matcher.match(table, run)
+    matched = parsed.assign(enrolment_key=enrolment)
+    return {term: matched.take(rows) for term, rows in matcher.by_term(enrolment)}
 
 
 def _submissions_by_term(
