@@ -143,14 +143,13 @@ def a_million_rows(bench: Bench) -> Iterator[Figure]:
     at_risk = (table["x0"] + table["x1"] - table["x2"] - 75) / 15 + rng.logistic(size=size) > 0
     table = table.assign(learner_id=np.arange(size), outcome=at_risk.astype("Int64").where(table.index < 20_000))
     with connect(source) as db:
-        db.run(
-            "set search_path = public; create table learners "
-            f"({', '.join(f'{name} float8' for name in table.columns[:30])}, learner_id integer, outcome integer)"
-        )
-        copy_in(db, "learners", table)
+        floats = ", ".join(f"{name} float8" for name in table.columns[:30])
+        db.run(f"create table public.students ({floats}, learner_id integer, outcome integer)")
+        db.run("set local search_path = public")
+        copy_in(db, "students", table)
 
     product = bench.product()
-    product.configure('[tables.learners]\nquery = "select * from public.learners"')
+    product.configure('[tables.learners]\nquery = "select * from public.students"')
     loading = product("load", source, "--once")
     product("train")
     scoring = product("sweep")
@@ -159,7 +158,7 @@ def a_million_rows(bench: Bench) -> Iterator[Figure]:
         model = models.get(db, 1).parameters
     engine = sqlalchemy.create_engine(source.replace("postgresql:", "postgresql+psycopg2:"))
     began = time.perf_counter()
-    rows = pd.read_sql("select * from public.learners where outcome is null", engine)
+    rows = pd.read_sql("select * from public.students where outcome is null", engine)
     scores = classifier.score(model, Examples(rows, rows.add_prefix(ATTRIBUTE), rows, rows))
     rows[["learner_id"]].assign(score=scores).to_sql("scores", engine, schema="public", index=False)
     peer = time.perf_counter() - began

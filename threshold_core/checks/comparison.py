@@ -1,6 +1,5 @@
 """Lines an export up with the stored history, enrolment by enrolment. The checks of an export are given this."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,7 +29,6 @@ class Comparison:
     dataset: Dataset
     form: Form  # under which the export would be stored
     today: int
-    all_but_activity: Callable[[int], Events]  # of a stored partition, by its key
 
     @cached_property
     def new(self) -> pd.DataFrame:
@@ -157,7 +155,7 @@ class Comparison:
     @cached_property
     def stored_events(self) -> Events:
         """For the same sample. A partition's activity is left out if it is all older, and the export adds none."""
-        partitions = self.college.partitions
+        partitions, archive = self.college.partitions, self.college.archive
         is_recent = {
             each.partition_key: max(each.active_on, default=-np.inf) >= self._looks_back_to for each in partitions
         }
@@ -165,7 +163,7 @@ class Comparison:
         found = []
         for key, rows in by_partition(self._with_news):
             has_activity = is_recent[key] or rows["run_key"].isin(active_runs).any()
-            events = self.college.archive.events(key) if has_activity else self.all_but_activity(key)
+            events = archive.events(key) if has_activity else archive.all_but_activity(key)
             found.append(events.of(rows["enrolment_key"], rows["run_key"]))
         return self._named(Events.join(found))
 

@@ -15,7 +15,7 @@ def _were_taught(college: College, run_keys: "pd.Series[int]") -> list[int]:
     enrolments = college.enrolments[college.enrolments["run_key"].isin(run_keys)]
     took_part = enrolments["outcome"].notna() & ~says_left(enrolments["outcome"])
     for partition_key, _ in by_partition(enrolments):
-        handed_in = college.archive.events(partition_key).submissions.dropna(subset="submitted_on")
+        handed_in = college.archive.all_but_activity(partition_key).submissions.dropna(subset="submitted_on")
         took_part |= enrolments["enrolment_key"].isin(handed_in["enrolment_key"])
     return enrolments["run_key"][took_part].tolist()
 

@@ -31,7 +31,10 @@ class Archive(Protocol):
     def attributes(self, partition_key: int) -> pd.DataFrame:
         """Row for row with the partition's roster."""
 
-    def events(self, partition_key: int) -> Events: ...
+    def events(self, partition_key: int, until: float = np.inf) -> Events:
+        """Activity is by far the largest table, so that which is dated `until` or later may be left out."""
+
+    def all_but_activity(self, partition_key: int) -> Events: ...
 
     def details(self, enrolment_keys: Iterable[int]) -> pd.DataFrame:
         """`enrolment_key`, `learner_id`, the personal details and the reviewer."""

@@ -27,10 +27,10 @@ from threshold_core.questions.tonight import Tonight
 PARTITIONS_TOGETHER = 3  # when every night is built. It saves steps, and more would outgrow the processor's cache
 
 
-def _events_of(college: College, enrolments: pd.DataFrame) -> Events:
+def _events_of(college: College, enrolments: pd.DataFrame, until: int) -> Events:
     """The activity is in the order of dates, and an enrolment's rows of one date stand together."""
     parts = [
-        college.archive.events(partition_key).of(rows["enrolment_key"], rows["run_key"])
+        college.archive.events(partition_key, until).of(rows["enrolment_key"], rows["run_key"])
         for partition_key, rows in by_partition(enrolments)
     ]
     if len(parts) == 1:
@@ -93,7 +93,7 @@ class Builder:
 
     def _logs_of(self, enrolments: pd.DataFrame, until: int) -> _Logs:
         tonight, roster = self.tonight, Roster.of(enrolments)
-        events = _events_of(tonight.college, enrolments)
+        events = _events_of(tonight.college, enrolments, until)
         return _Logs(
             enrolments,
             self._transcript.terms_of(enrolments),

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import pandas as pd
 
@@ -19,7 +18,7 @@ from threshold_core.domain.form import Form
 from threshold_core.domain.identity import fingerprint, hash_ids, is_among
 from threshold_core.domain.load import Load
 from threshold_core.progress import as_they_come
-from threshold_core.store import erasure, partitions, people
+from threshold_core.store import erasure, people
 from threshold_core.store.database import Database
 
 
@@ -73,7 +72,7 @@ def compare(db: Database, stored: College, dataset: Dataset, latest: Load, form:
     same_shape = stored.partitions and stored.dated == dataset.dated and dataset.id_scope == latest.id_scope
     if not same_shape or dataset.enrolments["erased"].all():
         return None
-    return Comparison(stored, dataset, form, today, partial(partitions.all_but_activity, db))
+    return Comparison(stored, dataset, form, today)
 
 
 @dataclass(frozen=True)

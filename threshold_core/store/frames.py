@@ -58,12 +58,25 @@ def rows_in(value: bytes) -> int:
     return int(pyarrow.parquet.read_metadata(pa.py_buffer(value)).num_rows)
 
 
-def unpack(value: memoryview | bytes, schema: pa.Schema | None = None) -> pd.DataFrame:
-    """A column of the schema that was declared after the value was stored is blank."""
-    rows = pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read(use_threads=False)
+def _as_frame(rows: pa.Table, schema: pa.Schema | None) -> pd.DataFrame:
     if schema:
         stored = rows.column_names
         columns = [rows[each.name] if each.name in stored else pa.nulls(len(rows), each.type) for each in schema]
         rows = pa.table(columns, schema=schema)
     frame: pd.DataFrame = rows.to_pandas(use_threads=False)
     return frame
+
+
+def unpack(value: memoryview | bytes, schema: pa.Schema | None = None) -> pd.DataFrame:
+    """A column of the schema that was declared after the value was stored is blank."""
+    return _as_frame(pyarrow.parquet.ParquetFile(pa.py_buffer(value)).read(use_threads=False), schema)
+
+
+def unpack_until(value: bytes, schema: pa.Schema, date: float) -> pd.DataFrame:
+    """Of rows in the order of their `date`: all that are earlier than that one, and some more."""
+    file, batches = pyarrow.parquet.ParquetFile(pa.py_buffer(value)), []
+    for batch in file.iter_batches(use_threads=False):
+        batches.append(batch)
+        if batch["date"][-1].as_py() >= date:
+            break
+    return _as_frame(pa.Table.from_batches(batches, file.schema_arrow), schema)

@@ -154,8 +154,8 @@ class Rewrite:
         if same and same.last_export == digest and not self.corrections.restates_activity:
             return {}
         new = self._new_events(enrolments)
-        if same and new.activity.empty:
-            stored = partitions.all_but_activity(self.db, same.partition_key)
+        if same and self.stored and new.activity.empty:
+            stored = self.stored.archive.all_but_activity(same.partition_key)
         else:
             stored = self._stored_events(run_keys, same)
         kept = self._without_restated_work(stored, enrolments, run_keys)

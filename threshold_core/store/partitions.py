@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import lru_cache
 from hashlib import sha256
+from math import inf
+from threading import Lock
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ from threshold_core.domain.identity import fingerprint
 from threshold_core.questions.course import runs_with_results
 from threshold_core.store import awards, blobs, people
 from threshold_core.store.database import Database, array, parsed
-from threshold_core.store.frames import pack, rows_in, unpack
+from threshold_core.store.frames import pack, rows_in, unpack, unpack_until
 
 EVENT_SCHEMAS = {
     "activity": schemas.ACTIVITY,
@@ -47,11 +48,6 @@ def events_in(packed: dict[str, bytes]) -> Events:
     return Events(**blank, **{name: unpack(value, EVENT_SCHEMAS[name]) for name, value in packed.items()})
 
 
-def all_but_activity(db: Database, partition_key: int) -> Events:
-    """The activity is by far the largest."""
-    return events_in(_tables(db, partition_key, [name for name in EVENT_SCHEMAS if name != "activity"]))
-
-
 def attributes_of(db: Database, partition_key: int) -> pd.DataFrame:
     return unpack(_tables(db, partition_key, ["attributes"])["attributes"])
 
@@ -64,13 +60,29 @@ def last_active_on(db: Database) -> date | None:
 class _Archive:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._events = lru_cache(KEPT_OPEN)(self._read_events)
+        self._open: dict[int, tuple[float, Events]] = {}  # with the date that they reach. The last used is last
+        self._lock = Lock()
 
-    def _read_events(self, partition_key: int) -> Events:
-        return events_in(packed_events(self._db, partition_key))
+    def _read(self, partition_key: int, until: float) -> Events:
+        if until == inf:
+            return events_in(packed_events(self._db, partition_key))
+        events = events_in(_tables(self._db, partition_key, [name for name in EVENT_SCHEMAS if name != "activity"]))
+        if until == -inf:
+            return events
+        activity = _tables(self._db, partition_key, ["activity"])["activity"]
+        return replace(events, activity=unpack_until(activity, schemas.ACTIVITY, until))
 
-    def events(self, partition_key: int) -> Events:
-        return self._events(partition_key)
+    def events(self, partition_key: int, until: float = inf) -> Events:
+        found = self._open.get(partition_key)
+        if not found or found[0] < until:
+            found = until, self._read(partition_key, until)
+        with self._lock:
+            self._open.pop(partition_key, None)
+            self._open = dict([*self._open.items(), (partition_key, found)][-KEPT_OPEN:])
+        return found[1]
+
+    def all_but_activity(self, partition_key: int) -> Events:
+        return replace(self.events(partition_key, -inf), activity=schemas.blank(schemas.ACTIVITY))
 
     def attributes(self, partition_key: int) -> pd.DataFrame:
         return attributes_of(self._db, partition_key)
