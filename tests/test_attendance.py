@@ -91,7 +91,9 @@ def test_a_register_that_stops_holds_its_course_and_its_learners_and_a_holiday_d
     stopped = without_rows(tables, "attendance", f"course == 'ART100-1' and date >= '{TODAY}'")
     campus.night(without_rows(stopped, "attendance", f"course == 'BUS110-1' and date >= '{later(7)}'"), later(14))
     [held] = campus.json("status")["held"]
-    assert "ART100-1 T6 is held: its register stopped 17 days ago" in held["message"]
+    last_taken = stopped["attendance"].query("course == 'ART100-1'")["date"].max()
+    assert f"ART100-1 T6 is held: its register stopped after {str(last_taken)[:10]}." in held["message"]
+    assert "not among tonight's flags: 1 course run." in campus("sweep", "--question=course", "--as-of", later(14)).out
     theirs = tables["enrolments"].query("course == 'ART100-1' and term == 'T6'")["learner_id"]
     assert not campus.export("scores", "--question", "return")["learner_id"].isin(theirs).any()
     kept = before[before["learner_id"].isin(theirs) & before["course"].isin(["", "ART100-1"])]

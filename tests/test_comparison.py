@@ -56,6 +56,15 @@ def compared(threshold, simulated):
     return threshold
 
 
+def test_the_commands_say_what_a_comparison_group_could_detect(compared):
+    asked = ("sweep", "--as-of", TODAY, "--at", "0.2", "--comparison-share", "0.4")
+    could = compared.json(*asked)["rows"][0]["detectable"]
+    assert could["is_too_small"]
+    assert re.search(rf"0\.20? +{could['learners']} +{round(0.4 * could['learners'])} .* yes", compared(*asked).out)
+    assert "too small to learn anything" in compared.approve(chosen_threshold=0.2, comparison_share=0.4).err
+    assert "too small" not in compared.approve(chosen_threshold=0.2).err
+
+
 def ids(threshold, condition):
     return set(learners_with(threshold, condition)["learner_id"])
 

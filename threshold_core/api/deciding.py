@@ -13,6 +13,7 @@ from threshold_core.casework import approvals, routes
 from threshold_core.domain.caseload import Caseload
 from threshold_core.domain.decision import Decision, QueueRules, Record, SeenDecisions, parse_record
 from threshold_core.domain.display import pace
+from threshold_core.domain.effect_words import TOO_SMALL
 from threshold_core.domain.errors import BadInput, Refused, Stale, stated
 from threshold_core.domain.night import QueuePreview
 from threshold_core.domain.question import QuestionName, among, just_one
@@ -183,6 +184,8 @@ def approve(
         log.warning("There is one pace across questions, and it is now %s.", pace(per_week))
     if figures.recall is None:
         log.warning("The holdout has no learner who was at risk, so nothing shows what this threshold will do.")
+    if record.comparison_share and shown.detectable(figures, per_week).is_too_small:
+        log.warning("%s", TOO_SMALL)
     for warning in broken:
         log.warning("%s", warning)
     return decision

@@ -83,14 +83,15 @@ def register_stopped(inspection: Inspection) -> list[Hold]:
     """A week's holiday is no stop, and nor is the end of teaching."""
     tonight, reasons = inspection.tonight, {}
     for partition_key, enrolments in by_partition(_of_scored_runs(tonight)):
-        register = tonight.college.archive.events(partition_key).attendance
+        register = tonight.college.archive.all_but_activity(partition_key).attendance
         run_keys, marked = active_learners(register, enrolments, tonight.today)
         stopped = days_stopped(marked, holiday=WEEK)
         teaching_ends_on = tonight.college.runs["ends_on"][run_keys].to_numpy() - EXAMS
         is_stopped = (stopped > 0) & (tonight.today - stopped < teaching_ends_on)
         for run_key, days in zip(run_keys[is_stopped].tolist(), stopped[is_stopped], strict=True):
             reasons[run_key] = (
-                f"its register stopped {days} days ago. It is released when the export has attendance again"
+                f"its register stopped after {day_date(tonight.today - days - 1)}. In a holiday, nothing needs doing. "
+                "It is released when the export has attendance again"
             )
     return inspection.holds(reasons)
 
@@ -99,7 +100,7 @@ def _assessed_work(college: College, enrolments: pd.DataFrame, today: int) -> pd
     """Their runs' assessments, with how many learners `handed` each in before today, and the day of the `last`."""
     found = []
     for partition_key, rows in by_partition(enrolments):
-        events = college.archive.events(partition_key)
+        events = college.archive.all_but_activity(partition_key)
         submissions = events.submissions[events.submissions["submitted_on"] < today]
         by_assessment = submissions.merge(rows[["enrolment_key", "run_key"]]).groupby(["run_key", "assessment_id"])
         each = by_assessment.agg(handed=("enrolment_key", "nunique"), last=("submitted_on", "max")).reset_index()

@@ -21,11 +21,12 @@ from threshold_core.cli.shared import (
     given,
     show,
 )
-from threshold_core.domain.display import queue_rules, ranged, threshold
+from threshold_core.domain.display import count, queue_rules, ranged, threshold
+from threshold_core.domain.effect_words import could_detect
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.plain import as_object
 from threshold_core.domain.question import scorer_name
-from threshold_core.domain.sweep import SweepReport, Targets
+from threshold_core.domain.sweep import SweepReport, SweepSummary, Targets
 from threshold_core.domain.tables import rules_needed, sweep_tables, term_in_brief
 
 app = typer.Typer()
@@ -38,8 +39,16 @@ def _suggestions_text(found: SweepReport) -> str:
         else f"{each.question}: no threshold, because {each.answer}."
         for each in found.suggestions
     ]
-    for_a_pace = "--per-week 100 without --at, or " if found.outlook else ""
-    return "\n".join(answers) or f"For a suggestion, add {for_a_pace}--recall 0.8, --capacity 100 or --cost-ratio 3."
+    for_a_pace = "leave out --at, or add " if found.per_week else "add --per-week 100 without --at, or "
+    how = for_a_pace if found.outlook else "add "
+    return "\n".join(answers) or f"For a suggestion, {how}--recall 0.8, --capacity 100 or --cost-ratio 3."
+
+
+def _title(found: SweepReport, night: SweepSummary) -> str:
+    said = [f"Night of {night.as_of}, {scorer_name(night.scorer, night.model_id)}, {night.population:,} to score."]
+    if night.held:
+        said.append(f"Held, and so not among tonight's flags: {count(len(night.held), 'course run')}.")
+    return " ".join([*said, rules_needed(found.rules)] if found.rules else said)
 
 
 @app.command()
@@ -84,13 +93,12 @@ def sweep(
         with connect() as session:
             found = evidence.sweep(session, at, per_week, targets, as_of, question, comparison_share)
     draft = Draft(found.suggestions[0].threshold if len(found.suggestions) == 1 else None, per_week, comparison_share)
-    parts = [sweep_tables(found), _suggestions_text(found)]
+    detectable = {row.threshold: row.detectable for row in found.rows if row.detectable}
+    parts = [sweep_tables(found), *([could_detect(detectable)] if detectable else []), _suggestions_text(found)]
     if night := found.about:
         draft = replace(draft, question=night.question)
-        title = f"Night of {night.as_of}, {scorer_name(night.scorer, night.model_id)}, {night.population:,} to score."
-        title += f" {rules_needed(found.rules)}" if found.rules else ""
         advice = "To decide, complete this record and run `threshold approve --record FILE --by NAME`:"
-        parts = [title, *parts, f"{advice}\n{json.dumps(as_object(draft), indent=2)}"]
+        parts = [_title(found, night), *parts, f"{advice}\n{json.dumps(as_object(draft), indent=2)}"]
     show(as_object(found) | {"draft": draft}, "\n\n".join(parts), as_json)
 
 

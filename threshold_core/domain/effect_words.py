@@ -1,7 +1,9 @@
 """The effect of contact as people read it, in the terminal and in the report."""
 
-from threshold_core.domain.display import count, percent, table
-from threshold_core.domain.effect import ContactInHoldout, Effect, EffectRow
+from math import ceil
+
+from threshold_core.domain.display import count, percent, table, threshold
+from threshold_core.domain.effect import ContactInHoldout, Detectable, Effect, EffectRow
 from threshold_core.domain.question import WORDS, QuestionName
 from threshold_core.domain.term import Range
 
@@ -11,6 +13,7 @@ KEY = (
     "fewer ended at risk than in the comparison group, with the 95% range. The figure for the reached assumes that "
     "nothing changed for the rest."
 )
+TOO_SMALL = "With these choices the college is too small to learn anything from a comparison group."
 
 
 def kept(difference: float | None, bounds: Range | None) -> str:
@@ -82,6 +85,25 @@ def effect_text(found: Effect) -> str:
         parts += [f"{WORDS[question].title}:"] if len(questions) > 1 else []
         parts += _of_question(found, question)
     return "\n\n".join(parts)
+
+
+def could_detect(by_threshold: dict[float, Detectable]) -> str:
+    header = ("threshold", "drawn in a term", "no extra call", "one term", "three terms", "too small")
+    rows = [
+        [
+            threshold(at),
+            f"{could.learners:,}",
+            f"{round(could.learners * could.comparison_share):,}",
+            *(str(ceil(least)) if least else "none" for least in (could.one_term, could.three_terms)),
+            "yes" if could.is_too_small else "no",
+        ]
+        for at, could in by_threshold.items()
+    ]
+    return (
+        "The comparison group, and the smallest effect that it could detect, in learners kept for each 100 offered:\n"
+        f"{table(header, rows)}\n"
+        "Too small: learners would go without a call, and the answer would most likely be no clear effect."
+    )
 
 
 def about_contact(found: ContactInHoldout, unit: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from threshold_core.domain.effect import ContactInHoldout
+from threshold_core.domain.effect import ContactInHoldout, Detectable
 from threshold_core.domain.night import Hold
 from threshold_core.domain.question import WORDS, QuestionName, ScorerKind, Words
 from threshold_core.domain.term import Forecast, Outlook, Range
@@ -36,6 +36,7 @@ class SweepRow:
     # The least and the most, where the holdout has learners who were reached, ended well and have no stand-in.
     recall_without_contact: Range | None = None
     precision_without_contact: Range | None = None
+    detectable: Detectable | None = None  # with a comparison group
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class Grounds:
 
     def report(self, at: Sequence[float], per_week: int | None, targets: Targets) -> SweepReport:
         rows = self.rows(at, per_week)
+        if self.comparison_share:
+            rows = [replace(row, detectable=self.detectable(row, per_week)) for row in rows]
         for_tonight = suggestions.suggest(self.holdout, self._scores, targets)
         asked = self.about.question if self.about else "course"
         for_the_term = [suggestions.for_pace(rows, per_week, asked)] if per_week and targets.most_in_time else []
