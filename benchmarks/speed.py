@@ -144,9 +144,9 @@ def a_million_rows(bench: Bench) -> Iterator[Figure]:
     table = table.assign(learner_id=np.arange(size), outcome=at_risk.astype("Int64").where(table.index < 20_000))
     with connect(source) as db:
         floats = ", ".join(f"{name} float8" for name in table.columns[:30])
-        db.run(f"create table public.students ({floats}, learner_id integer, outcome integer)")
-        db.run("set local search_path = public")
+        db.run(f"create table students ({floats}, learner_id integer, outcome integer)")
         copy_in(db, "students", table)
+        db.run("alter table students set schema public")
 
     product = bench.product()
     product.configure('[tables.learners]\nquery = "select * from public.students"')

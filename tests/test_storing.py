@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from support import TODAY, export_on, later, learners_table, with_cells
 
-from threshold_core.store import blobs, bulk, loads, partitions
+from threshold_core.domain import schemas
+from threshold_core.store import blobs, bulk, frames, loads, partitions
 
 SHAPE = """
 select pg_get_constraintdef(oid) || conname || convalidated as it from pg_constraint
@@ -35,6 +36,24 @@ def assert_same_events(one, other):
     assert ours.keys() == theirs.keys()
     for key, rows in ours.items():
         pd.testing.assert_frame_equal(rows, theirs[key], obj=str(key))
+
+
+@pytest.mark.parametrize("size", [0, 1, 65_536, 200_000])
+def test_a_partial_read_has_all_the_activity_before_its_date(size):
+    rng = np.random.default_rng(size)
+    activity = schemas.blank(schemas.ACTIVITY).reindex(range(size), fill_value=None)
+    activity = activity.assign(
+        enrolment_key=rng.integers(1, 50, size),
+        date=np.sort(rng.integers(0, 12, size)),
+        kind=pd.Categorical(rng.choice(["quiz", "forum"], size)),
+    )
+    packed = frames.pack(activity, schemas.ACTIVITY)
+    whole = frames.unpack(packed, schemas.ACTIVITY)
+    for until in range(14):
+        part = frames.unpack_until(packed, schemas.ACTIVITY, until)
+        pd.testing.assert_frame_equal(part, whole[: len(part)])
+        assert len(part) >= (whole["date"] < until).sum()
+    assert len(frames.unpack_until(packed, schemas.ACTIVITY, 1)) == min(size, 65_536)
 
 
 def partitions_of(threshold):

@@ -8,6 +8,7 @@ from math import inf
 from threading import Lock
 
 import pandas as pd
+from cachetools import LRUCache
 
 from threshold_core.domain import schemas
 from threshold_core.domain.college import College, Partition, with_runs, with_subjects
@@ -60,7 +61,7 @@ def last_active_on(db: Database) -> date | None:
 class _Archive:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._open: dict[int, tuple[float, Events]] = {}  # with the date that they reach. The last used is last
+        self._open: LRUCache[int, tuple[float, Events]] = LRUCache(KEPT_OPEN)  # each with its `until`
         self._lock = Lock()
 
     def _read(self, partition_key: int, until: float) -> Events:
@@ -73,13 +74,14 @@ class _Archive:
         return replace(events, activity=unpack_until(activity, schemas.ACTIVITY, until))
 
     def events(self, partition_key: int, until: float = inf) -> Events:
-        found = self._open.get(partition_key)
-        if not found or found[0] < until:
-            found = until, self._read(partition_key, until)
         with self._lock:
-            self._open.pop(partition_key, None)
-            self._open = dict([*self._open.items(), (partition_key, found)][-KEPT_OPEN:])
-        return found[1]
+            found = self._open.get(partition_key)
+        if found and found[0] >= until:
+            return found[1]
+        events = self._read(partition_key, until)
+        with self._lock:
+            self._open[partition_key] = until, events
+        return events
 
     def all_but_activity(self, partition_key: int) -> Events:
         return replace(self.events(partition_key, -inf), activity=schemas.blank(schemas.ACTIVITY))
