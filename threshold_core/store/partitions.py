@@ -28,7 +28,7 @@ EVENT_SCHEMAS = {
     "submissions": schemas.SUBMISSIONS,
     "attendance": schemas.ATTENDANCE,
 }
-KEPT_OPEN = 8  # partitions, whose events several steps of a night read
+KEPT_OPEN = 10_000_000  # rows of events, which several steps of a night read. They take about 300 MB
 
 
 def _tables(db: Database, partition_key: int, names: Collection[str]) -> dict[str, bytes]:
@@ -58,10 +58,15 @@ def last_active_on(db: Database) -> date | None:
     return found
 
 
+def _size(opened: tuple[float, Events]) -> int:
+    """The last partition that was read stays open, however large it is."""
+    return min(KEPT_OPEN, sum(map(len, vars(opened[1]).values())))
+
+
 class _Archive:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._open: LRUCache[int, tuple[float, Events]] = LRUCache(KEPT_OPEN)  # each with its `until`
+        self._open: LRUCache[int, tuple[float, Events]] = LRUCache(KEPT_OPEN, _size)  # each with its `until`
         self._lock = Lock()
 
     def _read(self, partition_key: int, until: float) -> Events:
