@@ -246,7 +246,7 @@ def test_a_load_that_finds_nothing_prints_a_mapping_that_works_and_does_not_appl
 
 def test_a_guess_says_what_it_could_not_guess_and_is_also_made_for_files_that_were_not_read(threshold, small):
     tables = {
-        "courses": small["courses"],
+        "courses": small["courses"][["term", "starts_on", "ends_on"]].drop_duplicates("term"),
         "enrolments": small["enrolments"].drop(columns="term").rename(columns={"learner_id": 'Q"7'}),
     }
     mapping = pasted(threshold("load", threshold.write_folder(tables), "--at-risk", "Fail", code=2).err)

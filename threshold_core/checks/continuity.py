@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from threshold_core.checks import run_ids
+from threshold_core.checks import reused_courses, run_ids
 from threshold_core.checks.comparison import MARKING_DAYS
 from threshold_core.checks.wholesale import is_wholesale
 from threshold_core.domain import inputs
@@ -129,6 +129,7 @@ def _with_kept(dataset: Dataset, kept: pd.DataFrame, college: College) -> Datase
 
 def completed(dataset: Dataset, college: College, today: int) -> Dataset:
     """An export with no `platform_id` stays as it is. `today` is the calendar's."""
+    reused_courses.require_one_term(dataset, college)
     if not college.dated or dataset.runs["platform_id"].isna().all():
         return dataset
     dataset = _without_reopening(_with_lost_runs(dataset, college, today), college, today)

@@ -50,6 +50,7 @@ class Dataset:
     awards: pd.DataFrame = field(default_factory=pd.DataFrame)  # and `awarded_on`
     other_learners: pd.DataFrame = field(default_factory=pd.DataFrame)  # with no enrolment here; any of inputs.CONTACT
     tables: dict[str, list[str]] = field(default_factory=dict)  # the keys of each table's columns
+    termless: dict[str, str] = field(default_factory=dict)  # from a course to a file that names it with no term
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # see Form
     notes: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)  # what a night left out, because no person has loaded it

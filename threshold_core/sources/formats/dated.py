@@ -1,6 +1,6 @@
 """Checks and joins the dated tables, whichever format they came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,7 @@ class DatedTables:
     learners: TextTable
     awards: TextTable
     attendance: TextTable
+    termless: dict[str, str] = field(default_factory=dict)  # see Dataset
 
     def runs(self) -> pd.DataFrame:
         return read_runs(self.courses, [self.enrolments, self.assessments])
@@ -181,4 +182,5 @@ def join_dated(
         statuses=read_statuses(tables.attendance, source, unattended=contract is not None),
         awards=read_awards(tables.awards, table),
         other_learners=learners.not_enrolled(),
+        termless=tables.termless,
     )

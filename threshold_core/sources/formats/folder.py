@@ -1,9 +1,12 @@
 """The `folder` format: the dated tables."""
 
+from dataclasses import replace
+
 from threshold_core.domain import inputs
 from threshold_core.domain.dataset import Dataset
 from threshold_core.domain.source import Source
 from threshold_core.sources.formats.dated import DatedTables, join_dated
+from threshold_core.sources.formats.terms import with_terms
 from threshold_core.sources.read.finder import TableFinder
 from threshold_core.sources.read.header import TableSpec
 
@@ -32,9 +35,25 @@ def needed_by(source: Source) -> list[str]:
     return [inputs.COURSES.name, inputs.ENROLMENTS.name, *[inputs.ATTENDANCE.name] * is_asked_for]
 
 
+def with_term_implied(spec: TableSpec) -> TableSpec:
+    """For a source whose `courses` lists each course, and is no mere calendar of terms."""
+    names_a_run = set(inputs.RUN) <= set(spec.required)
+    return replace(spec, implied=("term",)) if names_a_run else spec
+
+
 def dated_tables(finder: TableFinder) -> DatedTables:
     specs, needed = specs_of(finder.source), needed_by(finder.source)
-    return DatedTables(**{name: finder.table(spec, optional=name not in needed) for name, spec in specs.items()})
+    courses = finder.table(specs.pop(inputs.COURSES.name))
+    if "course" in courses or courses.unread:
+        specs = {name: with_term_implied(spec) for name, spec in specs.items()}
+    tables, termless = {}, {}
+    for name, spec in specs.items():
+        table = finder.table(spec, optional=name not in needed)
+        if spec.implied and table.headers and "term" not in table:
+            table = with_terms(name, table, courses)
+            termless.update(dict.fromkeys(table.distinct("course"), table.name))
+        tables[name] = table
+    return DatedTables(courses=courses, termless=termless, **tables)
 
 
 def read_folder(finder: TableFinder) -> Dataset:

@@ -39,7 +39,8 @@ class _Guess:
 
     @property
     def lacking(self) -> list[str]:
-        return [name for name in self.spec.required if name not in self.columns and name not in self.spec.constants]
+        supplied = (*self.columns, *self.spec.constants, *self.spec.implied)
+        return [name for name in self.spec.required if name not in supplied]
 
     @property
     def name_fit(self) -> float:
@@ -108,6 +109,14 @@ def _best(specs: Sequence[TableSpec], places: Sequence[_Place], needed: Collecti
     return [chosen.get(spec.name) or _Guess(spec, _Place(()), {}) for spec in specs if spec.name in {*chosen, *needed}]
 
 
+def _with_terms_implied(guesses: Sequence[_Guess]) -> list[_Guess]:
+    """Where `courses` lists each course, no other table needs a term."""
+    courses = [guess for guess in guesses if guess.spec.name == "courses"]
+    if not any("course" in (*guess.columns, *guess.spec.constants) for guess in courses):
+        return list(guesses)
+    return [replace(guess, spec=folder.with_term_implied(guess.spec)) for guess in guesses]
+
+
 def _text(value: str) -> str:
     """As a string in TOML."""
     return json.dumps(value, ensure_ascii=False)
@@ -158,7 +167,7 @@ def advice(source: Source, unfound: Sequence[Unfound]) -> str:
     elif source.format == "table":
         guesses = [max((_guess(specs[0], place) for place in _places(root, source)), key=lambda guess: guess.fit)]
     else:
-        guesses = _best(specs, _places(root, source), folder.needed_by(source))
+        guesses = _with_terms_implied(_best(specs, _places(root, source), folder.needed_by(source)))
     if not unfound:
         guesses = [
             guess for guess in guesses if guess.place.file and not _is_where_it_is_sought(guess.spec, guess.place)

@@ -51,6 +51,7 @@ _COLUMNS = {
 TABLE_NAMES = {name: others.split(", ") for name, others in _TABLES.items()}
 COLUMN_NAMES = {name: others.split(", ") for name, others in _COLUMNS.items()}
 MISSPELT = 0.85  # of the letters, for two names to be the same
+ALIKE = 0.85  # a likeness that only a known name itself has, and no longer name that holds it
 
 
 def _likeness(words: str, known: str) -> float:

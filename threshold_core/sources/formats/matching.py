@@ -18,6 +18,7 @@ from threshold_core.sources.read.text_table import TextTable
 
 ROWS_AT_ONCE = 1 << 18  # sorting and adding up take many times the memory of the rows
 RESPELT = 10  # ids that match an enrolment only in another spelling. Fewer may be other people
+UNLISTED = "(not in courses)"  # the term of a row that gives none, where `courses` lacks its course
 
 
 def first_places(table: TextTable, key: str, among: "pd.Index[str]") -> Ints:
@@ -46,7 +47,11 @@ def known_run_of(table: TextTable, runs: pd.DataFrame, courses: TextTable) -> In
     table.require("course", "term")
     run = run_of(table, runs)
     has_course = table.spread("course", table.distinct("course") != "")
+    has_no_term = table.spread("term", table.distinct("term") == UNLISTED)
     is_unknown = (run < 0) & has_course & (not courses.unread)
+    unlisted = f"which is not in {courses.name}. Add that course there, or correct the row."
+    table.refuse_rows(is_unknown & has_no_term, "course", unlisted)
+    is_unknown &= ~has_no_term
     table.refuse_rows(is_unknown, "term", f"which is not in {courses.name} for its course.", in_detail=problem)
     return run
 

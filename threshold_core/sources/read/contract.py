@@ -34,7 +34,8 @@ class Contract:
         require(table, [key for key in loaded if key in spec.known])
         if not self.form.complete:
             return table
-        new = [key for key in table.headers if key not in loaded and key != ALWAYS_READ]
+        # What a row says of its own term stands above what another table implies.
+        new = [key for key in table.headers if key not in (*loaded, ALWAYS_READ, *spec.implied)]
         report_new(table, new)
         # Early in a month, a feed of recent days has no date that shows whether the day comes first.
         spelling = self.form.spellings.get(spec.name, {}) | table.spelling.model_dump(exclude_none=True)

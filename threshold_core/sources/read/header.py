@@ -19,6 +19,7 @@ class TableSpec:
     name: str
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    implied: tuple[str, ...] = ()  # of the required columns, those that another table may supply
     attributes: bool = False  # whether it has a use for any other column
     layouts: tuple[tuple[str, ...], ...] = ()  # fixed orders of columns, for an export whose headers get translated
     is_mappable: bool = True  # in threshold.toml
@@ -41,7 +42,8 @@ class TableSpec:
     def lacks(self, row: Sequence[str]) -> list[str]:
         """A mapped column is always needed: without it, an optional one would silently count as absent."""
         mapping = self.mapping
-        unmapped = [name for name in self.required if key_of(name) not in (*mapping.values(), *self.constants)]
+        supplied = (*mapping.values(), *self.constants, *self.implied)
+        unmapped = [name for name in self.required if key_of(name) not in supplied]
         present = set(map(key_of, row[: MAX_COLUMNS + 1]))
         return [name for name in unmapped if key_of(name) not in present - set(mapping)] + [
             name for name in self.settings.columns.values() if key_of(name) not in present

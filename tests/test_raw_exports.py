@@ -1,0 +1,95 @@
+"""Exports that name a class and no term, split a name in two, or spell one thing in two ways."""
+
+import pytest
+from support import TODAY, Threshold
+
+from threshold_core.demo.simulate import simulate
+
+AT_RISK = ("--at-risk", "Fail", "--at-risk", "Withdrawn")
+SMALL = {name: table.reset_index(drop=True) for name, table in simulate(TODAY, learners=12, terms=2).items()}
+FIRST_TERM, LAST_TERM = SMALL["courses"].sort_values("starts_on")["term"].unique()
+
+
+def with_class_codes(table):
+    return table.assign(course=table["course"] + "-" + table["term"]) if "term" in table else table
+
+
+def without_terms(tables):
+    return {name: table.drop(columns="term", errors="ignore") for name, table in tables.items()} | {
+        "courses": tables["courses"]
+    }
+
+
+def of_term(tables, term):
+    return {name: tables[name][tables[name]["term"] == term] for name in ("courses", "enrolments", "activity")}
+
+
+CLASSES = {name: with_class_codes(table) for name, table in SMALL.items()}
+
+
+@pytest.fixture
+def offline(tmp_path):
+    return Threshold(tmp_path / "home", "no database")
+
+
+def test_tables_with_no_term_store_what_those_with_one_do(fresh):
+    clean, termless = fresh(), fresh()
+    clean.load_folder(CLASSES)
+    said = termless.load_folder(without_terms(CLASSES)).out
+    assert "activity.csv has no term, so each row has that of its course in courses.csv." in said
+    for part in ("partitions", "enrolments"):
+        assert termless.everything()[part] == clean.everything()[part]
+
+
+def test_a_course_in_two_terms_is_named(offline):
+    course = min(SMALL["courses"]["course"])
+    tables = SMALL | {"activity": SMALL["activity"].query("course == @course").drop(columns="term")}
+    assert offline.load_folder(tables, "--dry-run", code=2).err.splitlines() == [
+        f"activity.csv has no column named term, and courses.csv has its course {course!r} in more than one term "
+        f"({FIRST_TERM}, {LAST_TERM}). Add a column term to the export, or map yours under "
+        "[tables.activity.columns] in threshold.toml.",
+        "Nothing was loaded.",
+    ]
+
+
+def test_with_no_term_a_course_that_is_not_listed_refuses_an_enrolment_and_leaves_activity_out(offline):
+    for name, code, message in (
+        ("enrolments", 2, "enrolments.csv, row 2: course is 'ART', which is not in courses.csv."),
+        ("activity", 0, "activity.csv: left out 1 row with no matching enrolment."),
+    ):
+        tables = without_terms(CLASSES)
+        tables[name].loc[0, "course"] = "ART"
+        said = offline.load_folder(tables, "--dry-run", code=code)
+        assert message in said.out + said.err
+
+
+def test_a_term_under_another_name_is_not_overruled(offline):
+    tables = of_term(SMALL, LAST_TERM) | {"activity": SMALL["activity"].rename(columns={"term": "Semester"})}
+    said = offline.load_folder(tables, "--dry-run", code=2).err
+    assert "its column Semester gives a course another term than courses.csv does" in said
+    assert 'columns = { term = "Semester" }' in said
+
+
+def test_rows_with_no_term_never_go_to_a_later_run_of_a_stored_course(threshold):
+    first = without_terms(of_term(SMALL, FIRST_TERM))
+    threshold.load_folder(first)
+    before = threshold.everything()["enrolments"]
+    moved_on = first | {"courses": of_term(SMALL, LAST_TERM)["courses"]}
+    message = f"{FIRST_TERM} is stored, and the export has {LAST_TERM}. Add a column term"
+    assert message in threshold.night(moved_on, code=2).err
+    assert message in threshold.load_folder(moved_on, code=2).err
+    assert threshold.everything()["enrolments"] == before
+
+
+def test_a_night_takes_new_classes_with_no_term_and_reads_a_term_that_has_been_added(fresh):
+    for loaded, tonight in ((CLASSES, without_terms(CLASSES)), (SMALL, SMALL)):
+        threshold = fresh()
+        threshold.load_folder(without_terms(of_term(loaded, FIRST_TERM)))
+        threshold.write_folder({name: tonight[name] for name in ("courses", "enrolments", "activity")})
+        said = threshold("train", code=None).err
+        assert f"Read the source again: {len(SMALL['enrolments'])} enrolments" in said
+
+
+def test_a_night_refuses_a_table_that_has_lost_its_term(threshold):
+    threshold.load_folder(CLASSES)
+    assert "term is missing from enrolments.csv" in threshold.night(without_terms(CLASSES), code=4).err
