@@ -1,7 +1,10 @@
 """Exports that name a class and no term, split a name in two, or spell one thing in two ways."""
 
+import tomllib
+
+import pandas as pd
 import pytest
-from support import TODAY, Threshold
+from support import TODAY, Threshold, learners_table
 
 from threshold_core.demo.simulate import simulate
 
@@ -93,3 +96,58 @@ def test_a_night_takes_new_classes_with_no_term_and_reads_a_term_that_has_been_a
 def test_a_night_refuses_a_table_that_has_lost_its_term(threshold):
     threshold.load_folder(CLASSES)
     assert "term is missing from enrolments.csv" in threshold.night(without_terms(CLASSES), code=4).err
+
+
+def guessed(said):
+    return said[said.index("\n[tables.") :]
+
+
+def test_a_class_list_and_a_student_directory_load_by_the_guess(threshold):
+    ids = sorted(SMALL["enrolments"]["learner_id"].unique())
+    directory = pd.DataFrame({"Student No": ids, "Surname": "Li", "Forename": "Na", "Sex": "F"})
+    directory.loc[1, "Forename"] = "NULL"
+    tables = {
+        "class_list": CLASSES["courses"].rename(columns={"course": "Class Code"}).assign(Module="BIO"),
+        "registrations": CLASSES["enrolments"][["learner_id", "course", "outcome"]],
+        "Student Directory": directory,
+        "Staff Directory": pd.DataFrame({"ID": [1], "Name": "Mei", "Email": "mei@example.org", "Phone": "1"}),
+    }
+    mapping = guessed(threshold.load_folder(tables, code=2).err)
+    assert tomllib.loads(mapping)["tables"] == {
+        "courses": {"file": "class_list.csv", "columns": {"course": "Class Code", "subject": "Module"}},
+        "enrolments": {"file": "registrations.csv"},
+        "learners": {
+            "file": "Student Directory.csv",
+            "columns": {"learner_id": "Student No", "name": ["Forename", "Surname"]},
+        },
+    }
+    threshold.configure(mapping)
+    said = threshold.load_folder(tables).out
+    assert "Protected, for audits only: Sex." in said
+    assert "guess" not in said
+    assert [threshold.json("audit", who)["name"] for who in ids[:2]] == ["Na Li", "Li"]
+
+    directory.loc[0, "Surname"] = "Okafor"
+    threshold.write_folder(tables)
+    threshold("train", code=None)
+    assert threshold.json("audit", ids[0])["name"] == "Na Okafor"
+
+
+def test_the_parts_of_a_name_do_not_feed_the_model_and_one_may_be_called_name(threshold):
+    table = learners_table().assign(name="Ana", Apellido="Ruiz")
+    threshold.configure("[tables.learners.columns]\nname = ['Name', 'Apellido']")
+    assert "Apellido" not in threshold.load_table(table).out
+    assert threshold.json("audit", table["learner_id"][0])["name"] == "Ana Ruiz"
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("email = ['name', 'email']", "email must be one column's name, in quotes. Only name may be a list"),
+        ("name = []", "name must be one column's name"),
+        ("name = ['name', 'Surname']", "has no column named Surname"),
+    ],
+)
+def test_a_mistaken_list_of_columns_is_named(offline, written, message):
+    offline.configure(f"[tables.learners.columns]\n{written}")
+    assert message in offline.load_table(learners_table(), "--dry-run", code=2).err

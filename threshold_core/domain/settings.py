@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import platformdirs
 import tzlocal
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from threshold_core.domain.dates import calendar_date
 from threshold_core.domain.directory import LdapSettings, OidcSettings
@@ -30,8 +30,10 @@ class TableSettings(BaseModel):
     )
     sheet: str | None = Field(default=None, description="The sheet of a workbook, if more than one has the header.")
     query: str | None = Field(default=None, description="The table's SQL, when the source is a database.")
-    columns: dict[str, str] = Field(
-        default={}, description="Threshold's name on the left, and yours on the right. Each of yours must be present."
+    columns: dict[str, str | tuple[str, ...]] = Field(
+        default={},
+        description="Threshold's name on the left, and yours on the right. Each of yours must be present. "
+        "`name` may be a list of columns, which are joined with spaces.",
     )
     constants: dict[str, Constant] = Field(
         default={}, description="One value for every row, in a column that the source lacks."
@@ -39,6 +41,25 @@ class TableSettings(BaseModel):
     outcomes: tuple[str, ...] = Field(
         default=(), description="Values that the outcome can take, though no row may have them yet."
     )
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _only_a_name_has_parts(cls, columns: object) -> object:
+        for ours, theirs in columns.items() if isinstance(columns, dict) else ():
+            are_parts = isinstance(theirs, list | tuple) and theirs and all(isinstance(part, str) for part in theirs)
+            if not isinstance(theirs, str) and not (are_parts and ours == "name"):
+                raise ValueError(f"{ours} must be one column's name, in quotes. Only name may be a list of them")
+        return columns
+
+    @property
+    def single_columns(self) -> dict[str, str]:
+        return {ours: theirs for ours, theirs in self.columns.items() if isinstance(theirs, str)}
+
+    @property
+    def name_parts(self) -> tuple[str, ...]:
+        """The columns that are joined into `name`, if any are."""
+        theirs = self.columns.get("name", ())
+        return () if isinstance(theirs, str) else theirs
 
 
 class Settings(BaseModel):

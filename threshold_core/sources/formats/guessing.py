@@ -2,16 +2,28 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from threshold_core.domain.errors import Unfound
+from threshold_core.domain.inputs import PERSONAL_DETAILS
 from threshold_core.domain.settings import TableSettings, home
 from threshold_core.domain.source import FRAMES, Source, is_url
 from threshold_core.sources.formats import folder, table
-from threshold_core.sources.formats.likeness import COLUMN_NAMES, TABLE_NAMES, likeness
+from threshold_core.sources.formats.likeness import (
+    ALIKE,
+    COLUMN_NAMES,
+    FAMILY_NAMES,
+    GIVEN_NAMES,
+    SUBJECTS_OF_CLASSES,
+    TABLE_NAMES,
+    WORDS_FOR_A_CLASS,
+    WORDS_FOR_A_LEARNER,
+    likeness,
+)
+from threshold_core.sources.parse.protected import words_of
 from threshold_core.sources.read.files import ENDINGS, files_in, headers_in
 from threshold_core.sources.read.finder import table_key
 from threshold_core.sources.read.header import TableSpec
@@ -20,6 +32,7 @@ from threshold_core.sources.read.text_table import key_of
 MOST_FILES = 200
 LIKELY = 0.5
 CAN_BE_CONSTANT = ("course", "term", "starts_on", "ends_on")
+Theirs = str | tuple[str, ...]  # a header of the source, or several to be joined
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,7 @@ class _Place:
 class _Guess:
     spec: TableSpec
     place: _Place
-    columns: dict[str, str]  # the product's name, and the source's
+    columns: dict[str, Theirs]  # the product's name, and the source's
 
     @property
     def lacking(self) -> list[str]:
@@ -54,10 +67,36 @@ class _Guess:
         return 2 * self.name_fit + found + 0.3 * (len(self.columns) - found) - len(self.lacking) - len(essential)
 
 
+def _headers(theirs: Theirs) -> tuple[str, ...]:
+    return (theirs,) if isinstance(theirs, str) else theirs
+
+
+def _named_as(headers: Sequence[str], known: Sequence[str]) -> str | None:
+    """The header that is one of the known names, and does not merely hold one."""
+    alike = [header for header in headers if likeness(header, known) >= ALIKE]
+    return max(alike, key=lambda header: likeness(header, known), default=None)
+
+
+def _name_parts(headers: Sequence[str]) -> tuple[str, ...]:
+    """None where a column has the whole name."""
+    given, family = _named_as(headers, GIVEN_NAMES), _named_as(headers, FAMILY_NAMES)
+    whole = _named_as(headers, ("name", *COLUMN_NAMES["name"]))
+    return (given, family) if given and family and not whole else ()
+
+
+def _subject(headers: Sequence[str], course: Theirs) -> str | None:
+    """Where the course is a class, its module is the subject."""
+    is_a_class = isinstance(course, str) and not WORDS_FOR_A_CLASS.isdisjoint(words_of(course).split())
+    return _named_as(headers, SUBJECTS_OF_CLASSES) if is_a_class else None
+
+
 def _guess(spec: TableSpec, place: _Place) -> _Guess:
     """Each header goes to the column that it is most like. What threshold.toml maps already stands, if it is there."""
     keys = set(map(key_of, place.header))
-    columns = {ours: theirs for ours, theirs in spec.settings.columns.items() if key_of(theirs) in keys}
+    mapped = spec.settings.columns
+    columns = {ours: theirs for ours, theirs in mapped.items() if keys.issuperset(map(key_of, _headers(theirs)))}
+    if "name" in spec.optional and (parts := _name_parts(place.header)):
+        columns.setdefault("name", parts)
     # An outcome that is not needed leaves a column such as Final Grade to `grade`.
     head_start = {"outcome": -0.1} | dict.fromkeys(spec.required, 0.1)
     pairs = [
@@ -68,6 +107,9 @@ def _guess(spec: TableSpec, place: _Place) -> _Guess:
     for fit, ours, theirs in sorted(pairs, key=lambda pair: -pair[0]):
         if fit > LIKELY and ours not in columns and theirs not in columns.values():
             columns[ours] = theirs
+    free = [header for header in place.header if header not in columns.values()]
+    if "subject" in spec.optional and (subject := _subject(free, columns.get("course", ""))):
+        columns.setdefault("subject", subject)
     return _Guess(spec, place, columns)
 
 
@@ -95,14 +137,27 @@ def _is_where_it_is_sought(spec: TableSpec, place: _Place) -> bool:
     return table_key(file.partition("/")[0].partition(".")[0]) == spec.name
 
 
+def _lists_learners(guess: _Guess) -> bool:
+    """Whatever its name, it has learners' ids and contact details, and is about no course or piece of work."""
+    id_header = guess.columns.get("learner_id", "")
+    if guess.spec.name != "learners" or not isinstance(id_header, str):
+        return False
+    words = words_of(f"{id_header} {guess.place.file} {guess.place.sheet}").split()
+    has_details = any(name in guess.columns for name in PERSONAL_DETAILS)
+    of_other_tables = [name for ours in ("course", "assessment_id") for name in (ours, *COLUMN_NAMES[ours])]
+    is_about_more = any(likeness(header, [name]) == 1 for header in guess.place.header for name in of_other_tables)
+    return has_details and not WORDS_FOR_A_LEARNER.isdisjoint(words) and not is_about_more
+
+
 def _best(specs: Sequence[TableSpec], places: Sequence[_Place], needed: Collection[str]) -> list[_Guess]:
-    """One place for each table. An optional one needs a name that speaks for it, and all that no constant can give."""
+    """One place for each table. An optional one needs a sign that it is that table, and all but constants."""
     guesses = [_guess(spec, place) for spec in specs for place in places]
     guesses.sort(key=lambda guess: (not _is_where_it_is_sought(guess.spec, guess.place), -guess.fit))
     chosen: dict[str, _Guess] = {}
     for guess in guesses:
         is_whole = set(guess.lacking) <= set(CAN_BE_CONSTANT)
-        is_likely = guess.name_fit > LIKELY and is_whole if guess.spec.name not in needed else guess.fit > 0
+        has_a_sign = guess.name_fit > LIKELY or _lists_learners(guess)
+        is_likely = has_a_sign and is_whole if guess.spec.name not in needed else guess.fit > 0
         is_free = guess.spec.name not in chosen and all(guess.place is not other.place for other in chosen.values())
         if is_free and (is_likely or _is_where_it_is_sought(guess.spec, guess.place)):
             chosen[guess.spec.name] = guess
@@ -117,12 +172,12 @@ def _with_terms_implied(guesses: Sequence[_Guess]) -> list[_Guess]:
     return [replace(guess, spec=folder.with_term_implied(guess.spec)) for guess in guesses]
 
 
-def _text(value: str) -> str:
-    """As a string in TOML."""
+def _text(value: Theirs) -> str:
+    """As a string in TOML, or a list of them."""
     return json.dumps(value, ensure_ascii=False)
 
 
-def _pairs(values: dict[str, str]) -> str:
+def _pairs(values: Mapping[str, Theirs]) -> str:
     return "{ " + ", ".join(f"{key_of(key)} = {_text(value)}" for key, value in values.items()) + " }"
 
 
@@ -130,7 +185,11 @@ def _section(guess: _Guess, *, is_in_a_folder: bool) -> str:
     """Nothing where the table would be read just so without it."""
     spec, place, settings = guess.spec, guess.place, guess.spec.settings
     columns = {ours: guess.columns[ours] for ours in spec.required + spec.optional if ours in guess.columns}
-    renamed = {ours: theirs for ours, theirs in (columns | guess.columns).items() if key_of(theirs) != key_of(ours)}
+    renamed = {
+        ours: theirs
+        for ours, theirs in (columns | guess.columns).items()
+        if not isinstance(theirs, str) or key_of(theirs) != key_of(ours)
+    }
     is_elsewhere = is_in_a_folder and place.file and not _is_where_it_is_sought(spec, place)
     if not (guess.lacking or is_elsewhere or renamed != settings.columns):
         return ""

@@ -8,7 +8,7 @@ from threshold_core.sources.parse.protected import words_of
 _TABLES = {
     "courses": "courses, modules, classes, sections, units, offerings, calendar, terms, course list, timetable",
     "enrolments": "enrolments, enrollments, roster, registrations, results, final marks, final grades, transcript",
-    "learners": "learners, students, people, users, demographics, contacts",
+    "learners": "learners, students, people, users, demographics, contacts, student list, student details",
     "awards": "awards, degrees, graduates, graduations, completions, qualifications",
     "activity": "activity, clicks, vle, lms, logins, logs, events, page views, engagement",
     "attendance": "attendance, register, registers, absences, roll",
@@ -50,6 +50,11 @@ _COLUMNS = {
 }
 TABLE_NAMES = {name: others.split(", ") for name, others in _TABLES.items()}
 COLUMN_NAMES = {name: others.split(", ") for name, others in _COLUMNS.items()}
+GIVEN_NAMES = ("forename", "forenames", "first name", "given name", "given names")
+FAMILY_NAMES = ("surname", "last name", "family name")
+WORDS_FOR_A_LEARNER = {"student", "learner", "pupil", "candidate", "matric"}
+WORDS_FOR_A_CLASS = {"class", "section", "crn"}
+SUBJECTS_OF_CLASSES = ("module code", "unit code", "course code", "module", "unit", "course")
 MISSPELT = 0.85  # of the letters, for two names to be the same
 ALIKE = 0.85  # a likeness that only a known name itself has, and no longer name that holds it
 

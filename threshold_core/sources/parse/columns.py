@@ -16,6 +16,7 @@ from threshold_core.domain.source import Source
 from threshold_core.sources.parse import values
 from threshold_core.sources.parse.protected import topic_of, words_of
 from threshold_core.sources.read.contract import Contract, report_new, require
+from threshold_core.sources.read.names import without_blanks
 from threshold_core.sources.read.text_table import TextTable, blank, key_of
 
 ROWS_PER_CODE = 10  # with fewer, a column named like GradeID picks out people and not groups
@@ -211,9 +212,7 @@ def read_attributes(
 def read_contacts(table: TextTable) -> pd.DataFrame:
     """The details that serve reviewers, for the columns that the file has."""
     texts = {key: table.text(key) for key in CONTACT if key in table}
-    details: dict[str, object] = {
-        key: text.where(~blank(text) | text.isin(["Na", "Nan", "Nat"])) for key, text in texts.items()
-    }
+    details: dict[str, object] = {key: without_blanks(text) for key, text in texts.items()}
     if "do_not_contact" in table:
         details["do_not_contact"] = values.yes_no(table, "do_not_contact")
     return pd.DataFrame(details, index=pd.RangeIndex(len(table)))

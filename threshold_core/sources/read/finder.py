@@ -19,8 +19,9 @@ from threshold_core.sources.read.files import ENDINGS, files_in, read_parts
 from threshold_core.sources.read.findings import Findings
 from threshold_core.sources.read.frames import read_frame
 from threshold_core.sources.read.header import TableSpec
+from threshold_core.sources.read.names import with_joined_name
 from threshold_core.sources.read.placeholders import Placeholders
-from threshold_core.sources.read.text_table import TextTable
+from threshold_core.sources.read.text_table import TextTable, key_of
 
 ONE_TABLE = "learners"
 Frames = Mapping[str, pd.DataFrame]  # by table
@@ -32,9 +33,9 @@ def table_key(name: str) -> str:
 
 def _check_mapping(spec: TableSpec) -> None:
     where = f"threshold.toml, [tables.{spec.name}.columns]"
-    if len(set(spec.mapping.values())) < len(spec.settings.columns):
+    if len(set(spec.mapping.values())) < len(spec.settings.single_columns):
         raise BadInput(f"{where}: a column is named twice. Map each once.")
-    if not spec.attributes and (unknown := {*spec.mapping.values(), *spec.constants} - spec.known):
+    if not spec.attributes and (unknown := {*map(key_of, spec.settings.columns), *spec.constants} - spec.known):
         known = ", ".join(spec.required + spec.optional)
         raise BadInput(f"{where}: {spec.name} has no use for {min(unknown)}. Its columns are {known}.")
     if empty := [key for key, value in spec.constants.items() if not value]:
@@ -104,7 +105,7 @@ class TableFinder:
         if table is None and spec.constants and not spec.lacks([]):  # the constants are its one row
             name, one_row = f"[tables.{spec.name}] in threshold.toml", pd.DataFrame(index=pd.RangeIndex(1, 2))
             table = TextTable(name, one_row, {}, self.source.spelling, self.findings)
-        return None if table is None else _with_constants(table, spec)
+        return None if table is None else _with_constants(with_joined_name(table, spec), spec)
 
     def _missing(self, spec: TableSpec) -> Mismatch:
         if self.contract:

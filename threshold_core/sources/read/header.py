@@ -33,7 +33,7 @@ class TableSpec:
     @property
     def mapping(self) -> dict[str, str]:
         """From the key of a source's column to the product's."""
-        return {key_of(theirs): key_of(ours) for ours, theirs in self.settings.columns.items()}
+        return {key_of(theirs): key_of(ours) for ours, theirs in self.settings.single_columns.items()}
 
     @property
     def constants(self) -> dict[str, str]:
@@ -45,8 +45,9 @@ class TableSpec:
         supplied = (*mapping.values(), *self.constants, *self.implied)
         unmapped = [name for name in self.required if key_of(name) not in supplied]
         present = set(map(key_of, row[: MAX_COLUMNS + 1]))
+        mapped = (*self.settings.single_columns.values(), *self.settings.name_parts)
         return [name for name in unmapped if key_of(name) not in present - set(mapping)] + [
-            name for name in self.settings.columns.values() if key_of(name) not in present
+            name for name in mapped if key_of(name) not in present
         ]
 
     def layout_of(self, row: Sequence[str]) -> tuple[str, ...] | None:
@@ -84,7 +85,7 @@ def keys_of(name: str, header: Sequence[str], spec: TableSpec) -> list[str]:
     if spec.lacks(header) and (layout := spec.layout_of(header)):
         return list(layout)
     mapping = spec.mapping
-    displaced = {key: f"original_{key}" for key in mapping.values()}
+    displaced = {key: f"original_{key}" for key in map(key_of, spec.settings.columns)}
     own = [key_of(cell) or f"unnamed_{place + 1}" for place, cell in enumerate(header)]
     keys = [(displaced | mapping).get(key, key) for key in own]
     if twice := [key for key, times in Counter(keys).items() if times > 1]:
