@@ -151,3 +151,17 @@ def test_the_parts_of_a_name_do_not_feed_the_model_and_one_may_be_called_name(th
 def test_a_mistaken_list_of_columns_is_named(offline, written, message):
     offline.configure(f"[tables.learners.columns]\n{written}")
     assert message in offline.load_table(learners_table(), "--dry-run", code=2).err
+
+
+def test_ids_in_another_letter_case_are_shown_as_a_pair_but_not_in_a_nights_log(threshold):
+    activity = SMALL["activity"].copy()
+    who = activity["learner_id"][3]
+    activity.loc[3:, "learner_id"] = activity["learner_id"].str.lower()
+    said = threshold.load_folder(SMALL | {"activity": activity}, code=2).err
+    assert f"activity.csv, row 5: learner_id is {who.lower()!r}, but enrolments has {who!r}." in said
+    assert "Export both tables with the same spelling." in said
+
+    threshold.load_folder(SMALL)
+    logged = threshold.night(SMALL | {"activity": activity}, code=4).err
+    assert "activity.csv, row 5: learner_id is spelt otherwise" in logged
+    assert who.lower() not in logged.lower()

@@ -80,11 +80,24 @@ def _rows_by_group(enrolment: Ints, group_of_enrolment: Ints, groups: int) -> It
 
 def refuse_respelt(table: TextTable, unknown_ids: "pd.Series[str]", enrolled_ids: "pd.Series[str]") -> bool:
     """Says whether it did, as a dry run goes on."""
-    respelt = int(is_among(loosely(unknown_ids), loosely(enrolled_ids)).sum()) if len(unknown_ids) >= RESPELT else 0
-    if respelt >= RESPELT:
-        problem = f"{table.name} spells {respelt:,} ids in another letter case than enrolments, or with other zeros."
-        table.findings.refuse(Mismatch(f"{problem} Ids are text: 007 is not 7."))
-    return respelt >= RESPELT
+    if len(unknown_ids) < RESPELT:
+        return False
+    respelt = unknown_ids[is_among(loosely(unknown_ids), loosely(enrolled_ids))]
+    if len(respelt) < RESPELT:
+        return False
+    place = int(np.argmax(table.spread("learner_id", is_among(table.distinct("learner_id"), respelt))))
+    own = table.distinct("learner_id").iloc[[table.codes("learner_id")[place]]]
+    enrolled = enrolled_ids[is_among(loosely(enrolled_ids), loosely(own))]
+    file, row = table.locate(place)
+    cell = f"{file}, row {row}: {table.headers['learner_id']}"
+    problem = (
+        f"{len(respelt):,} ids in {table.name} are in another letter case than in enrolments, or have other zeros. "
+        "Ids must match exactly, since two that differ may be two people. Export both tables with the same spelling."
+    )
+    pair = f"is {own.iloc[0]!r}, but enrolments has {enrolled.iloc[0]!r}."
+    without_data = f"{cell} is spelt otherwise in enrolments. {problem}"
+    table.findings.refuse(Mismatch(f"{cell} {pair} {problem}", without_data=without_data))
+    return True
 
 
 class Matcher:
