@@ -165,3 +165,11 @@ def test_ids_in_another_letter_case_are_shown_as_a_pair_but_not_in_a_nights_log(
     logged = threshold.night(SMALL | {"activity": activity}, code=4).err
     assert "activity.csv, row 5: learner_id is spelt otherwise" in logged
     assert who.lower() not in logged.lower()
+
+
+def test_a_dry_run_lists_the_groups_of_protected_columns_and_a_bursary_is_one(offline):
+    table = learners_table().assign(gender=["F", "f", "Female", "M", ""] * 100, Bursary="Y")
+    table["postcode"] = [f"AB{number}" for number in range(500)]
+    said = offline.load_table(table, "--dry-run").out
+    assert "\n  gender: F (200), Female (100), M (100).\n  Bursary: Y (500).\n\n" in said
+    assert "Protected, for audits only: Bursary, gender, postcode." in said

@@ -75,6 +75,17 @@ def _text(read: "LoadReport") -> str:
     return "\n\n".join([*filter(None, parts), "\n".join(lines + read.notes)])
 
 
+def _groups(found: "DryRun") -> str:
+    lines = [
+        _listing(f"  {column.header}", [f"{value} ({rows:,})" for value, rows in column.groups.items()])
+        for read in found.tables
+        for column in read.columns
+        if column.groups
+    ]
+    title = "Audits take each of these values as a group. If two mean the same, spell them alike in the export."
+    return "\n".join([title, *lines]) if lines else ""
+
+
 def _dry_run_text(found: "DryRun") -> str:
     parts = [
         f"{read.name}: {count(read.rows, 'row')}\n"
@@ -85,6 +96,8 @@ def _dry_run_text(found: "DryRun") -> str:
         )
         for read in found.tables
     ]
+    if groups := _groups(found):
+        parts.append(groups)
     return "\n\n".join([*parts, _text(found.report), "No problems. Nothing was loaded."] if found.report else parts)
 
 

@@ -82,6 +82,7 @@ class ColumnReading:
     header: str
     use: str
     read_as: str = "text"
+    groups: dict[str, int] = field(default_factory=dict)  # if it is protected and has few values, the rows of each
 
 
 @dataclass(frozen=True)

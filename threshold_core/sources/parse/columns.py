@@ -20,6 +20,7 @@ from threshold_core.sources.read.names import without_blanks
 from threshold_core.sources.read.text_table import TextTable, blank, key_of
 
 ROWS_PER_CODE = 10  # with fewer, a column named like GradeID picks out people and not groups
+GROUPS_LISTED = 30  # a protected column with more values, such as a postcode, is not listed
 
 _IDENTIFYING = re.compile(
     r"\b(uu?id|guid|ssn|passport|login|(student|learner|user|person)(id|no|num|number)|id (student|learner|user)"
@@ -137,6 +138,14 @@ def _cells(table: TextTable, column: Column) -> Cells:
     return pd.Series(values.numbers(table, key, advice), copy=False)
 
 
+def _list_groups(table: TextTable, column: Column) -> None:
+    """So that a person can see where F and Female would be audited as two groups."""
+    tally = values.tally(table, column.key, values.fold(table.distinct(column.key)))
+    if len(tally.rows) <= GROUPS_LISTED:
+        groups = {tally.spelt[value]: rows for value, rows in tally.rows.items()}
+        table.findings.grouped_as(table.name, column.name, groups)
+
+
 def _names_in(table: TextTable, keys: Collection[str]) -> set[str]:
     """What an option may call these columns."""
     return {*keys, *(key_of(table.headers[key]) for key in keys)}
@@ -205,6 +214,8 @@ def read_attributes(
         if column.kind:
             kept[column.key] = owner.by_enrolment(_cells(owner.table, column))
             column = replace(column, filled=float(kept[column.key].notna().mean()))
+        if column.protected and column.kind == "category" and owner.table.findings.dry_run:
+            _list_groups(owner.table, column)
         columns.append(column)
     return columns, pd.DataFrame(kept, index=pd.RangeIndex(len(owners[0].table)), copy=False)
 

@@ -29,7 +29,8 @@ _TOPICS = {
     "criminal record": r"crim(e|es|inal\w*)|convict\w*|offen[cds]\w*|arrest\w*|prison\w*|incarcerat\w*|felon\w*|police"
     r"|parole",
     "region": r"regions?|post ?code|postal|zip|zipcode",
-    "deprivation": r"depriv\w*|[sw]?imd\w*|polar|socio\w*|ses|pell|free school meals?|fsm|homeless\w*",
+    "deprivation": r"depriv\w*|[sw]?imd\w*|polar|socio\w*|ses|pell|free (school |college )?meals?|fsm|homeless\w*"
+    r"|bursar(y|ies)",
 }
 
 

@@ -49,6 +49,10 @@ class Findings:
         if column := self.columns.get(table, {}).get(header):
             column.read_as = how
 
+    def grouped_as(self, table: str, header: str, groups: dict[str, int]) -> None:
+        if column := self.columns.get(table, {}).get(header):
+            column.groups = groups
+
     def spelt(self, table: str, option: str, way: str) -> None:
         self._spelt.setdefault((table, option), set()).add(way)
 
