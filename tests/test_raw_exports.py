@@ -173,3 +173,14 @@ def test_a_dry_run_lists_the_groups_of_protected_columns_and_a_bursary_is_one(of
     said = offline.load_table(table, "--dry-run").out
     assert "\n  gender: F (200), Female (100), M (100).\n  Bursary: Y (500).\n\n" in said
     assert "Protected, for audits only: Bursary, gender, postcode." in said
+
+
+def test_no_summary_is_cut_short_and_options_say_what_they_are_for(offline):
+    assert not [line for line in offline("--help").out.splitlines()[1:] if line.endswith("...")]
+    for command, words in (
+        ("load", "--outcome COL The column that has each result"),
+        ("load", "What the path holds"),
+        ("queries", "$CFG->prefix"),
+        ("grant-reading", "it is created"),
+    ):
+        assert words in " ".join(offline(command, "--help").out.split())

@@ -104,18 +104,32 @@ def _dry_run_text(found: "DryRun") -> str:
 @app.command()
 def load(
     path: Annotated[str, typer.Argument(help="One table, a folder of dated tables, or a database's URL.")],
-    format: Annotated[Format | None, typer.Option(help="[default: from the path]")] = None,
+    format: Annotated[
+        Format | None,
+        typer.Option(
+            help="What the path holds: one table, dated tables (folder), the OULAD files, or dated tables with "
+            "Moodle's log reports. [default: from the path; never moodle]"
+        ),
+    ] = None,
     question: Annotated[list[str] | None, _repeatable("course|return", "What to ask. [default: course]")] = None,
     id: Annotated[str | None, typer.Option(metavar="COL", help="One table: the column of learner ids.")] = None,
     row_ids: Annotated[bool, typer.Option("--row-ids", help="One table with no ids: number its rows from 1.")] = False,
-    outcome: Annotated[str | None, typer.Option(metavar="COL", help="[default: outcome]")] = None,
+    outcome: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The column that has each result, such as Pass or Fail. [default: outcome]"),
+    ] = None,
     at_risk: Annotated[list[str] | None, _repeatable("VALUE", "An outcome that means at risk.")] = None,
     at_risk_below: Annotated[
         float | None, typer.Option(metavar="N", help="An outcome is a mark, at risk below this.")
     ] = None,
     unknown: Annotated[list[str] | None, _repeatable("VALUE", "An outcome that means not known yet.")] = None,
     absent: Annotated[list[str] | None, _repeatable("VALUE", "A status of attendance that means absent.")] = None,
-    excused: Annotated[list[str] | None, _repeatable("VALUE", "One that means an excused absence.")] = None,
+    excused: Annotated[
+        list[str] | None,
+        _repeatable(
+            "VALUE", "A status of attendance that means an excused absence, which counts as neither present nor absent."
+        ),
+    ] = None,
     score: Annotated[
         str | None, typer.Option(metavar="COL", help="One table: your own model's scores, from 0 to 1.")
     ] = None,
@@ -139,7 +153,7 @@ def load(
     once: Annotated[bool, typer.Option("--once", help="Later nights do not read the path again.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check and store data, and remember the source for later nights."""
+    """Check and store data, and remember its source."""
     from threshold_core.api import data
     from threshold_core.domain.settings import read_settings
 
@@ -166,10 +180,15 @@ def load(
 @app.command()
 def queries(
     product: Annotated[Literal["moodle", "canvas"], typer.Argument(help="Moodle's database, or Canvas Data 2.")],
-    prefix: Annotated[str | None, typer.Option(help="Of Moodle's tables. [default: mdl_]")] = None,
+    prefix: Annotated[
+        str | None,
+        typer.Option(
+            help="What the names of Moodle's tables start with: $CFG->prefix in its config.php. [default: mdl_]"
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the queries that read a product's database, to add to threshold.toml."""
+    """Print Moodle's or Canvas's queries, for threshold.toml."""
     from threshold_core.api import data
 
     text = data.queries(product, prefix)

@@ -103,7 +103,10 @@ def restore(file: Annotated[Path, typer.Argument(help="A file that backup wrote.
 
 @app.command()
 def grant_reading(
-    role: Annotated[str, typer.Argument(help="A role that exists in PostgreSQL.")], as_json: AsJson = False
+    role: Annotated[
+        str, typer.Argument(help="A PostgreSQL role. If there is none, it is created, and cannot log in yet.")
+    ],
+    as_json: AsJson = False,
 ) -> None:
     """Let a PostgreSQL role read the public tables and views."""
     from threshold_core.api import operating
