@@ -92,7 +92,7 @@ DEPARTURES = {
             "index % 5 < 2",
             learner_id=tables["submissions"]["learner_id"].str.lower().to_numpy(),
         ),
-        ["submissions.csv spells"],
+        ["ids in submissions.csv"],
     ),
     "a course arrives again in another case": (
         lambda tables: (
@@ -117,7 +117,7 @@ DEPARTURES = {
     "score is gone": (without_column("submissions", "score"), ["score is missing"]),
     "kind is gone": (without_column("activity", "kind"), ["kind is missing"]),
     "reviewer is gone": (without_column("enrolments", "reviewer"), ["reviewer is missing"]),
-    "a required column is gone": (without_column("enrolments", "term"), ["no column named term"]),
+    "a required column is gone": (without_column("enrolments", "course"), ["no column named course"]),
     "submissions are gone": (
         lambda tables: {name: table for name, table in tables.items() if name != "submissions"},
         ["submissions is missing"],

@@ -28,7 +28,12 @@ def write_raw_exports(mapping, folder):
     """Simulated learners in mid-term, under the names of files and columns that a mapping gives."""
     today = Settings().today()
     folder.mkdir()
-    for name, table in known_before(simulate(today, learners=120, terms=3), today).items():
+    tables = known_before(simulate(today, learners=120, terms=3), today)
+    details = tables["enrolments"][["learner_id", "name", "email", "gender"]].drop_duplicates("learner_id")
+    names = details.pop("name").str.partition(" ")
+    tables["learners"] = details.assign(Forename=names[0], Surname=names[2], phone="07700 900123")
+    tables["enrolments"] = tables["enrolments"].drop(columns=["name", "email", "gender"])
+    for name, table in tables.items():
         path, table = folder / mapping[name]["file"], table.rename(columns=mapping[name]["columns"])
         write = table.to_excel if path.suffix == ".xlsx" else table.to_csv
         write(path, index=False)

@@ -68,7 +68,10 @@ def read_outcomes(table: TextTable, key: str, source: Source, *, unattended: boo
 def _outcome_column(source: Source) -> str:
     key = key_of(source.outcome)
     mapped = (
-        theirs for table in source.tables.values() for ours, theirs in table.columns.items() if key_of(ours) == key
+        theirs
+        for table in source.tables.values()
+        for ours, theirs in table.single_columns.items()
+        if key_of(ours) == key
     )
     return key_of(next(mapped, key))
 

@@ -27,5 +27,5 @@ def with_joined_name(table: TextTable, spec: TableSpec) -> TextTable:
     for key in keys:
         name = (name + " " + without_blanks(table.text(key)).fillna("")).str.strip()
     header = " + ".join(table.headers[key] for key in keys)
-    joined = table.without(set(keys) - spec.known - set(spec.mapping.values())).with_columns(name=pd.Categorical(name))
+    joined = table.without(set(keys) - spec.known - set(spec.mapping.values())).with_columns(name=name)
     return replace(joined, headers=joined.headers | {"name": header})

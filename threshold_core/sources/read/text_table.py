@@ -85,7 +85,7 @@ class TextTable:
         headers = {keys.get(key, key): header for key, header in self.headers.items()}
         return replace(self, cells=self.cells.rename(columns=keys), headers=headers)
 
-    def with_columns(self, **columns: "pd.Series[str] | pd.Categorical") -> "TextTable":
+    def with_columns(self, **columns: "pd.Series[str] | pd.Categorical[Any]") -> "TextTable":
         added = {key: pd.Categorical(cells) for key, cells in columns.items()}
         return replace(self, cells=self.cells.assign(**added), headers={key: key for key in added} | self.headers)
 
