@@ -18,6 +18,7 @@ from threshold_core.sources.read.text_table import TextTable
 
 ROWS_AT_ONCE = 1 << 18  # sorting and adding up take many times the memory of the rows
 RESPELT = 10  # ids that match an enrolment only in another spelling. Fewer may be other people
+UNLISTED = "(not in courses)"  # the term of a row that gives none, where `courses` lacks its course
 
 
 def first_places(table: TextTable, key: str, among: "pd.Index[str]") -> Ints:
@@ -46,7 +47,11 @@ def known_run_of(table: TextTable, runs: pd.DataFrame, courses: TextTable) -> In
     table.require("course", "term")
     run = run_of(table, runs)
     has_course = table.spread("course", table.distinct("course") != "")
+    has_no_term = table.spread("term", table.distinct("term") == UNLISTED)
     is_unknown = (run < 0) & has_course & (not courses.unread)
+    unlisted = f"which is not in {courses.name}. Add that course there, or correct the row."
+    table.refuse_rows(is_unknown & has_no_term, "course", unlisted)
+    is_unknown &= ~has_no_term
     table.refuse_rows(is_unknown, "term", f"which is not in {courses.name} for its course.", in_detail=problem)
     return run
 
@@ -75,11 +80,24 @@ def _rows_by_group(enrolment: Ints, group_of_enrolment: Ints, groups: int) -> It
 
 def refuse_respelt(table: TextTable, unknown_ids: "pd.Series[str]", enrolled_ids: "pd.Series[str]") -> bool:
     """Says whether it did, as a dry run goes on."""
-    respelt = int(is_among(loosely(unknown_ids), loosely(enrolled_ids)).sum()) if len(unknown_ids) >= RESPELT else 0
-    if respelt >= RESPELT:
-        problem = f"{table.name} spells {respelt:,} ids in another letter case than enrolments, or with other zeros."
-        table.findings.refuse(Mismatch(f"{problem} Ids are text: 007 is not 7."))
-    return respelt >= RESPELT
+    if len(unknown_ids) < RESPELT:
+        return False
+    respelt = unknown_ids[is_among(loosely(unknown_ids), loosely(enrolled_ids))]
+    if len(respelt) < RESPELT:
+        return False
+    place = int(np.argmax(table.spread("learner_id", is_among(table.distinct("learner_id"), respelt))))
+    own = table.distinct("learner_id").iloc[[table.codes("learner_id")[place]]]
+    enrolled = enrolled_ids[is_among(loosely(enrolled_ids), loosely(own))]
+    file, row = table.locate(place)
+    cell = f"{file}, row {row}: {table.headers['learner_id']}"
+    problem = (
+        f"{len(respelt):,} ids in {table.name} are in another letter case than in enrolments, or have other zeros. "
+        "Ids must match exactly, since two that differ may be two people. Export both tables with the same spelling."
+    )
+    pair = f"is {own.iloc[0]!r}, but enrolments has {enrolled.iloc[0]!r}."
+    without_data = f"{cell} is spelt otherwise in enrolments. {problem}"
+    table.findings.refuse(Mismatch(f"{cell} {pair} {problem}", without_data=without_data))
+    return True
 
 
 class Matcher:
