@@ -43,7 +43,7 @@ def college(runs, enrolments, events):
         schemas.ROSTER, "enrolment_key learner_key run_key enrolled_on withdrawn_on at_risk", enrolments, days=dates
     )
     roster = with_runs(roster.assign(partition_key=1, place=roster.index, is_result=False), runs, on="run_key")
-    archive = SimpleNamespace(events=lambda _: events, attributes=lambda _: pd.DataFrame())
+    archive = SimpleNamespace(events=lambda *_: events, attributes=lambda _: pd.DataFrame())
     return College([Partition(1, "", "", [], None, ["attendance"])], runs, roster, archive)
 
 
@@ -174,7 +174,7 @@ def in_partitions():
     runs = [(run, f"Course {run}", "T1", None, run, 40) for run in events]
     stays = zip(keys, run_of, rng.integers(-9, 12, len(keys)), rng.integers(12, 90, len(keys)), strict=True)
     whole = college(runs, [(key, key, run, joins, leaves, NAN) for key, run, joins, leaves in stays], None)
-    archive = SimpleNamespace(events=events.get, attributes=whole.archive.attributes)
+    archive = SimpleNamespace(events=lambda key, _: events[key], attributes=whole.archive.attributes)
     return tonight_at(replace(whole, enrolments=whole.enrolments.assign(partition_key=run_of), archive=archive))
 
 
