@@ -54,6 +54,7 @@ def timed(command: list[object], env: dict[str, str], *, code: int = 0, cwd: Pat
         "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, "
         "file=open(sys.argv[1], 'w')); sys.exit(code)"
     )
+    os.sync()  # or this command would pay for writing out the files that were made for it
     with tempfile.NamedTemporaryFile("r") as figures:
         whole = [sys.executable, "-c", measure, figures.name, *map(str, command)]
         ran = subprocess.run(whole, env=os.environ | env, cwd=cwd, capture_output=True, text=True, check=False)
