@@ -19,7 +19,7 @@ from benchmarks.bench import Bench, Figure, Product
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.identity import HOLDOUT_SHARE, hash_ids, in_holdout
 from threshold_core.domain.settings import Settings
-from threshold_core.domain.source import Source
+from threshold_core.domain.source import Asking, Source
 from threshold_core.evaluation import chance
 from threshold_core.evaluation.sweep import sweep
 from threshold_core.features import examples
@@ -146,7 +146,7 @@ def ranges(bench: Bench) -> Iterator[Figure]:
         renamed = dataset.enrolments.assign(learner_id=f"{draw}:" + dataset.enrolments["learner_id"])
         with connect(bench.database()) as db:
             with mock.patch.object(loading, "read", return_value=replace(dataset, enrolments=renamed)):
-                loading.load(db, source)
+                loading.load(db, source, Asking(Settings().query_seconds))
             for day in oulad.DAYS:
                 swept = steps.up_to_scores(steps.refresh_sources(db, Settings(), oulad.day_of_2014j(day))[0])
                 real = db.rows(
