@@ -1,12 +1,14 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: install demo test drills bench docs lint
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+# An environment that another version of Python made is replaced.
+.venv/installed: requirements.txt pyproject.toml .python-version
+	test -x $(BIN)/pip$(VERSION) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@

@@ -1,6 +1,5 @@
 """A simulated Moodle site, in tables that are built from Moodle's own definitions."""
 
-import itertools
 import json
 import re
 from collections import defaultdict
@@ -83,7 +82,7 @@ class Site:
 
     def __init__(self):
         self.rows = defaultdict(list)
-        self._ids = defaultdict(lambda: itertools.count(2))
+        self._ids = defaultdict(lambda: 1)
         for name, number in ROLES.items():
             names = (
                 {"shortname": "student"}
@@ -96,7 +95,8 @@ class Site:
         self.department = self.category("Science")
 
     def add(self, table, /, **cells):
-        self.rows[table].append({"id": next(self._ids[table])} | cells)
+        self._ids[table] += 1
+        self.rows[table].append({"id": self._ids[table]} | cells)
         return self.rows[table][-1]
 
     def find(self, table, /, **cells):

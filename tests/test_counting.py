@@ -77,7 +77,7 @@ def test_calibration_bands_equal_scikit_learns_and_their_ranges_scipys():
     scores = rng.random(2_000)
     labels = (rng.random(len(scores)) < scores**2) * 1.0
     bands = calibration(pd.DataFrame({"score": scores, "label": labels, "learner_hash": range(len(scores))}))
-    at_risk, mean_scores = calibration_curve(labels, scores, n_bins=10)
+    at_risk, mean_scores = calibration_curve(labels, scores, n_bins=10, strategy="uniform")
     assert [band.at_risk for band in bands] == pytest.approx(at_risk)
     assert [band.mean_score for band in bands] == pytest.approx(mean_scores)
     for band in bands:
@@ -152,5 +152,5 @@ def test_our_statistics_equal_the_libraries(seed):
     labels = np.append(inputs[2:, 0] + rng.choice([0, 1, 10]) * rng.normal(size=len(inputs) - 2) > 0, [0.0, 1.0])
     assert roc_auc(inputs[:, 0], labels) == pytest.approx(roc_auc_score(labels, inputs[:, 0]))
     assert largest_gap(inputs[:, 0], inputs[5:, 1]) == pytest.approx(ks_2samp(inputs[:, 0], inputs[5:, 1]).statistic)
-    theirs = LogisticRegression(C=1 / 5, solver="newton-cholesky", tol=1e-10).fit(inputs, labels)
+    theirs = LogisticRegression(alpha=5, solver="newton-cholesky", tol=1e-10).fit(inputs, labels)
     assert regression.fit(inputs, labels, 5) == pytest.approx(np.append(theirs.coef_, theirs.intercept_), abs=1e-4)

@@ -9,10 +9,11 @@ import safetensors.torch
 import torch
 from sklearn.metrics import roc_auc_score
 from support import learners_table
+from torch.backends import python_native
 
 from threshold_core.domain.examples import Examples
 from threshold_core.domain.model import Parameters
-from threshold_core.scorers.model import classifier, training
+from threshold_core.scorers.model import classifier, devices, training
 from threshold_core.scorers.model.encoding import KNOTS, encode, interpolated
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -115,7 +116,7 @@ def test_under_auto_any_failure_of_cuda_falls_back_to_the_cpu_and_says_so(monkey
             raise torch.OutOfMemoryError("Out of memory")
         return networks(*arguments)
 
-    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "init", start)
     monkeypatch.setattr(training, "_networks", on_cpu_only)
     examples, _ = simulated(100, 0)
@@ -123,7 +124,17 @@ def test_under_auto_any_failure_of_cuda_falls_back_to_the_cpu_and_says_so(monkey
     assert "CUDA" not in caplog.text
     assert training.train(examples, seed=0) == on_cpu
     assert f"on the CPU: {'The driver is too old' if failing == 'init' else 'Out of memory'}." in caplog.text
-    assert not torch.are_deterministic_algorithms_enabled()
+
+
+@pytest.mark.skipif(torch.cuda.device_count(), reason="there is a CUDA device")
+def test_a_machine_with_no_gpu_trains_on_the_cpu_without_a_warning(caplog):
+    assert training.train(simulated(100, 0)[0], seed=0).device == "cpu"
+    assert not caplog.text
+
+
+def test_the_gpu_is_given_no_kernel_that_needs_a_compiler(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "init", lambda: None)
+    assert devices.run_on("cuda", lambda _: python_native.triton.enabled) == ("cuda", False)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
@@ -148,7 +159,11 @@ def test_a_model_trained_on_the_gpu_is_repeatable_and_scores_as_well_on_the_cpu(
     trained = training.train(examples, seed=0)
     on_gpu = trained.model
     assert trained.device == "cuda"
-    assert training.train(examples, seed=0).model == on_gpu
+    torch.use_deterministic_algorithms(True)  # which refuses any step that could differ between runs
+    try:
+        assert training.train(examples, seed=0).model == on_gpu
+    finally:
+        torch.use_deterministic_algorithms(False)
     on_cpu = training.train(examples, seed=0, device="cpu").model
     gpu, cpu = (roc_auc_score(fresh.rows["label"], classifier.score(model, fresh)) for model in (on_gpu, on_cpu))
     assert gpu == pytest.approx(cpu, abs=0.003)

@@ -58,11 +58,9 @@ def api_was_ready_at(site):
 
 def test_up_can_be_repeated_and_listens_on_loopback_only(site):
     def listening():
+        ours = {p.pid for p in processes_under(site.home)}
         return {
-            (p.pid, c.laddr.ip)
-            for p in processes_under(site.home)
-            for c in p.net_connections()
-            if c.status == psutil.CONN_LISTEN
+            (c.pid, c.laddr.ip) for c in psutil.net_connections() if c.pid in ours and c.status == psutil.CONN_LISTEN
         }
 
     before = listening()
@@ -217,7 +215,9 @@ def test_logs_xcoms_and_alerts_hold_no_learner_data_even_when_a_cell_is_at_fault
     assert "enrolments.csv, row 2: withdrawn_on has a value which is not a date" in logs["refresh_sources"]
     until(lambda: "failed in refresh_sources" in inbox.texts()[-1])
     written = [path.read_text() for path in site.home.glob("airflow/**/*.log")]
-    for text in (*written, str(metadata(site, "select value from xcom")), str(inbox.texts()), str(inbox.mail)):
+    xcoms = metadata(site, "select value from xcom_v2")
+    assert xcoms
+    for text in (*written, str(xcoms), str(inbox.texts()), str(inbox.mail)):
         assert not LEARNER_DATA.search(text)
         assert not any(secret in text for secret in (PASSWORD, MAIL_PASSWORD, "s3cr3t"))
 

@@ -7,20 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import numpy  # noqa: F401  # so that its BLAS is there to be found
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 THREADS = min(
     os.cpu_count() or 1, 3
 )  # each holds a partition in memory, and more would mostly wait for the interpreter
 
 
-def track(items: Iterable[T], doing: str | None, total: int | None = None) -> Iterable[T]:
+def track[T](items: Iterable[T], doing: str | None, total: int | None = None) -> Iterable[T]:
     if not doing or not sys.stderr.isatty():
         return items
     from rich import console, progress
@@ -40,12 +36,12 @@ def one_thread_for_blas() -> Iterator[None]:
         yield
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], doing: str | None) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Sequence[T], doing: str | None) -> Iterator[R]:
     """Results come in the order of `items`."""
     yield from track(as_they_come(work, items) if len(items) > 1 else map(work, items), doing, len(items))
 
 
-def as_they_come(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def as_they_come[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Other threads work on the items while this one makes the next. Results come in the order of `items`.
 
     It suits items that take many small steps to make: two threads at those would mostly wait for the interpreter.

@@ -10,5 +10,5 @@ jobs:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0}  # the upgrade test runs the code of earlier releases
       - uses: actions/setup-python@v5
-        with: {python-version: "3.11", cache: pip}
+        with: {python-version-file: .python-version, cache: pip}
       - run: bash .ci/run

@@ -44,9 +44,8 @@ def days_stopped(active: Ints, *, holiday: int = 0) -> Ints:
     quiet = days - 1 - np.fmax.reduce(lively_days, axis=1)
     gaps = np.nan_to_num(np.diff(np.sort(lively_days)) - 1)
     habitual = np.sort(gaps)[:, -2]  # a class that meets weekly is quiet for six days, again and again
-    return np.where((quiet >= SHORTEST) & (quiet > habitual + holiday) & (quiet * usual >= EXPECTED), quiet, 0).astype(
-        int
-    )
+    has_stopped = (quiet >= SHORTEST) & (quiet > habitual + holiday) & (quiet * usual >= EXPECTED)
+    return np.asarray(np.where(has_stopped, quiet, 0), int)
 
 
 def _of_scored_runs(tonight: Tonight) -> pd.DataFrame:

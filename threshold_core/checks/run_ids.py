@@ -36,8 +36,9 @@ def _by_name(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     )
     shared_days = pairs[["ends_on", "ends_on_new"]].min(axis=1) - pairs[["starts_on", "starts_on_new"]].max(axis=1)
     shorter = np.minimum(pairs["ends_on"] - pairs["starts_on"], pairs["ends_on_new"] - pairs["starts_on_new"])
-    pairs = pairs.assign(shared_days=shared_days.to_numpy())[(2 * shared_days >= shorter).to_numpy()]
-    return pairs.sort_values("shared_days", ascending=False).drop_duplicates("run").drop_duplicates("run_key")[PAIR]
+    overlapping: pd.DataFrame = pairs.assign(shared_days=shared_days)[2 * shared_days >= shorter]
+    longest_first = overlapping.sort_values("shared_days", ascending=False)
+    return longest_first.drop_duplicates("run").drop_duplicates("run_key")[PAIR]
 
 
 def stored_keys(runs: pd.DataFrame, college: College, today: int) -> dict[int, int]:

@@ -15,7 +15,7 @@ KINDS = {"page": 5.0, "quiz": 1.5, "forum": 0.6}  # typical count on an active d
 RUN_DAYS = 112
 TERM_EVERY = 140
 DUE_DAYS = (12, 30, 55, 80, 105)
-Tables = dict[str, pd.DataFrame]
+type Tables = dict[str, pd.DataFrame]
 
 
 def sigmoid(values: np.ndarray) -> np.ndarray:

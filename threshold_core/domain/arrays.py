@@ -1,17 +1,17 @@
 """Names for arrays and columns, and arithmetic on them that several parts share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating]
-Ints: TypeAlias = NDArray[np.integer]
-Bools: TypeAlias = NDArray[np.bool_]
-Cells: TypeAlias = "pd.Series[Any]"  # a column of numbers or of categories
-Texts: TypeAlias = "pd.Series[str]"
-Mask: TypeAlias = "pd.Series[bool]"
+type Floats = NDArray[np.floating]
+type Ints = NDArray[np.integer]
+type Bools = NDArray[np.bool_]
+type Cells = pd.Series[Any]  # a column of numbers or of categories
+type Texts = pd.Series[str]
+type Mask = pd.Series[bool]
 
 
 def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:

@@ -7,7 +7,7 @@ from threshold_core.domain.case import Entry, Story
 from threshold_core.domain.flag import FlagRecord, Status
 from threshold_core.domain.question import QuestionName
 
-Cells = dict[str, str | float | date]  # by column, without the blanks
+type Cells = dict[str, str | float | date]  # by column, without the blanks
 
 
 @dataclass(frozen=True)

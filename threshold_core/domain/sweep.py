@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 from threshold_core.domain.effect import ContactInHoldout, Detectable
 from threshold_core.domain.night import Hold
@@ -12,7 +12,7 @@ from threshold_core.domain.term import Forecast, Outlook, Range
 if TYPE_CHECKING:
     import pandas as pd
 
-Profile: TypeAlias = dict[str, tuple[float, float]]  # each feature's mean and standard deviation
+type Profile = dict[str, tuple[float, float]]  # each feature's mean and standard deviation
 
 GRID = tuple(step / 20 for step in range(1, 20))  # dividing gives 0.7; adding or multiplying gives 0.7000000000000001
 

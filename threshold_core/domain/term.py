@@ -1,12 +1,12 @@
 """What a threshold and a pace come to over a term. It is all counted in learners."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Range: TypeAlias = tuple[float, float]
+type Range = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def rivals(
     for name, theirs in others.items():
         ranks = pd.Series(theirs).rank(method="min", pct=True).to_numpy()
         cuts, sizes = np.unique(ranks, return_counts=True)
-        cut = cuts[np.abs(sizes[::-1].cumsum()[::-1] - own.flagged).argmin()]
+        cut = float(cuts[np.abs(sizes[::-1].cumsum()[::-1] - own.flagged).argmin()])
         verdict = verdict_on(scores, theirs, rows)
         found.append(Rival(name, roc_auc(theirs, labels), sweep(rows.assign(score=ranks), [cut])[0], verdict))
     return found

@@ -24,7 +24,7 @@ def materially_worse(new: pd.DataFrame, earlier: pd.DataFrame) -> bool:
 
 def verdict_on(ours: Floats, theirs: Floats, holdout: pd.DataFrame) -> str:
     gap, error = auc_gap(ours, theirs, holdout["label"].to_numpy())
-    error *= np.sqrt(copies_of(holdout).mean())
+    error *= float(np.sqrt(copies_of(holdout).mean()))
     return "beats it" if gap > 1.96 * error else "does not clearly beat it" if gap > 0 else "does not beat it"
 
 

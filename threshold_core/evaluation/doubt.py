@@ -43,4 +43,4 @@ def bounds(holdout: pd.DataFrame, thresholds: Floats, found: Counts) -> list[tup
         recall = (hits / (at_risk + maybe_missed), (hits + maybe_hits) / (at_risk + maybe_hits)) if at_risk else None
         return recall, (hits / (hits + alarms), (hits + maybe_hits) / (hits + alarms)) if hits + alarms else None
 
-    return list(map(at, found.tp.tolist(), found.fp.tolist(), flagged(in_doubt, thresholds).tolist()))
+    return list(map(at, found.tp.tolist(), found.fp.tolist(), flagged(in_doubt, thresholds).tolist(), strict=True))

@@ -60,7 +60,7 @@ class Forecaster:
         draw = self.replay(threshold, per_week, comparison_share).draw
         assert draw
         labels = self.cohort.learner_label[~draw.is_undrawn]
-        return self.weight * len(labels), share(labels.sum(), len(labels))
+        return self.weight * len(labels), share(float(labels.sum()), len(labels))
 
     def forecast(self, threshold: float, per_week: int | None, comparison_share: float = 0) -> Forecast:
         replayed = self.replay(threshold, per_week, comparison_share)

@@ -48,4 +48,4 @@ def scores_on(paths: ScorePaths, dates: Ints) -> Floats:
     every_night = 1 / (1 + np.exp(-log_odds))
     every_night[at] = paths.scores["score"].to_numpy()  # to the last digit, since rules give scores such as 1
     is_scored = (first_on <= dates) & (dates <= last_on)
-    return np.where(is_scored, every_night.take(dates + shift, mode="clip"), np.nan)
+    return np.asarray(np.where(is_scored, every_night.take(dates + shift, mode="clip"), np.nan))

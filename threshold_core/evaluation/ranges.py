@@ -98,7 +98,7 @@ def _variance_between(group: Ints, hit: Floats, reached: Ints, *, of_flagged: bo
     part_before, whole_before = part - hit, whole - of_flagged
     first_wholes = np.zeros(1) if of_flagged else hits.sum().to_numpy()
 
-    def total(steps: Floats | Ints, start: float = 0) -> Floats:
+    def total(steps: Floats | Ints, start: float | np.floating = 0) -> Floats:
         return np.asarray(np.cumsum(np.r_[start, steps])[reached])
 
     parts, wholes = total(hit), total(whole - whole_before, first_wholes.sum())

@@ -64,7 +64,7 @@ def for_capacity(scores: Floats, capacity: int, among: str) -> Suggestion:
     if sizes[-1] > capacity:
         return Suggestion(question, None, f"{sizes[-1]:,} enrolments share the highest score {among}")
     place = np.argmax(sizes <= capacity)
-    return Suggestion(question, _tidy(cuts[place], scores), f"flags {sizes[place]:,} {among}")
+    return Suggestion(question, _tidy(float(cuts[place]), scores), f"flags {sizes[place]:,} {among}")
 
 
 def for_cost(holdout: pd.DataFrame, ratio: float) -> Suggestion:

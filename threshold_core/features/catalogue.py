@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -13,8 +12,7 @@ from threshold_core.features import across_courses, activity, attendance, histor
 from threshold_core.features.feature import Feature, Feeds
 from threshold_core.features.snapshot import Moment, Snapshot, TermSnapshot
 
-Now = TypeVar("Now", bound=Moment)
-AnyFeature: TypeAlias = Feature[Snapshot] | Feature[TermSnapshot]
+type AnyFeature = Feature[Snapshot] | Feature[TermSnapshot]
 
 # Columns of examples that are taken as they were loaded. The first two are categories.
 SUBJECT, PROGRAMME, GIVEN_SCORE = "course", "programme", "given_score"
@@ -32,7 +30,7 @@ def of_terms(kinds: Sequence[str]) -> list[Feature[TermSnapshot]]:
     return [*own, *transcript.FEATURES, *(feature for kind in kinds for feature in term.of_outcome(kind))]
 
 
-def wanted(
+def wanted[Now: Moment](
     features: list[Feature[Now]], filled: Collection[str], only: Collection[str] | None, *, facts: bool
 ) -> list[Feature[Now]]:
     """Those that are worth working out. `filled` is the college's."""

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ MAX_TRAINING_ROWS = 600_000
 MAX_PATHS = 10_000  # enrolments. More would slow every forecast, and narrow no range
 KINDS = 10
 
-Wanted: TypeAlias = tuple[Ints, Ints]  # places in `tonight.units`, and a date for each
+type Wanted = tuple[Ints, Ints]  # places in `tonight.units`, and a date for each
 
 
 def builder(

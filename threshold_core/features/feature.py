@@ -3,17 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Generic, TypeVar
 
 from threshold_core.domain.arrays import Floats, Ints
 from threshold_core.features.norms import AmongPeers
 from threshold_core.features.snapshot import Moment
 
-Now_contra = TypeVar("Now_contra", bound=Moment, contravariant=True)
-
 # What some features have in common, as the sentence that a reviewer reads. It gives None where the learner's own values
 # do not bear it out, so that a filled-in value is never shown, and a reason never reads as praise.
-Topic = Callable[[AmongPeers], str | None]
+type Topic = Callable[[AmongPeers], str | None]
 
 
 class Feeds(Enum):
@@ -30,10 +27,10 @@ VALUE_AND_RANK = (Feeds.VALUE, Feeds.RANK)
 
 
 @dataclass(frozen=True)
-class Feature(Generic[Now_contra]):
+class Feature[Now: Moment]:
     name: str
     words: str  # as reports and drift call it
-    measure: Callable[[Now_contra], Floats | Ints]  # a value for each unit, NaN where it is unknown
+    measure: Callable[[Now], Floats | Ints]  # a value for each unit, NaN where it is unknown
     topic: Topic | None = None  # without one it is never given as a reason
     feeds: tuple[Feeds, ...] = (Feeds.VALUE,)  # with none, the model never sees it
     readable: bool = False  # its values mean something as they stand, so reports and drift show them

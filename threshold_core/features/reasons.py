@@ -36,7 +36,7 @@ def _own_column(column: Column, norms: Norms) -> Topic:
         if column.kind == "number" and not np.isnan(one[name]):
             value, usual = one[name], one.middle(name)
             return None if value == usual else f"{column.name} is {value:,.10g}; the middle value is {usual:,.10g}"
-        text = values[codes[one.row]]
+        text = values[int(codes[one.row])]
         share = percent(share_alike()[one.row])
         return f"{column.name} is {'blank' if pd.isna(text) else text}, as for {share} of current learners"
 

@@ -40,7 +40,7 @@ def of_contact(db: Database, now: Tonight) -> Effect:
     if queued.empty and done.draws.empty:
         return nobody_yet(now.asks)
     turns = pd.concat([done.draws, queued[~_among(queued, done.draws)]], ignore_index=True)
-    learners = _with_outcomes(now, turns).sort_values("since")
+    learners = _with_outcomes(now, turns).sort_values(["since", *PERSON])  # so that sums round alike every time
     learners = learners.assign(
         in_comparison=learners["in_comparison"] == 1,
         was_reviewed=_among(learners, queued[queued["was_reviewed"] == 1]),

@@ -100,7 +100,7 @@ def _draw(db: Database, units: pd.DataFrame, share: float) -> Draw:
     entrants = standing.groupby(entrant).first()
     is_undrawn = entrants["is_held_back"].isna().to_numpy()
     would_be = falls_in_comparison(entrants["lot"].to_numpy(), share)
-    in_comparison = np.where(is_undrawn, would_be, entrants["is_held_back"] == 1)
+    in_comparison = np.where(is_undrawn, would_be, entrants["is_held_back"] == 1).astype(bool)
     return Draw(entrant, (standing["has_flag"] == 1).to_numpy(), is_undrawn, in_comparison)
 
 

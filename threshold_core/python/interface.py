@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.formats import Format
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from threshold_core.domain.caseload import Export
     from threshold_core.domain.evidence import Evidence
 
-File: TypeAlias = str | os.PathLike[str]
-Question: TypeAlias = QuestionName | None
+type File = str | os.PathLike[str]
+type Question = QuestionName | None
 
 
 def _connect() -> "AbstractContextManager[Session]":

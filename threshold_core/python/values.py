@@ -2,9 +2,11 @@
 
 import json
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from typing_extensions import TypeForm
 
 from threshold_core.domain.errors import BadInput
 from threshold_core.domain.plain import as_json_text
@@ -13,11 +15,10 @@ if TYPE_CHECKING:
     import pandas as pd
     from pydantic import JsonValue
 
-T = TypeVar("T")
-Day: TypeAlias = date | str | None
-Names: TypeAlias = str | int | Iterable[str | int]
-Thresholds: TypeAlias = float | Iterable[float] | None
-Result: TypeAlias = "dict[str, JsonValue]"
+type Day = date | str | None
+type Names = str | int | Iterable[str | int]
+type Thresholds = float | Iterable[float] | None
+type Result = dict[str, JsonValue]
 
 
 class LoadOptions(TypedDict, total=False):
@@ -42,14 +43,13 @@ class LoadOptions(TypedDict, total=False):
     once: bool
 
 
-def checked(kind: type[T] | Any, value: object, name: str) -> T:
+def checked[T](kind: TypeForm[T], value: object, name: str) -> T:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        found: T = TypeAdapter(kind).validate_python(value)
+        return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
         raise BadInput(f"{name} cannot be used: {error.errors()[0]['msg']}.") from None
-    return found
 
 
 def listed(values: object) -> list[object]:
@@ -96,7 +96,7 @@ def rows_of(value: object) -> "pd.DataFrame":
     import pandas as pd
 
     found = result(value)
-    rows: Sequence[Result] = checked(list[dict[str, object]], found.pop("rows"), "rows")
-    frame = pd.json_normalize(list(rows), sep="_").drop(columns="over_term", errors="ignore")
+    rows = checked(list[dict[str, object]], found.pop("rows"), "rows")
+    frame = pd.json_normalize(rows, sep="_").drop(columns="over_term", errors="ignore")
     frame.attrs.update(found)
     return frame

@@ -71,7 +71,8 @@ def runs_with_results(enrolments: pd.DataFrame) -> "pd.Index[int]":
     few_blanks = run["blanks"] <= np.maximum(run["fails"], STRAY_BLANKS * run["stayed"])
     complete = (run["results"] > 0.5 * run["stayed"]) & few_blanks
     any_will_do = (run["stayed"] == 0) | (run["undated"] > 0)
-    return run.index[complete | (any_will_do & (run["known"] > 0))]
+    with_labels: pd.DataFrame = run[complete | (any_will_do & (run["known"] > 0))]
+    return with_labels.index
 
 
 @dataclass(frozen=True)

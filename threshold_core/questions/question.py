@@ -4,14 +4,14 @@ A unit is what gets a score: an enrolment, or a learner's term. Either is a row 
 `closes_on`, the last date on which it could be scored.
 """
 
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import pandas as pd
 
 from threshold_core.domain.arrays import Bools, Floats, Ints
 from threshold_core.domain.college import College
 
-Dates: TypeAlias = int | Ints  # an array is broadcast against the enrolments
+type Dates = int | Ints  # an array is broadcast against the enrolments
 
 
 class Question(Protocol):

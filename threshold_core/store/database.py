@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, urlencode
 
 import psycopg2
@@ -17,11 +17,10 @@ from psycopg2.extensions import connection as Connection
 from psycopg2.extensions import cursor as Cursor
 from psycopg2.sql import SQL, Composable
 from pydantic import TypeAdapter
+from typing_extensions import TypeForm
 
 from threshold_core.domain.errors import BadInput, Refused, ThresholdError, Unavailable
 from threshold_core.store import schema
-
-T = TypeVar("T")
 
 # Constraints whose message is written for the user.
 _ERRORS = {"review_is_allowed": BadInput, "first_review_wins": BadInput, "review_needs_decision": Refused}
@@ -55,12 +54,12 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def parsed(kind: type[T], value: object) -> T:
+def parsed[T](kind: TypeForm[T], value: object) -> T:
     found: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
     return found
 
 
-def parsed_json(kind: type[T], text: str) -> T:
+def parsed_json[T](kind: TypeForm[T], text: str) -> T:
     found: T = _adapter(kind).validate_json(text)  # type: ignore[arg-type]
     return found
 
@@ -120,14 +119,14 @@ class Database:
             names = [column.name for column in cursor.description or ()]
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
-    def all(self, kind: type[T], sql: str, /, **values: object) -> list[T]:
+    def all[T](self, kind: type[T], sql: str, /, **values: object) -> list[T]:
         """Columns that the type has no field for are dropped."""
         return [parsed(kind, row) for row in self.rows(sql, **values)]
 
-    def first(self, kind: type[T], sql: str, /, **values: object) -> T | None:
+    def first[T](self, kind: type[T], sql: str, /, **values: object) -> T | None:
         return next(iter(self.all(kind, sql, **values)), None)
 
-    def one(self, kind: type[T], sql: str, /, **values: object) -> T:
+    def one[T](self, kind: type[T], sql: str, /, **values: object) -> T:
         [found] = self.all(kind, sql, **values)
         return found
 

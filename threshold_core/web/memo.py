@@ -2,14 +2,11 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 
 from cachetools import TLRUCache
 
-T = TypeVar("T")
 
-
-class Memo(Generic[T]):
+class Memo[T]:
     def __init__(self, seconds_to_keep: Callable[[T], float]) -> None:
         self._kept: TLRUCache[Hashable, T] = TLRUCache(1_000, lambda _key, value, now: now + seconds_to_keep(value))
         self._turn = threading.Lock()

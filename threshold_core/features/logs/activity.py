@@ -103,7 +103,7 @@ class ActivityLog:
     @cached_property
     def before_the_start(self) -> dict[str, Floats]:
         """Each amount's total."""
-        visits = self.visits(-np.inf, self.starts_on.max())
+        visits = self.visits(-np.inf, float(self.starts_on.max()))
         who = self.who[visits]
         early = self.date[visits] < self.starts_on[who]
         return {

@@ -82,4 +82,5 @@ class Attendance:
     def absences_in_a_row(self) -> Floats:
         classes = self._log.counted
         end = classes.before(self._date)
-        return np.where(end > classes.begin, end - np.maximum(classes.absent_since[end], classes.begin), np.nan)
+        in_a_row = end - np.maximum(classes.absent_since[end], classes.begin)
+        return np.asarray(np.where(end > classes.begin, in_a_row, np.nan))

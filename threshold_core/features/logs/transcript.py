@@ -21,7 +21,7 @@ LONG_BREAK = 183  # days
 
 # The latest finished term may be the unit's own. The past is all that came before its own.
 Span = Literal["all", "latest", "before latest", "past"]
-Amount = Callable[["Transcript"], Floats | Bools]  # one for each enrolment. NaN adds nothing
+type Amount = Callable[[Transcript], Floats | Bools]  # one for each enrolment. NaN adds nothing
 
 
 class Transcript:
@@ -78,7 +78,8 @@ class Transcript:
     @cached_property
     def award_keys(self) -> Ints:
         awards = self._college.awards
-        return np.sort(awards["learner_key"].to_numpy(int) * DAYS + awards["awarded_on"].to_numpy(int))
+        keys: Ints = awards["learner_key"].to_numpy(int) * DAYS + awards["awarded_on"].to_numpy(int)
+        return np.sort(keys)
 
     def terms_of(self, units: pd.DataFrame) -> Ints:
         return self.terms.get_indexer(pd.Index(units["term"]))
@@ -97,7 +98,7 @@ class Earlier:
         self._learner = units["learner_key"].to_numpy()
 
     def _last_before(self, date: int | Ints) -> Ints:
-        row = self._log.rows["key"].to_numpy().searchsorted(self._learner * DAYS + date) - 1
+        row: Ints = self._log.rows["key"].to_numpy().searchsorted(self._learner * DAYS + date) - 1
         return np.where(self._log.learner[row] == self._learner, row, -1)
 
     @cached_property

@@ -8,7 +8,6 @@ joined is not theirs to do, and nor is work that they are excused. Their own dea
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,6 @@ from numpy.typing import NDArray
 from threshold_core.domain.arrays import Bools, Floats, Ints, matching_pairs, places_in, ratio
 from threshold_core.features.logs.roster import Roster
 from threshold_core.features.peers import percentiles
-
-Number = TypeVar("Number", bound=np.number)
 
 
 @dataclass(frozen=True)
@@ -127,7 +124,7 @@ class Work:
         self.mark = self.of_marked_submission("score")
         self.marked = self._marked_row >= 0
 
-    def _by_task(self, of_marks: NDArray[Number], *, unmarked: float) -> NDArray[Number]:
+    def _by_task[Number: np.number](self, of_marks: NDArray[Number], *, unmarked: float) -> NDArray[Number]:
         every_task = np.full(len(self._log.who), unmarked, of_marks.dtype)
         every_task[self._all_marks.task] = of_marks
         return every_task[self._tasks]

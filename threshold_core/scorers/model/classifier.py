@@ -5,7 +5,7 @@ runs it on NumPy arrays, so that a night with nothing to train never spends the 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from threshold_core.progress import one_thread_for_blas
 from threshold_core.scorers.model.encoding import can_be_negative, encode
 from threshold_core.scorers.model.regression import sigmoid
 
-Array: TypeAlias = Any  # torch's or NumPy's
+type Array = Any  # torch's or NumPy's
 
 MEMBERS = 5
 HIDDEN = 32

@@ -1,39 +1,26 @@
 """Trains where the `device` setting says."""
 
 import logging
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from collections.abc import Callable
 
 import torch
+from torch.backends import python_native
 
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.night import Device
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def _repeatably() -> Iterator[None]:
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # which cuBLAS needs for it, before it starts
-    mode = torch.get_deterministic_debug_mode()
-    torch.set_deterministic_debug_mode("error")
-    try:
-        yield
-    finally:
-        torch.set_deterministic_debug_mode(mode)
-
-
-def run_on(wanted: Device, work: Callable[[str], T]) -> tuple[str, T]:
+def run_on[T](wanted: Device, work: Callable[[str], T]) -> tuple[str, T]:
     """Returns the device that did the work too."""
-    if wanted == "cuda" or (wanted == "auto" and torch.backends.cuda.is_built()):
+    if wanted == "cuda" or (wanted == "auto" and torch.cuda.device_count()):
         try:
             torch.cuda.init()
-            with _repeatably():
+            # Triton compiles its kernels as they are needed, which takes seconds and a C compiler.
+            with python_native.triton.disabled():  # type: ignore[attr-defined]
                 return "cuda", work("cuda")
-        except Exception as error:  # torch has no one class for no driver, an old one, or a card that is busy or full
+        except Exception as error:  # torch has no one class for an old driver, or a card that is busy or full
             why = str(error).strip().partition("\n")[0].rstrip(".")
             if wanted == "cuda":
                 raise ThresholdError(f'CUDA cannot be used: {why}. To do without it, set device = "auto".') from None

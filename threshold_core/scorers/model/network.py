@@ -1,7 +1,6 @@
 """Trains several small networks side by side, as one batch."""
 
 import math
-from typing import TypeAlias
 
 import torch
 from torch import Tensor
@@ -11,7 +10,7 @@ from torch.optim.adamw import adamw  # the optimiser classes import torch's comp
 from threshold_core.progress import track
 from threshold_core.scorers.model.classifier import HIDDEN, MEMBERS, member_logits
 
-Weights: TypeAlias = dict[str, Tensor]
+type Weights = dict[str, Tensor]
 
 SMALL = 10_000  # rows
 FULL_DECAY = 500_000  # rows shown. Past it the decay is weaker, or a long training would wear weak signs away

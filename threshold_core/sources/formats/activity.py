@@ -23,7 +23,7 @@ from threshold_core.sources.read.text_table import TextTable, blank
 MAX_YEARS_AWAY = 20  # from the course run. Further dates, such as 1900-01-01 and 1970-01-01, stand for blanks
 
 # Reads a date column: for each different text, a number of days and whether they count from the start of the run.
-ReadDates = Callable[[TextTable, str], tuple[Floats, bool]]
+type ReadDates = Callable[[TextTable, str], tuple[Floats, bool]]
 
 
 @dataclass(frozen=True)

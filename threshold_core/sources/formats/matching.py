@@ -118,7 +118,7 @@ class Matcher:
 
     def _pair(self, run: Ints, learner: Ints) -> Ints:
         """One number for a course run and a learner. Either may be -1."""
-        return run.astype(np.int64) * (len(self._ids) + 1) + learner
+        return np.asarray(run.astype(np.int64) * (len(self._ids) + 1) + learner)
 
     def match(self, table: TextTable, run: Ints) -> Ints:
         """Each row's enrolment, or -1."""

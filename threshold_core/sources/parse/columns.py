@@ -103,7 +103,7 @@ def _use_of(table: TextTable, key: str, source: Source, *, dated: bool) -> Colum
         why_not = "protected" if protected else "the score is given"
         return Column(header, key, kind if protected else None, protected=protected, why_not=why_not)
     if not wanted and not protected:
-        why_not = "a date" if is_dates else _identifies(table, key, texts[rows_each > 0], rows, numeric)
+        why_not = "a date" if is_dates else _identifies(table, key, texts[rows_each > 0], rows, bool(numeric))
         if dated:
             why_not = why_not or "not named by --feature as known at enrolment"
         if why_not:

@@ -10,7 +10,7 @@ from threshold_core.domain.inputs import InputColumn, InputTable
 from threshold_core.sources.parse import values
 from threshold_core.sources.read.text_table import TextTable, blank
 
-DatesOf = Callable[[TextTable, str], Floats]  # each row's day number in a column
+type DatesOf = Callable[[TextTable, str], Floats]  # each row's day number in a column
 
 
 def distinct_amounts(table: TextTable, key: str) -> Floats:
