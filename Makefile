@@ -11,6 +11,7 @@ install: .venv/installed
 	test -x $(BIN)/pip$(VERSION) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q threshold_core dags plugins
 	touch $@
 
 demo: install
