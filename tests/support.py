@@ -141,11 +141,12 @@ class Threshold:
 
     def everything(self):
         """Every stored row, as text."""
-        tables = self.sql("select tablename from pg_tables where schemaname = 'threshold'")
-        return {
-            name: sorted(row["it"] for row in self.sql(f"select t::text as it from {name} t"))
-            for name in (table["tablename"] for table in tables)
-        }
+        with self.connected() as db:
+            tables = db.rows("select tablename from pg_tables where schemaname = 'threshold'")
+            return {
+                name: sorted(row["it"] for row in db.rows(f"select t::text as it from {name} t"))
+                for name in (table["tablename"] for table in tables)
+            }
 
     def hire(self, name, role, **whose):
         """Staff with no login in Airflow."""

@@ -1,5 +1,6 @@
 """What was stored by the code of an earlier release opens whole."""
 
+import compileall
 import csv
 import io
 import json
@@ -27,6 +28,7 @@ def released(tmp_path_factory):
     code = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(code, filter="data")
+    compileall.compile_dir(code / "threshold_core", quiet=1)
 
     def run(threshold, *arguments, python=False):
         program = [sys.executable, *(["-c"] if python else ["-m", "threshold_core"]), *map(str, arguments)]

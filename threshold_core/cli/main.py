@@ -1,21 +1,16 @@
 """The `threshold` command."""
 
-import atexit
-import ctypes
-import gc
 import logging
 import os
-import platform
 import sys
 from contextlib import suppress
 
 import typer
 
+from threshold_core import process
 from threshold_core.cli import casework, data, decide, evidence, night, operate, rights, staff, status
 from threshold_core.cli.shared import output
 from threshold_core.domain.errors import BadInput, ThresholdError
-
-M_ARENA_MAX = -8  # of glibc's malloc.h
 
 app = typer.Typer(
     help="Finds learners at risk every night, at a threshold that a named person chose, for people to review.",
@@ -61,17 +56,8 @@ def _fail(message: str, code: int) -> None:
     sys.exit(code)
 
 
-def _tune_the_process() -> None:
-    # Looking for cycles among pandas' objects, while importing it and again on the way out, is a sixth of a command.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never use its threads, which would spin as they start
-    if platform.libc_ver()[0] == "glibc":  # or each thread would keep what it has freed to itself
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
-
-
 def main() -> None:
-    _tune_the_process()
+    process.tune()
     log = logging.getLogger("threshold_core")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)

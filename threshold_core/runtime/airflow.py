@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.settings import Settings, home
+from threshold_core.process import command_for
 from threshold_core.runtime import server
 from threshold_core.store import cluster
 
@@ -107,7 +108,7 @@ def run_in(
     variables: dict[str, str], module: str, *arguments: str, given: str = ""
 ) -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
-        [sys.executable, "-P", "-m", module, *arguments],
+        command_for(module, *arguments),
         env=variables,
         input=given,
         stdout=subprocess.PIPE,

@@ -10,7 +10,6 @@ import logging
 import os
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -20,6 +19,7 @@ from filelock import FileLock
 
 from threshold_core.domain.errors import ThresholdError
 from threshold_core.domain.settings import Settings, home
+from threshold_core.process import command_for
 from threshold_core.runtime import airflow, directory, logins, server
 
 # Airflow's log servers would listen on every interface, and on one machine nothing needs them.
@@ -99,7 +99,7 @@ def _start(name: str, settings: Settings) -> "subprocess.Popen[bytes]":
     with (airflow.folder() / f"{name}.log").open("ab") as output:  # appending, so that it can be emptied meanwhile
         output.truncate(0)
         process = subprocess.Popen(
-            [sys.executable, "-m", "airflow", name, *COMPONENTS[name]],
+            command_for("airflow", name, *COMPONENTS[name]),
             env=airflow.environment(settings) | {"THRESHOLD_MARK": mark, "SPT_NOENV": "1"},  # keeps the mark readable
             cwd=airflow.folder(),
             stdin=subprocess.DEVNULL,
