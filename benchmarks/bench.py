@@ -43,7 +43,7 @@ class Cost:
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.1f} GB"
 
-    def __add__(self, other: "Cost") -> "Cost":
+    def __add__(self, other: Cost) -> Cost:
         return Cost(self.seconds + other.seconds, max(self.gigabytes, other.gigabytes), other.out)
 
 

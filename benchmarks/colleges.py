@@ -34,7 +34,7 @@ def _row(measure: str, costs: dict[str, Cost]) -> Figure:
     return Figure(measure, "; ".join(f"{name} {it}".strip() for name, it in costs.items()))
 
 
-def _did_not_come_back(folder: Path, term: str) -> "pd.Series[bool]":
+def _did_not_come_back(folder: Path, term: str) -> pd.Series[bool]:
     """By learner, straight from the files."""
     runs = pd.read_csv(folder / "courses.csv", dtype={"term": str}, parse_dates=["starts_on", "ends_on"])
     enrolments = pd.read_csv(folder / "enrolments.csv", dtype=str).merge(runs)

@@ -38,7 +38,7 @@ def assert_same_events(one, other):
         pd.testing.assert_frame_equal(rows, theirs[key], obj=str(key))
 
 
-@pytest.mark.parametrize("size", [0, 1, 65_536, 200_000])
+@pytest.mark.parametrize("size", [0, 1, 65_536, pytest.param(200_000, marks=pytest.mark.drill)])
 def test_a_partial_read_has_all_the_activity_before_its_date(size):
     rng = np.random.default_rng(size)
     activity = schemas.blank(schemas.ACTIVITY).reindex(range(size), fill_value=None)

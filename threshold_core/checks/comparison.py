@@ -168,7 +168,7 @@ class Comparison:
         return self._named(Events.join(found))
 
     @cached_property
-    def live_runs(self) -> "pd.Series[int]":
+    def live_runs(self) -> pd.Series[int]:
         return self._with_news["run_key"][self._with_news["is_live_new"]].drop_duplicates()
 
     @cached_property

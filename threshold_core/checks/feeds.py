@@ -108,7 +108,7 @@ def _assessed_work(college: College, enrolments: pd.DataFrame, today: int) -> pd
     return pd.concat(found, ignore_index=True).fillna({"handed": 0})
 
 
-def _overdue(work: pd.DataFrame, learners: "pd.Series[int]", today: int) -> pd.DataFrame:
+def _overdue(work: pd.DataFrame, learners: pd.Series[int], today: int) -> pd.DataFrame:
     """For each course run, the work that fell due since its last submission and that most have not handed in."""
     size, last = work["run_key"].map(learners), work.groupby("run_key")["last"].transform("max")
     unanswered = work["due_on"].between(last.fillna(-np.inf), today - SHORTEST) & (work["handed"] < MOST * size)
@@ -118,7 +118,7 @@ def _overdue(work: pd.DataFrame, learners: "pd.Series[int]", today: int) -> pd.D
     )
 
 
-def _earlier_runs(college: College, run_keys: "pd.Index[int]", today: int) -> pd.DataFrame:
+def _earlier_runs(college: College, run_keys: pd.Index[int], today: int) -> pd.DataFrame:
     """For each run, the latest finished one of its course or, failing that, of its subject."""
     runs = college.runs.loc[run_keys]
     finished = college.runs[has_ended(college.runs, today)].sort_values("ends_on", kind="stable").reset_index()
@@ -129,7 +129,7 @@ def _earlier_runs(college: College, run_keys: "pd.Index[int]", today: int) -> pd
     ).dropna()
 
 
-def _unanswered_before(college: College, overdue: pd.DataFrame, today: int) -> "pd.Series[float]":
+def _unanswered_before(college: College, overdue: pd.DataFrame, today: int) -> pd.Series[float]:
     """How many assessments got as few submissions at about that time in an earlier run, if that had any at all."""
     pairs = _earlier_runs(college, overdue.index, today).join(overdue["first_due_on"]).reset_index()
     enrolments = college.enrolments[college.enrolments["run_key"].isin(pairs["earlier"])]

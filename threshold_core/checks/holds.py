@@ -14,7 +14,7 @@ from threshold_core.questions.course import is_ending
 ACCEPT = "Mend the export, or if they have really gone run `threshold accept-rosters`"
 
 
-def _enough(runs: pd.DataFrame, gone: "pd.Series[int]", share: float) -> Mask:
+def _enough(runs: pd.DataFrame, gone: pd.Series[int], share: float) -> Mask:
     """A small class counts if its whole term shows the same."""
     term = [runs["term"], runs["sweep_id"]]
     in_term, scored_in_term = gone.groupby(term).transform("sum"), runs["scored"].groupby(term).transform("sum")

@@ -24,7 +24,7 @@ def marks(learners: pd.DataFrame, *, row_ids: bool) -> pd.DataFrame:
     return pd.DataFrame({SPELLING: spelling, "email": name + "\n" + email, "phone": name + "\n" + phone})
 
 
-def unshared(mark: "pd.Series[str]") -> "pd.Series[str]":
+def unshared(mark: pd.Series[str]) -> pd.Series[str]:
     """What two learners share, such as an office's email, tells neither."""
     return mark.dropna().drop_duplicates(keep=False)
 

@@ -42,7 +42,7 @@ def _by_roster(absent: pd.DataFrame, arrived: pd.DataFrame) -> pd.DataFrame:
     return pairs[alike & (pairs["shared"] >= ALL_OF)][PAIR]
 
 
-def _daily_totals(activities: list[pd.DataFrame], run_of_enrolment: "pd.Series[int]") -> pd.DataFrame:
+def _daily_totals(activities: list[pd.DataFrame], run_of_enrolment: pd.Series[int]) -> pd.DataFrame:
     totals = (rows.join(run_of_enrolment, on="enrolment_key", how="inner") for rows in activities)
     days = [str(run_of_enrolment.name), "date"]
     return pd.concat([rows.groupby(days)[["count"]].sum() for rows in totals]).reset_index()

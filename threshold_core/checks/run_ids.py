@@ -10,7 +10,7 @@ from threshold_core.domain.dataset import says_left
 POSTPONED_AT_MOST = 56  # days, for a run in which teaching has begun
 
 
-def _were_taught(college: College, run_keys: "pd.Series[int]") -> list[int]:
+def _were_taught(college: College, run_keys: pd.Series[int]) -> list[int]:
     """Those in which anybody has a result or has handed work in. Any other may simply have had a wrong start."""
     enrolments = college.enrolments[college.enrolments["run_key"].isin(run_keys)]
     took_part = enrolments["outcome"].notna() & ~says_left(enrolments["outcome"])

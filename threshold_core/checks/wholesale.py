@@ -17,7 +17,7 @@ AT_LEAST = 10
 ALL_OF = 3  # fewer than AT_LEAST count too, if they are all that there are
 
 
-def is_wholesale(changed: "pd.Series[int]", total: "pd.Series[int]", share: float = SHARE) -> Mask:
+def is_wholesale(changed: pd.Series[int], total: pd.Series[int], share: float = SHARE) -> Mask:
     return ((changed >= AT_LEAST) & (changed >= share * total)) | ((changed >= ALL_OF) & (changed == total))
 
 

@@ -25,12 +25,12 @@ def _listing(title: str, names: list[str]) -> str:
     return textwrap.fill(f"{title}: {', '.join(names) or 'none'}.", 110, subsequent_indent="  ")
 
 
-def _counts(title: str, values: list["ValueCount"]) -> str:
+def _counts(title: str, values: list[ValueCount]) -> str:
     rows = [[each.value, each.class_, each.count] for each in values]
     return table([title, "class", "rows"], rows, text_columns=2) if rows else ""
 
 
-def _coverage(terms: list["TermCoverage"]) -> str:
+def _coverage(terms: list[TermCoverage]) -> str:
     header = ["term", "course runs", "with activity", "from", "to", "activity", "submissions", "attendance"]
     rows = [
         [
@@ -50,7 +50,7 @@ def _coverage(terms: list["TermCoverage"]) -> str:
     return table(header, rows, text_columns=1)
 
 
-def _text(read: "LoadReport") -> str:
+def _text(read: LoadReport) -> str:
     columns, awards = read.columns, f", and {count(read.awards, 'award')}" if read.awards else ""
     tables = {
         "course_runs": "the course and other enrolments",
@@ -75,7 +75,7 @@ def _text(read: "LoadReport") -> str:
     return "\n\n".join([*filter(None, parts), "\n".join(lines + read.notes)])
 
 
-def _groups(found: "DryRun") -> str:
+def _groups(found: DryRun) -> str:
     lines = [
         _listing(f"  {column.header}", [f"{value} ({rows:,})" for value, rows in column.groups.items()])
         for read in found.tables
@@ -86,7 +86,7 @@ def _groups(found: "DryRun") -> str:
     return "\n".join([title, *lines]) if lines else ""
 
 
-def _dry_run_text(found: "DryRun") -> str:
+def _dry_run_text(found: DryRun) -> str:
     parts = [
         f"{read.name}: {count(read.rows, 'row')}\n"
         + table(

@@ -22,7 +22,7 @@ AtOne = Annotated[
 ]
 
 
-def _gather(at: float | None, per_week: int | None, as_of: date | None, question: QuestionName | None) -> "Evidence":
+def _gather(at: float | None, per_week: int | None, as_of: date | None, question: QuestionName | None) -> Evidence:
     from threshold_core.api import evidence
 
     with connect() as session:
@@ -33,7 +33,7 @@ def _left_out(hidden: int) -> str:
     return f"\nNot shown: {count(hidden, 'group')}, so that none of under ten learners shows." if hidden else ""
 
 
-def _breakdown_text(found: "Breakdown", units: str) -> str:
+def _breakdown_text(found: Breakdown, units: str) -> str:
     header = [
         found.by,
         "learners",
@@ -60,7 +60,7 @@ def _breakdown_text(found: "Breakdown", units: str) -> str:
     return table(header, rows, text_columns=1) + _left_out(found.hidden)
 
 
-def _term_breakdown_text(found: "TermBreakdown") -> str:
+def _term_breakdown_text(found: TermBreakdown) -> str:
     header = [found.by, "learners", "at risk", "reached", "in time", "left waiting", "others flagged"]
     rows = [
         [
@@ -77,7 +77,7 @@ def _term_breakdown_text(found: "TermBreakdown") -> str:
     return table(header, rows, text_columns=1) + _left_out(found.hidden)
 
 
-def _over_the_term(found: "Evidence") -> list[str]:
+def _over_the_term(found: Evidence) -> list[str]:
     term = found.figures.over_term
     if not term:
         return []

@@ -44,7 +44,7 @@ Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help=
 Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark, for numbers like 1,234.")]
 
 
-def connect() -> "AbstractContextManager[Session]":
+def connect() -> AbstractContextManager[Session]:
     from threshold_core.api import session
 
     return session.connect()

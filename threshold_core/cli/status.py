@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _term_text(real: "Hindsight") -> str:
+def _term_text(real: Hindsight) -> str:
     forecast = real.promised.over_term
     if not forecast or not real.over_term:
         return ""
@@ -27,7 +27,7 @@ def _term_text(real: "Hindsight") -> str:
     return textwrap.indent("\n".join([*lines, "On the first night alone:\n"]), "  ")
 
 
-def _outcome_text(real: "Hindsight") -> str:
+def _outcome_text(real: Hindsight) -> str:
     shown = real.promised
     recall, precision = ranged(shown.recall, shown.recall_range), ranged(shown.precision, shown.precision_range)
     return (
@@ -43,7 +43,7 @@ def _outcome_text(real: "Hindsight") -> str:
     )
 
 
-def _decision_text(decision: "Decision", *, with_its_question: bool) -> str:
+def _decision_text(decision: Decision, *, with_its_question: bool) -> str:
     about = f" for the question {decision.question}" if with_its_question else ""
     return (
         f"{decision.decision_id}, {decision.state}{about}: {queue_rules(decision.rules)}, "
@@ -51,7 +51,7 @@ def _decision_text(decision: "Decision", *, with_its_question: bool) -> str:
     )
 
 
-def _text(now: "Status") -> str:
+def _text(now: Status) -> str:
     data, flags, people, standing = now.data, now.flags, now.learners, now.standing
     night, per_week = standing.published_night, standing.per_week
     asks_several = bool(data and len(data.questions) > 1)

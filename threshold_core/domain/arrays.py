@@ -28,7 +28,7 @@ def roc_auc(scores: Floats, labels: Floats) -> float | None:
     return float((below + up_to).mean() / 2 / len(others))
 
 
-def places_in(keys: "pd.Series[int] | Ints", among: "pd.Series[int] | pd.Index[int] | Ints") -> Ints:
+def places_in(keys: pd.Series[int] | Ints, among: pd.Series[int] | pd.Index[int] | Ints) -> Ints:
     """Where each key stands among some distinct keys, or -1."""
     return np.asarray(pd.Index(among).get_indexer(pd.Index(keys)))
 

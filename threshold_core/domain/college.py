@@ -39,7 +39,7 @@ class Archive(Protocol):
     def details(self, enrolment_keys: Iterable[int]) -> pd.DataFrame:
         """`enrolment_key`, `learner_id`, the personal details and the reviewer."""
 
-    def recently_scored(self, enrolment_keys: Iterable[int]) -> "pd.Series[int]":
+    def recently_scored(self, enrolment_keys: Iterable[int]) -> pd.Series[int]:
         """Those of them that have a score on one of their course run's last seven nights."""
 
 

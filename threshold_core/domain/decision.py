@@ -27,7 +27,7 @@ class QueueRules:
     comparison_share: float = 0
 
     @staticmethod
-    def of(record: "Record | Decision") -> "QueueRules":
+    def of(record: Record | Decision) -> QueueRules:
         return QueueRules(record.chosen_threshold, record.per_week, record.max_flagged, record.comparison_share)
 
 

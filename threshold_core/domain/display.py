@@ -61,7 +61,7 @@ def held_back(comparison_share: float) -> str:
     return f", and {100 * comparison_share:.3g}% held back for comparison" if comparison_share else ""
 
 
-def queue_rules(rules: "QueueRules") -> str:
+def queue_rules(rules: QueueRules) -> str:
     return f"threshold {threshold(rules.threshold)}, {pace(rules.per_week)}{held_back(rules.comparison_share)}"
 
 
@@ -90,7 +90,7 @@ def holds_in_brief(held: Sequence[Hold]) -> list[str]:
     return [run.message for run in held[:LISTED]] + ([more] if len(held) > LISTED else [])
 
 
-def missed_most(group: "MissedMost") -> str:
+def missed_most(group: MissedMost) -> str:
     low, high = group.recall_range
     doubt = " The difference may be chance." if high >= group.recall_of_all else ""
     kind = f"{group.by}s" if group.by in ("course", "programme") else "protected groups"

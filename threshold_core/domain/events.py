@@ -27,7 +27,7 @@ class Events:
     submissions: pd.DataFrame
     attendance: pd.DataFrame = field(default_factory=lambda: schemas.blank(schemas.ATTENDANCE))
 
-    def of(self, enrolment_keys: "pd.Series[int]", run_keys: "pd.Series[int]") -> "Events":
+    def of(self, enrolment_keys: pd.Series[int], run_keys: pd.Series[int]) -> Events:
         return Events(
             _having(self.activity, "enrolment_key", enrolment_keys),
             _having(self.assessments, "run_key", run_keys),
@@ -35,7 +35,7 @@ class Events:
             _having(self.attendance, "enrolment_key", enrolment_keys),
         )
 
-    def keyed(self, key_of_enrolment: Ints, key_of_run: Ints) -> "Events":
+    def keyed(self, key_of_enrolment: Ints, key_of_run: Ints) -> Events:
         """With stored keys in place of a dataset's rows, and without the rows whose key is 0."""
         return Events(
             _keyed(self.activity, "enrolment_key", key_of_enrolment).astype(_STORED_TYPES),
@@ -44,7 +44,7 @@ class Events:
             _keyed(self.attendance, "enrolment_key", key_of_enrolment),
         )
 
-    def handed_on(self, successors: Mapping[int, int]) -> "Events":
+    def handed_on(self, successors: Mapping[int, int]) -> Events:
         """With those of some enrolments given to others, by their keys."""
 
         def rekeyed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -54,11 +54,11 @@ class Events:
         return Events(rekeyed(self.activity), self.assessments, rekeyed(self.submissions), rekeyed(self.attendance))
 
     @staticmethod
-    def none() -> "Events":
+    def none() -> Events:
         return Events(*map(schemas.blank, (schemas.ACTIVITY, schemas.ASSESSMENTS, schemas.SUBMISSIONS)))
 
     @staticmethod
-    def join(parts: Sequence["Events"]) -> "Events":
+    def join(parts: Sequence[Events]) -> Events:
         """One after another, and so no longer in the stored order."""
         return Events(
             pd.concat(with_common_kinds([part.activity for part in parts]), ignore_index=True),
@@ -68,7 +68,7 @@ class Events:
         )
 
 
-def _having(rows: pd.DataFrame, column: str, keys: "pd.Series[int]") -> pd.DataFrame:
+def _having(rows: pd.DataFrame, column: str, keys: pd.Series[int]) -> pd.DataFrame:
     wanted = np.isin(rows[column].to_numpy(), keys.to_numpy(np.int64))
     return rows if wanted.all() else rows[wanted]
 

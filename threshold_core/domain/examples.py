@@ -20,16 +20,16 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def where(self, keep: Bools) -> "Examples":
+    def where(self, keep: Bools) -> Examples:
         return Examples(*(frame.loc[keep].reset_index(drop=True) for frame in self.frames()))
 
-    def take(self, places: Ints) -> "Examples":
+    def take(self, places: Ints) -> Examples:
         return Examples(*(frame.take(places).reset_index(drop=True) for frame in self.frames()))
 
     def frames(self) -> tuple[pd.DataFrame, ...]:
         return self.rows, self.features, self.protected, self.facts
 
     @staticmethod
-    def join(parts: Iterable["Examples"]) -> "Examples":
+    def join(parts: Iterable[Examples]) -> Examples:
         stacks = zip(*(part.frames() for part in parts), strict=True)
         return Examples(*(pd.concat(stack, ignore_index=True) for stack in stacks))

@@ -56,11 +56,11 @@ class Form(BaseModel):
         marks = [value for value in values if _MARK.fullmatch(value) and value not in named]
         return self._labels | {mark: float(float(mark) < below) for mark in marks}
 
-    def label(self, outcomes: "pd.Series[str]") -> "pd.Series[float]":
+    def label(self, outcomes: pd.Series[str]) -> pd.Series[float]:
         coded = outcomes.astype("category")
         return coded.map(self.labels_of(coded.cat.categories)).astype(float)
 
-    def absence(self, statuses: "pd.Series[str]") -> "pd.Series[float]":
+    def absence(self, statuses: pd.Series[str]) -> pd.Series[float]:
         """1 for absent and 0 for present. Any other, such as an excused absence, counts neither way."""
         counted = [status for status in self.statuses if status not in self.excused]
         absence_of = {status: float(status in self.absent) for status in counted}

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 
-def as_object(value: "DataclassInstance") -> dict[str, object]:
+def as_object(value: DataclassInstance) -> dict[str, object]:
     """Its fields. One that is marked `inline` gives its own in its place."""
     found: dict[str, object] = {}
     for field in dataclasses.fields(value):

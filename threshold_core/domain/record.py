@@ -143,4 +143,4 @@ class Audit:
     history: list[Entry]
     opt_outs: list[Entry]  # those of the history that record or lift one
     enrolments: list[EnrolmentRecord]
-    under_other_ids: list["Audit"]
+    under_other_ids: list[Audit]

@@ -61,6 +61,6 @@ def is_email(text: str) -> bool:
     """One bare address, such as dana@example.edu."""
     try:
         address = Address(addr_spec=text)
-    except (ValueError, IndexError, AttributeError, HeaderParseError):  # the parser raises each of these
+    except ValueError, IndexError, AttributeError, HeaderParseError:  # the parser raises each of these
         return False
     return address.addr_spec == text and all(address.domain.split(".")) and text.isprintable() and len(text) <= 254

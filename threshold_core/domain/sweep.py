@@ -57,7 +57,7 @@ class Sweep:
     """One model's scores for one night's holdout."""
 
     about: SweepSummary
-    holdout: "pd.DataFrame"  # schemas.HOLDOUT
+    holdout: pd.DataFrame  # schemas.HOLDOUT
     profile: Profile  # of the holdout, to measure drift against
 
 

@@ -136,7 +136,7 @@ def sweep_tables(found: SweepReport) -> str:
     )
 
 
-def backtest_tables(found: "Backtest") -> str:
+def backtest_tables(found: Backtest) -> str:
     learners = [[threshold(row.threshold), *term_cells(row.over_term)] for row in found.rows]
     header = ["threshold", "new flags a week", "busiest week", "at risk, ever flagged", "others, ever flagged"]
     header += ["flagged before withdrawing", "median days before"]

@@ -51,5 +51,5 @@ class Outlook:
 class ScorePaths:
     """One model's scores for the holdout, through its finished terms."""
 
-    enrolments: "pd.DataFrame"  # schemas.PATH_ENROLMENTS
-    scores: "pd.DataFrame"  # schemas.PATH_SCORES
+    enrolments: pd.DataFrame  # schemas.PATH_ENROLMENTS
+    scores: pd.DataFrame  # schemas.PATH_SCORES

@@ -15,8 +15,8 @@ MOST_HELD_BACK = 0.5
 @overload
 def reaches(score: float, threshold: float) -> bool: ...
 @overload
-def reaches(score: "Floats", threshold: "float | Floats") -> "Bools": ...
-def reaches(score: "float | Floats", threshold: "float | Floats") -> "bool | Bools":
+def reaches(score: Floats, threshold: float | Floats) -> Bools: ...
+def reaches(score: float | Floats, threshold: float | Floats) -> bool | Bools:
     """In float64, and never rounded. NaN, which stands for no score, reaches nothing."""
     return score >= threshold
 

@@ -21,7 +21,7 @@ class ScoredTerm:
     by_rules: bool
 
     @staticmethod
-    def of(enrolments: pd.DataFrame, scores: pd.DataFrame, *, by_rules: bool = False) -> "ScoredTerm":
+    def of(enrolments: pd.DataFrame, scores: pd.DataFrame, *, by_rules: bool = False) -> ScoredTerm:
         """`scores` has `date`, `score`, and `who`: a place in `enrolments`."""
         who, date = scores["who"].to_numpy(), scores["date"].to_numpy()
         first_night = int(date.min())

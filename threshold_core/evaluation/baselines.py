@@ -16,7 +16,7 @@ from threshold_core.scorers.model.encoding import encode, learn_encoding
 TRAINING_ROWS = 20_000
 
 
-def _rule(cells: Cells, labels: "pd.Series[float]") -> Callable[[Cells], Floats]:
+def _rule(cells: Cells, labels: pd.Series[float]) -> Callable[[Cells], Floats]:
     """Ranks by one feature: a number in its better direction, a category by its share at risk."""
     if cells.dtype.kind != "f":
         rates = (labels.groupby(cells).sum() + labels.mean()) / (cells.value_counts() + 1)

@@ -100,7 +100,7 @@ def _timetable(enrolments: pd.DataFrame, outlook: Outlook) -> pd.DataFrame:
     its term ends when the one ahead will. `late_from` is a night.
     """
 
-    def term_mean(values: "pd.Series[float]") -> "pd.Series[float]":
+    def term_mean(values: pd.Series[float]) -> pd.Series[float]:
         return values.groupby(enrolments["term"]).transform("mean")
 
     drawn = (enrolments["learner_hash"].to_numpy() * 2**30).astype(int) % len(outlook.delays)

@@ -38,7 +38,7 @@ class Groups:
     copies: Floats
 
     @staticmethod
-    def of(holdout: pd.DataFrame) -> "Groups":
+    def of(holdout: pd.DataFrame) -> Groups:
         run, term = (holdout.groupby(by).ngroup().to_numpy() for by in (["term", "course"], "term"))
         return Groups(
             run, term, term.max() + 1 if run.max() > 0 else 0, _prevalence_variance(holdout), copies_of(holdout)

@@ -25,7 +25,7 @@ class Grounds:
 
     holdout: pd.DataFrame
     about: SweepSummary | None = None
-    tonight: "pd.Series[float] | None" = None  # scores by enrolment key, once all are stored
+    tonight: pd.Series[float] | None = None  # scores by enrolment key, once all are stored
     forecaster: Forecaster | None = None
     model: Sweep | None = None  # beside the rules that score
     shares_the_pace: bool = False

@@ -99,7 +99,7 @@ class Share:
     def value(self) -> float | None:
         return share(int(self.part.sum()), int(self.whole.sum()))
 
-    def among(self, learners: Ints) -> "Share":
+    def among(self, learners: Ints) -> Share:
         return Share(self.part[learners], self.whole[learners])
 
 
@@ -113,7 +113,7 @@ class Shares:
     others_flagged: Share
 
     @staticmethod
-    def of(cohort: Cohort, first_opened: Floats) -> "Shares":
+    def of(cohort: Cohort, first_opened: Floats) -> Shares:
         reached_on = cohort.by_learner(first_opened, np.fmin)
         reached, at_risk, others = ~np.isnan(reached_on), cohort.learner_label == 1, cohort.learner_label == 0
         return Shares(

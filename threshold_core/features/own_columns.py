@@ -36,7 +36,7 @@ def from_columns(tonight: Tonight, units: pd.DataFrame) -> Examples:
 class OwnColumns:
     """Of some of tonight's units, read once for any number of dates."""
 
-    def __init__(self, tonight: Tonight, places: "Ints | pd.Series[int]", without_protected: bool) -> None:
+    def __init__(self, tonight: Tonight, places: Ints | pd.Series[int], without_protected: bool) -> None:
         self._places = np.unique(places)
         self._starts_on = tonight.units["starts_on"].to_numpy()
         own = from_columns(tonight, tonight.units.iloc[self._places])

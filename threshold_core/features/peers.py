@@ -95,7 +95,7 @@ class Peers:
     wider_group: Ints | None  # None if no group is small
 
     @staticmethod
-    def of(peer_group: Ints, traits: Sequence[Floats]) -> "Peers":
+    def of(peer_group: Ints, traits: Sequence[Floats]) -> Peers:
         _, group, sizes = np.unique(peer_group, return_inverse=True, return_counts=True)
         own_share = np.minimum(1, sizes / ENOUGH_PEERS)[group] ** 2
         return Peers(group, own_share, _alike(group, traits) if (own_share < 1).any() else None)

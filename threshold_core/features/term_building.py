@@ -82,7 +82,7 @@ class TermBuilder:
     def _units_by_term(self) -> dict[str, pd.DataFrame]:
         return {str(term): units for term, units in self.tonight.units.groupby("term")}
 
-    def _share_who(self, do: Callable[[pd.DataFrame, Ints], Bools], terms: "pd.Series[str]", dates: Ints) -> Floats:
+    def _share_who(self, do: Callable[[pd.DataFrame, Ints], Bools], terms: pd.Series[str], dates: Ints) -> Floats:
         """Of those who have begun each term, on each date."""
         shares = np.zeros(len(dates))
         for term, rows in terms.groupby(terms).indices.items():

@@ -74,7 +74,7 @@ def _settings_of(tonight: Tonight, units: pd.DataFrame) -> dict[str, Cells]:
     return by_course | ({PROGRAMME: units[PROGRAMME]} if PROGRAMME in tonight.college.filled else {})
 
 
-def _units_beside(tonight: Tonight, rows: pd.DataFrame) -> tuple[pd.DataFrame, "pd.Index[int]"]:
+def _units_beside(tonight: Tonight, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index[int]]:
     """Those of the rows that are still stored, and which rows they are."""
     places = places_in(rows["enrolment_key"], tonight.units["enrolment_key"])
     return tonight.units.iloc[places[places >= 0]], rows.index[places >= 0]

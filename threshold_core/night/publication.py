@@ -31,7 +31,7 @@ class Ready:
 
     running: RunningNight
     swept: Sweep
-    scores: "pd.Series[float]"
+    scores: pd.Series[float]
     decision: Decision
 
     @property
@@ -76,7 +76,7 @@ def _explain(ready: Ready) -> _Explained:
     return _Explained(known.assign(reasons=reasons), drift.drift(before, now, in_words))
 
 
-def _why_closing(tonight: Tonight, keys: "pd.Index[int]") -> pd.DataFrame:
+def _why_closing(tonight: Tonight, keys: pd.Index[int]) -> pd.DataFrame:
     theirs = tonight.units[tonight.units["enrolment_key"].isin(keys)].set_index("enrolment_key")
     because = tonight.question.why_not_scored(theirs, tonight.today).replace("", "the score fell below the threshold")
     because = because.reindex(keys, fill_value="the learner is no longer on the roster")

@@ -29,7 +29,7 @@ class Proposal:
     """One question's scores, by enrolment key, and what is to be done with them."""
 
     night: SweepSummary
-    scores: "pd.Series[float]"
+    scores: pd.Series[float]
     rules: QueueRules
 
 

@@ -69,7 +69,7 @@ class RunningNight:
         return self.sweep(made_by("sweep_thresholds", self.night.sweep_id))
 
     @staticmethod
-    def together(db: Database, of_one_date: Sequence[Night]) -> list["RunningNight"]:
+    def together(db: Database, of_one_date: Sequence[Night]) -> list[RunningNight]:
         """They read the stored data once between them."""
         first, *others = of_one_date
         with db.snapshot():
@@ -78,7 +78,7 @@ class RunningNight:
         return [RunningNight(db, *each) for each in zip(of_one_date, [tonight, *theirs], strict=True)]
 
     @staticmethod
-    def resumed(db: Database, night_ids: Sequence[int]) -> list["RunningNight"]:
+    def resumed(db: Database, night_ids: Sequence[int]) -> list[RunningNight]:
         return RunningNight.together(db, [nights.get(db, night_id) for night_id in night_ids])
 
 

@@ -18,7 +18,7 @@ class Draw:
     in_comparison: Bools  # or, for the undrawn, will be once their turn comes
 
     @staticmethod
-    def none_yet(entrant: Ints, lots: Floats, share: float) -> "Draw":
+    def none_yet(entrant: Ints, lots: Floats, share: float) -> Draw:
         """Each entrant has a lot, from 0 up to 1."""
         return Draw(entrant, np.zeros(len(entrant), bool), np.ones(len(lots), bool), falls_in_comparison(lots, share))
 

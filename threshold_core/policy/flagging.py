@@ -51,7 +51,7 @@ class EarlierFlags:
         return self.snoozed_until > clocks.calendar
 
     @staticmethod
-    def none(enrolments: int) -> "EarlierFlags":
+    def none(enrolments: int) -> EarlierFlags:
         nobody, never = np.zeros(enrolments, bool), np.full(enrolments, np.nan)
         return EarlierFlags(
             is_open=nobody.copy(),

@@ -91,7 +91,7 @@ def result(value: object) -> Result:
     return found
 
 
-def rows_of(value: object) -> "pd.DataFrame":
+def rows_of(value: object) -> pd.DataFrame:
     """A result's rows, with `over_term` spread into columns. The rest of it is in `attrs`."""
     import pandas as pd
 

@@ -43,7 +43,7 @@ def has_joined(enrolments: pd.DataFrame, date: Dates) -> Bools:
     return np.asarray(begun & ~(enrolments["enrolled_on"].to_numpy() >= date))
 
 
-def first_that_holds(reasons: dict[str, Bools], units: pd.DataFrame) -> "pd.Series[str]":
+def first_that_holds(reasons: dict[str, Bools], units: pd.DataFrame) -> pd.Series[str]:
     return pd.Series(np.select(list(reasons.values()), list(reasons), ""), units.index, dtype="str")
 
 
@@ -52,7 +52,7 @@ def dropped_before_the_start(enrolments: pd.DataFrame) -> Bools:
     return np.asarray(enrolments["withdrawn_on"].to_numpy() < enrolments["starts_on"].to_numpy())
 
 
-def runs_with_results(enrolments: pd.DataFrame) -> "pd.Index[int]":
+def runs_with_results(enrolments: pd.DataFrame) -> pd.Index[int]:
     """Withdrawals are recorded long before results, and passes often before fails. Alone, either would mislead.
 
     So a run waits until most who stayed have a result, and its blanks could not hide more fails than it shows.
@@ -98,7 +98,7 @@ class CourseQuestion:
         attending = self.is_under_way(units, date) & self.is_present(units, date)
         return (attending | _undated(units)) & ~has_result(units, date)
 
-    def why_not_scored(self, units: pd.DataFrame, date: int) -> "pd.Series[str]":
+    def why_not_scored(self, units: pd.DataFrame, date: int) -> pd.Series[str]:
         reasons = {
             "the learner withdrew": has_withdrawn(units, date),
             "the course run ended": has_ended(units, date),

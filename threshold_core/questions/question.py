@@ -28,7 +28,7 @@ class Question(Protocol):
     def has_finished(self, units: pd.DataFrame, date: int) -> Bools:
         """Who has left their course run, and so is no longer scored."""
 
-    def why_not_scored(self, units: pd.DataFrame, date: int) -> "pd.Series[str]":
+    def why_not_scored(self, units: pd.DataFrame, date: int) -> pd.Series[str]:
         """In words, and blank for those who are scored."""
 
     def labels(self, units: pd.DataFrame, date: int) -> Floats:

@@ -62,7 +62,7 @@ def _what_followed(college: College, units: pd.DataFrame, term_starts_on: Floats
     }
 
 
-def _labels(units: pd.DataFrame, date: int) -> "pd.Series[float]":
+def _labels(units: pd.DataFrame, date: int) -> pd.Series[float]:
     """Where the export stops short of the terms that followed, everybody would seem to have left.
 
     So a term gives labels only if most of its learners stayed, or if some did and later terms cover all its break.
@@ -111,7 +111,7 @@ class ReturnQuestion:
         """Nobody: one who withdraws is still scored."""
         return np.zeros(len(units), bool)
 
-    def why_not_scored(self, units: pd.DataFrame, date: int) -> "pd.Series[str]":
+    def why_not_scored(self, units: pd.DataFrame, date: int) -> pd.Series[str]:
         reasons = {
             "the learner enrolled again": self.holds_a_later_place(units, date),
             "the learner finished their programme": units["awarded_on"].to_numpy() < date,

@@ -86,5 +86,5 @@ class Tonight:
         """The units to score."""
         return self.units[self.in_population & ~self.question.is_held(self.units, self.held_enrolments)]
 
-    def holding(self, run_keys: frozenset[int]) -> "Tonight":
+    def holding(self, run_keys: frozenset[int]) -> Tonight:
         return self if run_keys == self.held else replace(self, held=run_keys)

@@ -24,7 +24,7 @@ def beside(units: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     return pairs[~(pairs["closes_on"] < pairs["since"])]
 
 
-def _copies_of_the_drawn(drawn: pd.DataFrame) -> "pd.Series[int]":
+def _copies_of_the_drawn(drawn: pd.DataFrame) -> pd.Series[int]:
     """For the units of one term that were drawn at one share. The copies add up to the number of learners drawn."""
     learners = drawn.groupby("person_key").agg(
         in_comparison=("in_comparison", "first"), was_reached=("was_reached", "any"), order=("learner_hash", "first")

@@ -100,13 +100,13 @@ def environment(settings: Settings | None) -> dict[str, str]:
     }
 
 
-def run(settings: Settings, *arguments: str) -> "subprocess.CompletedProcess[str]":
+def run(settings: Settings, *arguments: str) -> subprocess.CompletedProcess[str]:
     return run_in(environment(settings), "airflow", *arguments)
 
 
 def run_in(
     variables: dict[str, str], module: str, *arguments: str, given: str = ""
-) -> "subprocess.CompletedProcess[str]":
+) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command_for(module, *arguments),
         env=variables,

@@ -93,7 +93,7 @@ def _stop(names: list[str]) -> bool:
     return bool(families)
 
 
-def _start(name: str, settings: Settings) -> "subprocess.Popen[bytes]":
+def _start(name: str, settings: Settings) -> subprocess.Popen[bytes]:
     _stop([name])
     mark = os.urandom(8).hex()
     with (airflow.folder() / f"{name}.log").open("ab") as output:  # appending, so that it can be emptied meanwhile
@@ -120,7 +120,7 @@ def _are_healthy(port: int, *parts: str) -> bool:
     return False
 
 
-def _wait(started: "dict[str, subprocess.Popen[bytes]]", is_ready: Callable[[], bool]) -> None:
+def _wait(started: dict[str, subprocess.Popen[bytes]], is_ready: Callable[[], bool]) -> None:
     deadline = time.monotonic() + READY_WITHIN
     while not is_ready():
         ended = [name for name, process in started.items() if process.poll() is not None]

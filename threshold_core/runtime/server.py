@@ -79,7 +79,7 @@ def _account() -> pwd.struct_passwd:
         raise ThresholdError(f"Add a system account named {ACCOUNT}, or run as an ordinary user.") from None
 
 
-def _run(folder: Path, program: str, data: Path, *arguments: str) -> "subprocess.CompletedProcess[str]":
+def _run(folder: Path, program: str, data: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     """Run a server program on a data folder. `{data}` in an argument stands for that folder."""
     handle = os.open(data, os.O_RDONLY)
     try:
@@ -107,7 +107,7 @@ def _run(folder: Path, program: str, data: Path, *arguments: str) -> "subprocess
         os.close(handle)
 
 
-def _control(data: Path, *arguments: str) -> "subprocess.CompletedProcess[str]":
+def _control(data: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     return _run(programs(int((data / "PG_VERSION").read_text())), "pg_ctl", data, *arguments)
 
 

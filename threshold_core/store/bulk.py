@@ -51,7 +51,7 @@ def _checked_at_the_end(db: Database, table: str, rows: int) -> Iterator[None]:
         db.run(each["restore"])
 
 
-def append(db: Database, table: str, key: str, rows: pd.DataFrame) -> "pd.Series[int]":
+def append(db: Database, table: str, key: str, rows: pd.DataFrame) -> pd.Series[int]:
     """Returns the rows' keys, which rise in their order."""
     if rows.empty:
         return pd.Series(index=rows.index, dtype=int)

@@ -57,7 +57,7 @@ def queued_outside(db: Database) -> int:
     return int(db.value(query))
 
 
-def add(db: Database, in_comparison: "pd.Series[bool]", as_of: date, share: float, decision_id: int) -> None:
+def add(db: Database, in_comparison: pd.Series[bool], as_of: date, share: float, decision_id: int) -> None:
     """By the key of one enrolment for each learner and term."""
     if len(in_comparison):
         keys, held_back = array(in_comparison.index), array(in_comparison.index[in_comparison])

@@ -15,7 +15,7 @@ _YES_OR_NO = ("on_roster", "at_risk", "has_left")
 _DATES = ("posted_on", "withdrawn_on", "own_starts_on", "own_ends_on")
 
 
-def _stored(db: Database, run_keys: "pd.Series[int]") -> pd.DataFrame:
+def _stored(db: Database, run_keys: pd.Series[int]) -> pd.DataFrame:
     """As a load has them: a date is a day number, and yes or no is 1 or 0."""
     numbers = {name: f"{name}::integer" for name in _YES_OR_NO}
     numbers |= {name: f"{name} - date '1970-01-01'" for name in _DATES}
@@ -40,7 +40,7 @@ def _update(db: Database, rows: pd.DataFrame) -> None:
     db.run(f"update enrolments e set {settings} from changed where e.enrolment_key = changed.enrolment_key")
 
 
-def _posted_on(given: pd.DataFrame, was: pd.DataFrame) -> "pd.Series[float]":
+def _posted_on(given: pd.DataFrame, was: pd.DataFrame) -> pd.Series[float]:
     """An outcome that is repeated or corrected keeps the date on which it was posted."""
     is_repeated = given["outcome"] == was["outcome"]
     is_corrected = given["at_risk"].notna() & was["at_risk"].notna()

@@ -51,9 +51,7 @@ def _attendance(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([kept, new]).sort_values([*day, "status"])
 
 
-def without_assessments(
-    stored: Events, ids: list[str], enrolment_keys: "pd.Series[int]", runs: "pd.Index[int]"
-) -> Events:
+def without_assessments(stored: Events, ids: list[str], enrolment_keys: pd.Series[int], runs: pd.Index[int]) -> Events:
     """Only in some course runs: another, from another load, may use the same ids."""
     assessments, submissions = stored.assessments, stored.submissions
     return replace(
@@ -65,7 +63,7 @@ def without_assessments(
     )
 
 
-def without_work(stored: Events, run_keys: "pd.Series[int]", enrolment_keys: "pd.Series[int]") -> Events:
+def without_work(stored: Events, run_keys: pd.Series[int], enrolment_keys: pd.Series[int]) -> Events:
     assessments, submissions = stored.assessments, stored.submissions
     return replace(
         stored,

@@ -20,7 +20,7 @@ ENROLMENTS = 5_000  # in a partition, give or take one course run
 TABLE_ROWS = 50_000  # in a partition of one table, whose rows have no events
 
 
-def _parts_of_terms(enrolments: pd.DataFrame) -> "pd.Series[int]":
+def _parts_of_terms(enrolments: pd.DataFrame) -> pd.Series[int]:
     """Of about equal size, and cut only between course runs."""
     in_term = enrolments.groupby("term")
     size = in_term["run_key"].transform("size")
@@ -29,7 +29,7 @@ def _parts_of_terms(enrolments: pd.DataFrame) -> "pd.Series[int]":
     return enrolments.groupby(["term", part], sort=False).ngroup()
 
 
-def _parts_of_a_table(enrolments: pd.DataFrame) -> "pd.Series[int]":
+def _parts_of_a_table(enrolments: pd.DataFrame) -> pd.Series[int]:
     """Past and current learners share none, so that news of the latter retrains nothing."""
     current = enrolments["at_risk"].isna()
     return enrolments.groupby([current, enrolments.groupby(current).cumcount() // TABLE_ROWS]).ngroup()
@@ -101,12 +101,12 @@ class Rewrite:
             frames += self.stored.attributes_of(kept.astype({"place": int}))
         return _stacked(frames)
 
-    def _same_partition(self, run_keys: "pd.Index[int]") -> Partition | None:
+    def _same_partition(self, run_keys: pd.Index[int]) -> Partition | None:
         runs = frozenset(run_keys)
         candidates = self.stored.partitions if self.stored and runs.isdisjoint(self._runs_with_moves) else []
         return next((each for each in candidates if self._stored_layout[each.partition_key] == runs), None)
 
-    def _stored_events(self, run_keys: "pd.Index[int]", same: Partition | None) -> Events:
+    def _stored_events(self, run_keys: pd.Index[int], same: Partition | None) -> Events:
         """With those of learners who have left the roster, since they may come back."""
         if self.stored and same:
             return self.stored.archive.events(same.partition_key)
@@ -139,7 +139,7 @@ class Rewrite:
         nearby = events.activity.iloc[begin[loaded["row"]].min() : end[loaded["row"]].max()]
         return replace(events, activity=nearby).keyed(*self.dataset.stored_keys(loaded))
 
-    def _without_restated_work(self, stored: Events, enrolments: pd.DataFrame, run_keys: "pd.Index[int]") -> Events:
+    def _without_restated_work(self, stored: Events, enrolments: pd.DataFrame, run_keys: pd.Index[int]) -> Events:
         if superseded := self.corrections.superseded_assessments:
             loaded = run_keys.intersection(self.runs.index)
             stored = history.without_assessments(stored, superseded, people.ever_enrolled(self.db, loaded), loaded)
@@ -148,7 +148,7 @@ class Rewrite:
         return history.without_work(stored, live["run_key"], live["enrolment_key"])
 
     def _events(
-        self, enrolments: pd.DataFrame, run_keys: "pd.Index[int]", same: Partition | None, digest: str | None
+        self, enrolments: pd.DataFrame, run_keys: pd.Index[int], same: Partition | None, digest: str | None
     ) -> dict[str, pd.DataFrame]:
         """The tables that may differ from those of the `same` partition. Its activity is opened only if it does."""
         if same and same.last_export == digest and not self.corrections.restates_activity:

@@ -97,7 +97,7 @@ class _Archive:
     def details(self, enrolment_keys: Iterable[int]) -> pd.DataFrame:
         return people.details(self._db, enrolment_keys)
 
-    def recently_scored(self, enrolment_keys: Iterable[int]) -> "pd.Series[int]":
+    def recently_scored(self, enrolment_keys: Iterable[int]) -> pd.Series[int]:
         return people.recently_scored(self._db, enrolment_keys)
 
 

@@ -76,7 +76,7 @@ where id_scope = '' and do_not_contact
 """
 
 
-def ever_enrolled(db: Database, run_keys: Iterable[int]) -> "pd.Series[int]":
+def ever_enrolled(db: Database, run_keys: Iterable[int]) -> pd.Series[int]:
     query = "select enrolment_key from enrolments where run_key = any(%(it)s::bigint[])"
     return copy_out(db, query, it=array(run_keys))["enrolment_key"]
 
@@ -96,7 +96,7 @@ def identities(db: Database, id_scope: str) -> pd.DataFrame:
     return copy_out(db, query, "learner_id", "name", "email", "phone", scope=id_scope)
 
 
-def recently_scored(db: Database, enrolment_keys: Iterable[int]) -> "pd.Series[int]":
+def recently_scored(db: Database, enrolment_keys: Iterable[int]) -> pd.Series[int]:
     """Those of them that have a score on one of their course run's last seven nights."""
     query = """select distinct enrolment_key from unnest(%(keys)s::bigint[]) enrolment_key
         join enrolments using (enrolment_key) join scored_runs using (run_key)

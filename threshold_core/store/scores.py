@@ -59,7 +59,7 @@ def save(db: Database, sweep_id: int, digest: str, scores: pd.DataFrame) -> None
             copy_in(db, "scores", scores.assign(sweep_id=sweep_id).sort_values("enrolment_key"))
 
 
-def by_enrolment(db: Database, sweep: SweepSummary) -> "pd.Series[float] | None":
+def by_enrolment(db: Database, sweep: SweepSummary) -> pd.Series[float] | None:
     """Nothing unless all of the night's are stored."""
     rows = copy_out(db, "select enrolment_key, score from scores where sweep_id = %(it)s", it=sweep.sweep_id)
     scores = pd.Series(rows["score"].to_numpy(float), rows["enrolment_key"].to_numpy(int))

@@ -64,7 +64,7 @@ class Case(BaseModel):
     history: list[PastEntry]
 
     @staticmethod
-    def of(story: Story) -> "Case":
+    def of(story: Story) -> Case:
         flags = [Flag.model_validate(concern) for concern in story.case if concern.flag_id]
         return Case(
             learner_id=story.learner.learner_id,

@@ -11,11 +11,11 @@ from threshold_core.questions.course import dropped_before_the_start
 
 @dataclass(frozen=True)
 class Roster:
-    keys: "pd.Index[int]"
+    keys: pd.Index[int]
     run: Ints  # each enrolment's place in run_keys
     joined_on: Floats  # -inf where not given, and inf if dropped before the start
     starts_on: Floats
-    run_keys: "pd.Index[int]"
+    run_keys: pd.Index[int]
     run_starts_on: Floats  # of each run, by its own calendar
     first_starts_on: Floats  # of each run, for the first of these enrolments
 
@@ -23,7 +23,7 @@ class Roster:
         return len(self.keys)
 
     @staticmethod
-    def of(enrolments: pd.DataFrame) -> "Roster":
+    def of(enrolments: pd.DataFrame) -> Roster:
         run_keys, first, run = np.unique(enrolments["run_key"], return_index=True, return_inverse=True)
         starts_on, run_starts_on = enrolments["starts_on"].to_numpy(), enrolments["run_starts_on"].to_numpy()
         joined_on = np.fmax(

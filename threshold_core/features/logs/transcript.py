@@ -48,7 +48,7 @@ class Transcript:
         return np.append(self.terms.get_indexer(pd.Index(self.rows["term"])), -1)
 
     @cached_property
-    def terms(self) -> "pd.Index[str]":
+    def terms(self) -> pd.Index[str]:
         terms: pd.Index[str] = pd.Index(self._college.runs["term"].unique())
         return terms
 

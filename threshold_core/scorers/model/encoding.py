@@ -34,7 +34,7 @@ def _number(name: str, values: Floats, linear_share: float, patterns: set[bytes]
     return NumberInput(name, knots.tolist(), scores.tolist(), blank)
 
 
-def _category(name: str, values: "pd.Series[str]") -> Input | None:
+def _category(name: str, values: pd.Series[str]) -> Input | None:
     counts = values.value_counts(dropna=False).sort_index().sort_values(ascending=False, kind="stable")
     common = counts[counts >= MIN_CATEGORY_ROWS].index[:MAX_CATEGORIES]
     if len(counts) < 2 or not len(common):

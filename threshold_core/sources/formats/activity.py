@@ -36,7 +36,7 @@ class _Totals:
     overlap: pd.DataFrame | None  # between its files, where no option says what to do with any
 
 
-def _overlap(counts: "pd.Series[float]") -> pd.DataFrame:
+def _overlap(counts: pd.Series[float]) -> pd.DataFrame:
     """For each day of a run: its `events`, those `shared` by several files, and the `copies` that they count alike."""
     totals = counts.groupby(["run", *EVENT], observed=True).agg(["sum", "max", "size"])
     shared = totals["size"] > 1

@@ -26,7 +26,7 @@ class Learners:
     row_of_enrolment: Ints  # or -1
 
     @staticmethod
-    def of(table: TextTable, enrolments: TextTable) -> "Learners":
+    def of(table: TextTable, enrolments: TextTable) -> Learners:
         if len(table):
             _check_ids(table, enrolments)
             table.require_unique("learner_id")

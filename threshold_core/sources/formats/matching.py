@@ -21,7 +21,7 @@ RESPELT = 10  # ids that match an enrolment only in another spelling. Fewer may 
 UNLISTED = "(not in courses)"  # the term of a row that gives none, where `courses` lacks its course
 
 
-def first_places(table: TextTable, key: str, among: "pd.Index[str]") -> Ints:
+def first_places(table: TextTable, key: str, among: pd.Index[str]) -> Ints:
     """Where each of the column's different texts first stands in `among`, or -1."""
     first = np.r_[np.flatnonzero(~among.duplicated()), -1]
     return np.asarray(first[among.unique().get_indexer(pd.Index(table.distinct(key)))])
@@ -78,7 +78,7 @@ def _rows_by_group(enrolment: Ints, group_of_enrolment: Ints, groups: int) -> It
         yield np.repeat(starts, last - first) + np.concatenate([order[:0], *places])
 
 
-def refuse_respelt(table: TextTable, unknown_ids: "pd.Series[str]", enrolled_ids: "pd.Series[str]") -> bool:
+def refuse_respelt(table: TextTable, unknown_ids: pd.Series[str], enrolled_ids: pd.Series[str]) -> bool:
     """Says whether it did, as a dry run goes on."""
     if len(unknown_ids) < RESPELT:
         return False
@@ -137,7 +137,7 @@ class Matcher:
             self._report(table, run, table.distinct("learner_id")[learner < 0], strays)
         return enrolment
 
-    def _grouped(self, enrolment: Ints, by: "list[pd.Series[Any]]") -> Iterator[tuple[str, Ints]]:
+    def _grouped(self, enrolment: Ints, by: list[pd.Series[Any]]) -> Iterator[tuple[str, Ints]]:
         groups = self._enrolled.groupby(by, sort=False)
         group_of_enrolment = groups.ngroup().reindex(range(len(self.run_of_enrolment)), fill_value=-1).to_numpy()
         terms = groups["term"].first().tolist()
@@ -155,7 +155,7 @@ class Matcher:
         rows_so_far = pd.Series(counts[term.index], term.index).groupby(term).cumsum()
         return self._grouped(enrolment, [term, rows_so_far // ROWS_AT_ONCE])
 
-    def _report(self, table: TextTable, run: Ints, unknown_ids: "pd.Series[str]", strays: int) -> None:
+    def _report(self, table: TextTable, run: Ints, unknown_ids: pd.Series[str], strays: int) -> None:
         if refuse_respelt(table, unknown_ids, pd.Series(self._ids)):
             return
         if strays < len(table):

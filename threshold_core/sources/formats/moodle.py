@@ -37,14 +37,14 @@ _DOWNLOADED_AT = r"_\d{8}_\d{4}(?=_|$)"
 EVENT = ["learner_id", "course", "term", "date", "kind"]
 
 
-def _actors(report: TextTable) -> "pd.Series[str]":
+def _actors(report: TextTable) -> pd.Series[str]:
     """Blank where the first id is not a user's, or there is none."""
     first = report.distinct("description").str.extract(_FIRST_ID)
     actors = first[1].where(first[0].notna()).fillna("").astype("str")
     return actors.take(report.codes("description")).reset_index(drop=True)
 
 
-def _course_of(report: TextTable, actors: "pd.Series[str]", roster: pd.DataFrame) -> str | None:
+def _course_of(report: TextTable, actors: pd.Series[str], roster: pd.DataFrame) -> str | None:
     """For a report of one course: by the file's name, else by what its rows call the course, else by who is in it."""
     courses = roster["course"].unique().tolist()
     path = re.sub(_DOWNLOADED_AT, "", key_of(report.name))

@@ -33,7 +33,7 @@ def _unread(table: TextTable) -> TextTable:
     return replace(table, cells=pd.DataFrame(), headers={}, unread=True)
 
 
-def _unmapped_term(table: TextTable, terms: "pd.Categorical[str]") -> str | None:
+def _unmapped_term(table: TextTable, terms: pd.Categorical[str]) -> str | None:
     """The header of a column that is named like a term, holds terms, and disagrees with these."""
     for key in table.headers:
         is_named_so = likeness(key, COLUMN_NAMES["term"]) >= ALIKE

@@ -56,7 +56,7 @@ def _named_like_a_code(header: str) -> bool:
     return bool(re.search(r"\bids?\b", words_of(header)))
 
 
-def _identifies(table: TextTable, key: str, filled: "pd.Series[str]", rows: int, numeric: bool) -> str:
+def _identifies(table: TextTable, key: str, filled: pd.Series[str], rows: int, numeric: bool) -> str:
     """Why a column looks like something that picks out a person, or nothing."""
     words = words_of(table.headers[key])
     is_name = re.search(r"\bname\b", words) and not _NAMES_A_THING.search(words)

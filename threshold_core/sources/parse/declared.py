@@ -19,7 +19,7 @@ def distinct_amounts(table: TextTable, key: str) -> Floats:
     return numbers
 
 
-def _cells(table: TextTable, column: InputColumn, dates_of: DatesOf) -> "Cells | Floats":
+def _cells(table: TextTable, column: InputColumn, dates_of: DatesOf) -> Cells | Floats:
     key = column.name
     if key not in table and column.kind not in ("id", "text", "category"):
         return np.full(len(table), np.nan)

@@ -17,7 +17,7 @@ MAX_VALUES = 200
 _ONE_IS_GOOD = re.compile("pass|succe|complet|graduat|retain|retention|persist|certif")
 
 
-def _marks(table: TextTable, key: str) -> "pd.Series[str]":
+def _marks(table: TextTable, key: str) -> pd.Series[str]:
     """For each distinct text that is a number, its one spelling."""
     marks = pd.Series(values.numbers_among_words(table, key))
     return marks.map("{:.12g}".format, na_action="ignore").astype("str")
@@ -42,7 +42,7 @@ def _at_risk(table: TextTable, key: str, source: Source, found: Tally) -> list[s
     return at_risk
 
 
-def read_outcomes(table: TextTable, key: str, source: Source, *, unattended: bool) -> "tuple[pd.Series[str], Outcomes]":
+def read_outcomes(table: TextTable, key: str, source: Source, *, unattended: bool) -> tuple[pd.Series[str], Outcomes]:
     """Each row's value, and what the column holds. On a night, the form says what is at risk, and not the options."""
     table.read_as(key, "category")
     every = words = values.fold(table.distinct(key))

@@ -37,19 +37,19 @@ _YEARS = range(1900, 2200)
 _POINTS = {"A": 4, "B": 3, "C": 2, "D": 1, "E": 0, "F": 0}
 
 
-def _bare(texts: "pd.Series[str]") -> "pd.Series[str]":
+def _bare(texts: pd.Series[str]) -> pd.Series[str]:
     return texts.str.strip("%$£€ \u00a0").str.replace("\u2212", "-")
 
 
-def is_number(texts: "pd.Series[str]") -> Bools:
+def is_number(texts: pd.Series[str]) -> Bools:
     return _bare(texts).str.fullmatch(f"(?:{_WITH_POINT})|(?:{_WITH_COMMA})").to_numpy()
 
 
-def is_date(texts: "pd.Series[str]") -> Bools:
+def is_date(texts: pd.Series[str]) -> Bools:
     return texts.str.fullmatch(_ANY_DATE).to_numpy()
 
 
-def _settling(texts: "pd.Series[str]") -> dict[str, int]:
+def _settling(texts: pd.Series[str]) -> dict[str, int]:
     """How many texts can only be read with each decimal mark."""
     point, comma = texts.str.fullmatch(_WITH_POINT), texts.str.fullmatch(_WITH_COMMA)
     return {
@@ -57,7 +57,7 @@ def _settling(texts: "pd.Series[str]") -> dict[str, int]:
     }
 
 
-def _decimal_mark(table: TextTable, key: str, texts: "pd.Series[str]") -> str:
+def _decimal_mark(table: TextTable, key: str, texts: pd.Series[str]) -> str:
     """From the column, else the option, else the rest of the file."""
     unsure = texts.str.fullmatch(_EITHER_WAY)
     grouped = {mark: unsure & texts.str.contains(sign, regex=False) for mark, sign in (("point", ","), ("comma", "."))}
@@ -144,14 +144,14 @@ def grades(table: TextTable, key: str) -> Floats:
     return found
 
 
-def _days(texts: "pd.Series[str]") -> tuple[Ints, "pd.Series[str]"]:
+def _days(texts: pd.Series[str]) -> tuple[Ints, pd.Series[str]]:
     """The different days among texts that may have times, and which of them each text has."""
     spaced = texts.str.normalize("NFKC").str.replace(" +", " ", regex=True)
     codes, days = pd.factorize(spaced.str.replace(_TIME + "$", "", regex=True))
     return codes, pd.Series(days, dtype="str")
 
 
-def _leading_parts(days: "pd.Series[str]") -> pd.DataFrame:
+def _leading_parts(days: pd.Series[str]) -> pd.DataFrame:
     dated = days[days.str.fullmatch(_YEAR_LAST)]
     return dated.str.extract(_YEAR_LAST).astype(float).reindex(days.index)
 
@@ -180,7 +180,7 @@ def _date(text: str, day_first: bool) -> float:
             day = parser.parse(re.sub(r"\b\d\d$", lambda year: str(_year(int(year[0]))), text), dayfirst=True).date()
         else:
             day = date.fromisoformat(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return np.nan
     return day_number(day) if day.year in _YEARS else np.nan
 
@@ -221,7 +221,7 @@ def years(table: TextTable, key: str) -> Floats:
     return table.spread(key, pd.to_datetime(either_way, unit="D").year.to_numpy(float)[codes])
 
 
-def fold(texts: "pd.Series[str]") -> "pd.Series[str]":
+def fold(texts: pd.Series[str]) -> pd.Series[str]:
     """One spelling for a category: `Pass`, `PASS ` and `pass` are the same, and so are `1` and `1.0`."""
     plain = texts.str.normalize("NFKC").str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
     return plain.str.replace(r"^(\d+)[.,]0+$|^(\w+)\.$", r"\1\2", regex=True).where(~blank(texts))
@@ -231,7 +231,7 @@ def folded(names: Iterable[str]) -> list[str]:
     return sorted(set(fold(pd.Series(list(names), dtype="str")).dropna()))
 
 
-def tally(table: TextTable, key: str, categories: "pd.Series[str]") -> Tally:
+def tally(table: TextTable, key: str, categories: pd.Series[str]) -> Tally:
     """`categories` has one for each distinct text, or none where that is not counted."""
     rows = pd.Series(np.bincount(table.codes(key), minlength=len(categories))).groupby(categories).sum()
     spelt = table.distinct(key).groupby(categories).min()
@@ -239,12 +239,12 @@ def tally(table: TextTable, key: str, categories: "pd.Series[str]") -> Tally:
     return Tally(table.headers.get(key, key), counts, {str(value): str(text) for value, text in spelt.items()})
 
 
-def categories(table: TextTable, key: str) -> "pd.Series[str]":
+def categories(table: TextTable, key: str) -> pd.Series[str]:
     table.read_as(key, "category")
     return fold(table.distinct(key)).take(table.codes(key)).reset_index(drop=True)
 
 
-def yes_no(table: TextTable, key: str) -> "pd.Series[bool]":
+def yes_no(table: TextTable, key: str) -> pd.Series[bool]:
     """A blank is neither. The column's own name, as in `excused`, is a yes."""
     table.read_as(key, "yes or no")
     texts = table.distinct(key).str.lower()

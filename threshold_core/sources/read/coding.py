@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
-def code_type(different: int) -> "np.dtype[Any]":
+def code_type(different: int) -> np.dtype[Any]:
     """The narrowest that has a code for each of so many things, and -1."""
     return np.min_scalar_type(-different - 2)
 

@@ -36,7 +36,7 @@ def _url(text: str) -> URL:
     """No message repeats the text, which may hold a password."""
     try:
         url = sqlalchemy.make_url(text)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise BadInput("The source's URL should look like postgresql://USER@HOST:5432/DATABASE.") from None
     if url.password is not None or re.search(r"(?i)passw(or)?d|pwd|secret|token", str([*url.query])) or _in_dsn(url):
         raise BadInput(f"The URL is stored with the load, so it may hold no password. Set {PASSWORD} instead.")

@@ -27,6 +27,6 @@ def read_frame(frame: pd.DataFrame, spec: TableSpec, spelling: Spelling, finding
     find_header(name, [header], spec)
     try:
         columns = [_column(cells) for _, cells in frame.items()]
-    except (TypeError, UnicodeError):
+    except TypeError, UnicodeError:
         raise BadInput(f"{name} holds lists, records or text that is not Unicode. Give it plain columns.") from None
     return text_table_of(name, RawRows(header, 0, [pa.record_batch(columns, names=header)]), spec, spelling, findings)

@@ -11,7 +11,7 @@ from threshold_core.sources.read.text_table import TextTable, blank, key_of
 NAMES_LIKE_BLANKS = ("Na", "Nan", "Nat")
 
 
-def without_blanks(texts: "pd.Series[str]") -> "pd.Series[str]":
+def without_blanks(texts: pd.Series[str]) -> pd.Series[str]:
     return texts.where(~blank(texts) | texts.isin(NAMES_LIKE_BLANKS))
 
 

@@ -20,7 +20,7 @@ BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "\\n", "?", "-", "--", 
 FILL_IT_IN = "Fill it in or remove the row."
 
 
-def blank(texts: "pd.Series[str]") -> Bools:
+def blank(texts: pd.Series[str]) -> Bools:
     return texts.str.lower().isin(BLANKS).to_numpy()
 
 
@@ -57,7 +57,7 @@ class TextTable:
     def __contains__(self, key: str) -> bool:
         return key in self.cells
 
-    def distinct(self, key: str) -> "pd.Series[str]":
+    def distinct(self, key: str) -> pd.Series[str]:
         """The column's different texts. A column that the file lacks is blank throughout."""
         return pd.Series(self.cells[key].cat.categories if key in self else [""], dtype="str")
 
@@ -65,27 +65,27 @@ class TextTable:
         """Each row's place in `distinct`."""
         return pd.Categorical(self.cells[key], copy=False).codes if key in self else np.zeros(len(self), np.int8)
 
-    def spread(self, key: str, per_distinct: "pd.Series[Any] | NDArray[Any]") -> NDArray[Any]:
+    def spread(self, key: str, per_distinct: pd.Series[Any] | NDArray[Any]) -> NDArray[Any]:
         """From one value per distinct text to one value per row."""
         return np.asarray(np.asarray(per_distinct)[self.codes(key)])
 
-    def text(self, key: str) -> "pd.Series[str]":
+    def text(self, key: str) -> pd.Series[str]:
         return self.distinct(key).take(self.codes(key)).reset_index(drop=True)
 
-    def where(self, keep: Bools) -> "TextTable":
+    def where(self, keep: Bools) -> TextTable:
         kept = {key: cells.cat.remove_unused_categories() for key, cells in self.cells.loc[keep].items()}
         return replace(self, cells=pd.DataFrame(kept))
 
-    def without(self, keys: Collection[str]) -> "TextTable":
+    def without(self, keys: Collection[str]) -> TextTable:
         headers = {key: header for key, header in self.headers.items() if key not in keys}
         return replace(self, cells=self.cells.drop(columns=list(keys)), headers=headers)
 
-    def renamed(self, keys: dict[str, str]) -> "TextTable":
+    def renamed(self, keys: dict[str, str]) -> TextTable:
         """Other keys for some columns. Errors still use the file's own headers."""
         headers = {keys.get(key, key): header for key, header in self.headers.items()}
         return replace(self, cells=self.cells.rename(columns=keys), headers=headers)
 
-    def with_columns(self, **columns: "pd.Series[str] | pd.Categorical[Any]") -> "TextTable":
+    def with_columns(self, **columns: pd.Series[str] | pd.Categorical[Any]) -> TextTable:
         added = {key: pd.Categorical(cells) for key, cells in columns.items()}
         return replace(self, cells=self.cells.assign(**added), headers={key: key for key in added} | self.headers)
 
@@ -119,7 +119,7 @@ class TextTable:
 
     def refuse_rows(
         self,
-        bad: "Bools | pd.Series[bool]",
+        bad: Bools | pd.Series[bool],
         key: str,
         problem: str,
         *,
@@ -141,7 +141,7 @@ class TextTable:
         if not once:
             self.findings.more_like_it(f"{self.name}: {header}", len(places) - ROWS_LISTED)
 
-    def refuse_texts(self, bad: "Bools | pd.Series[bool]", key: str, problem: str, *, once: bool = False) -> None:
+    def refuse_texts(self, bad: Bools | pd.Series[bool], key: str, problem: str, *, once: bool = False) -> None:
         """As `refuse_rows`, with one verdict per distinct text."""
         if bad.any():
             self.refuse_rows(self.spread(key, bad), key, problem, once=once)
