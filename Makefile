@@ -39,6 +39,5 @@ docs: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/mypy docs/generate.py
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports

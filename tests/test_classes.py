@@ -69,6 +69,7 @@ def test_runs_keep_their_history_when_partitions_are_cut_afresh(fresh, export, m
     assert piecemeal.scores_on(TODAY).equals(once.scores_on(TODAY))
 
 
+@pytest.mark.drill
 def test_a_subject_is_what_learners_are_compared_in_and_errors_are_shown_by(threshold, export):
     threshold.load_folder(with_cells(export, "courses", "course == 'BIO101-3'", subject="bio101"))
     threshold.scores_on(TODAY)

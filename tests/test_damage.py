@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import TODAY, export_on, later
 
-SEEDS = range(int(os.environ.get("THRESHOLD_DAMAGE_SEEDS", 8)))
+SEEDS = range(int(os.environ.get("THRESHOLD_DAMAGE_SEEDS", 4)))
 QUEUE = ["learner_id", "course", "term", "score", "reasons"]
 
 

@@ -10,6 +10,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from airflow_support import processes_under
 from support import learners_table
 
@@ -39,6 +40,7 @@ def write_raw_exports(mapping, folder):
         write(path, index=False)
 
 
+@pytest.mark.drill
 def test_the_readmes_demo_is_refused_then_flags_and_leaves_nothing_running(tmp_path):
     assert [line.split("#")[0].strip() for line in blocks("README.md", "sh")[0].splitlines()] == [
         "make demo",

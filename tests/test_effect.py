@@ -98,6 +98,7 @@ def test_a_comparison_group_stands_in_only_if_it_is_large_enough_and_was_left_al
     assert with_copies(past, Outreach(draws, contacts))["copies"].ne(1).any() == is_used
 
 
+@pytest.mark.drill
 def test_those_who_are_drawn_in_the_break_count_only_for_coming_back(campus, campus_tables):
     campus.approve_both(chosen_threshold=0.1, comparison_share=0.3)
     campus("load", campus.write_folder(campus_tables), *CAMPUS)
@@ -225,6 +226,7 @@ def test_with_a_comparison_group_the_effect_is_found_and_the_next_model_is_not_b
     assert "counted several times" in report
 
 
+@pytest.mark.drill
 def test_without_one_there_are_counts_no_estimate_and_a_warning(threshold, tables, untouched):
     second_year(threshold, tables, 0)
     [row] = threshold.json("effect")["rows"]

@@ -102,6 +102,7 @@ def test_small_classes_that_are_all_cut_short_are_held(threshold):
     assert threshold.export("flags").equals(queue)
 
 
+@pytest.mark.drill
 def test_a_load_that_replaces_a_running_roster_says_so_and_needs_accepting(college, simulated):
     opted_out, erased = college.export("flags")["learner_id"].drop_duplicates()[:2]
     college("review", "--learner", opted_out, "do-not-contact", "--by", "Ravi")

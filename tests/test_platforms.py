@@ -126,6 +126,7 @@ def test_many_who_vanish_at_once_hold_the_course_and_have_not_withdrawn(platform
     assert roster(platform, NOW)["outcome"].eq("withdrawn").sum() == before
 
 
+@pytest.mark.drill
 def test_a_finished_run_keeps_what_is_stored_through_each_step_of_a_reset(platform):
     before = history(platform)
     wiped = without_run(with_cells(TABLES, "enrolments", OLD_BIOLOGY, outcome=None), OLD_BIOLOGY, "assessments")
