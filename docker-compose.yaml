@@ -24,7 +24,8 @@ x-environment: &environment
   AIRFLOW__API_AUTH__JWT_EXPIRATION_TIME: "43200"
   AIRFLOW__FAB__SESSION_MAX_LIFETIME_MINUTES: "720"  # a directory's groups are read only when a person logs in
   AIRFLOW__FAB__ENABLE_PROXY_FIX: "true"
-  AIRFLOW__LOGGING__NAMESPACE_LEVELS: http.access=WARNING  # a request's address can hold a search for a learner
+  # A request's address can hold a search for a learner. A library's warning is repeated at every request.
+  AIRFLOW__LOGGING__NAMESPACE_LEVELS: http.access=WARNING py.warnings=ERROR
 
 x-airflow: &airflow
   build: .

@@ -11,6 +11,7 @@ from threshold_plugins.security import SecurityManager
 THRESHOLD_SETTINGS = read_settings()
 SECURITY_MANAGER_CLASS = SecurityManager
 WTF_CSRF_TIME_LIMIT = None  # a login form lasts as long as its session, and not for an hour
+SESSION_REFRESH_EACH_REQUEST = False  # or a slow stylesheet would write back the session as it was before a login
 
 AUTH_TYPE = AUTH_DB
 if THRESHOLD_SETTINGS.ldap:

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import jwt
 import pytest
-from airflow_support import log_in
+from airflow_support import log_in, metadata
 from login_support import PASSWORD, assert_on, listed, site_behind_proxy, type_login, written_by_airflow
 from playwright.sync_api import expect
 
@@ -27,7 +27,8 @@ def expire_token(site, page):
     assert claims["exp"] < time.time()
     secret = json.loads((site.home / "airflow" / "secrets.json").read_text())["AIRFLOW__API_AUTH__JWT_SECRET"]
     header = jwt.get_unverified_header(cookie["value"])
-    page.context.add_cookies([cookie | {"value": jwt.encode(claims, secret, header["alg"], header)}])
+    key = jwt.Key.load(secret, header["alg"])
+    page.context.add_cookies([cookie | {"value": jwt.encode(claims, key, header["alg"], header)}])
 
 
 @pytest.mark.parametrize(
@@ -107,6 +108,7 @@ def test_staff_can_change_their_password(site, page):
         field.fill(PASSWORD if "current" in field.get_attribute("name") else "A n3w password!")
     with page.expect_navigation():
         page.keyboard.press("Enter")
+    page.wait_for_load_state("networkidle")  # Chromium can hang if it is closed while it is being sent on
     assert log_in(site.inner, "mei", "A n3w password!").cookies["_token"]
 
 
@@ -132,3 +134,18 @@ def test_a_search_for_a_learner_reaches_no_log(site, page):
     of_nginx = (site.home.parent / "threshold.log").read_text()
     assert "GET /threshold/ 200" in of_nginx
     assert "L0444" not in of_nginx + written_by_airflow(site)
+
+
+def test_airflows_warnings_to_its_own_developers_do_not_fill_the_log(site):
+    assert log_in(site.inner, "local", PASSWORD).get("threshold/").is_success
+    assert "py.warnings" not in (site.home / "airflow" / "api-server.log").read_text()
+
+
+def test_a_slow_stylesheet_cannot_put_back_an_older_session(site, page):
+    """It would wipe out a login that began meanwhile, or undo a Log out."""
+    page.goto(f"{site.address}/auth/login/")
+    stored = metadata(site, "select session_id, expiry from session order by 1")
+    stylesheet = page.locator("link[rel=stylesheet]").first.get_attribute("href")
+    assert page.request.get(site.address + stylesheet).ok
+    assert stored
+    assert metadata(site, "select session_id, expiry from session order by 1") == stored

@@ -81,7 +81,8 @@ def environment(settings: Settings | None) -> dict[str, str]:
         "DATABASE__SQL_ALCHEMY_CONN": f"{metadata}&port=5432",
         "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",  # with the next, this keeps a year's logs small
         "DAG_PROCESSOR__PRINT_STATS_INTERVAL": "0",
-        "LOGGING__NAMESPACE_LEVELS": "http.access=WARNING",  # a request's address can hold a search for a learner
+        # A request's address can hold a search for a learner. A library's warning is repeated at every request.
+        "LOGGING__NAMESPACE_LEVELS": "http.access=WARNING py.warnings=ERROR",
         "API__HOST": "127.0.0.1",
         "API__PORT": str(settings.port),
         "API__BASE_URL": settings.public_url or local_url(settings),
