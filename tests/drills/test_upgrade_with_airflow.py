@@ -52,7 +52,7 @@ def test_logins_past_runs_and_flags_outlive_the_upgrade(released, tmp_path):
         old("sweep")
         old("approve", "--record", tmp_path / "record.json", "--by", "Dana")
         old("up")
-        old("user", "add", "mei", "--role", "reviewer", "--password-stdin", given=PASSWORD)
+        old("user", "add", "mei", "--role", "reviewer", "--course", "*", "--password-stdin", given=PASSWORD)
         assert finished(home, "scheduled%")[0] == "success"
         flags = pd.read_csv(io.StringIO(old("export", "flags")), keep_default_na=False)
         runs = metadata(home, "select run_id, state from dag_run")
