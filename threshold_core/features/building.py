@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from threshold_core.domain.arrays import Floats, Ints, places_in
+from threshold_core.domain.arrays import Bools, Floats, Ints, places_in
 from threshold_core.domain.college import College, by_partition
 from threshold_core.domain.events import Events
 from threshold_core.domain.examples import Examples
@@ -45,6 +45,13 @@ class _Measured:
 
     enrolments: Ints  # their places in College.enrolments
     values: Floats  # a row for each feature or column, and a column for each of them
+
+
+def _by_name(parts: Sequence[_Measured], features: Sequence[Feature[Snapshot]]) -> tuple[Ints, dict[str, Floats]]:
+    """The enrolments of all the parts, and each feature's values for them."""
+    values = np.concatenate([part.values for part in parts], axis=1)
+    by_name = {feature.name: row for feature, row in zip(features, values, strict=True)}
+    return np.concatenate([part.enrolments for part in parts]), by_name
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,15 @@ class Builder:
         return catalogue.wanted(every, filled, self.only, facts=not self.for_scores_only)
 
     @cached_property
+    def _of_peers(self) -> list[Feature[Snapshot]]:
+        """The features for which one enrolment's column needs everybody's values."""
+        return [feature for feature in self._features if feature.likens or Feeds.RANK in feature.feeds]
+
+    @cached_property
+    def _of_their_own(self) -> list[Feature[Snapshot]]:
+        return [feature for feature in self._features if feature not in self._of_peers]
+
+    @cached_property
     def _columns(self) -> dict[str, tuple[str, Feeds]]:
         """Those that feed the model, and then the facts, each with its feature's name."""
         fed = {each.name + way.suffix: (each.name, way) for each in self._features for way in each.feeds}
@@ -119,7 +135,8 @@ class Builder:
             return (self._logs_of(enrolments, until) for _, enrolments in by_partition(intake))
         return self._kept.setdefault(key, self._logs_in_batches(intake, self.keeps_until))
 
-    def _measure(self, logs: _Logs, date: int) -> _Measured:
+    def _measure(self, logs: _Logs, date: int, wanted: Ints) -> tuple[_Measured, _Measured]:
+        """What peers are compared on, for everybody. The rest only for the wanted: a whole intake's waits in memory."""
         tonight, enrolments = self.tonight, logs.enrolments
         present = tonight.question.is_present(enrolments, date)
         if date == tonight.today:  # what cannot be believed is no norm for others
@@ -133,26 +150,33 @@ class Builder:
             attendance=Attendance(logs.attendance, date),
             others=others.OtherEnrolments(logs.others, len(enrolments), date),
         )
-        values = np.array([feature.measure(snapshot) for feature in self._features], np.float32)
-        return _Measured(enrolments.index.to_numpy()[present], values.compress(present, axis=1))
+        places = enrolments.index.to_numpy()
 
-    def _compared(self, parts: Sequence[_Measured], wanted: Ints) -> _Measured:
+        def measured(features: Sequence[Feature[Snapshot]], kept: Bools) -> _Measured:
+            values = np.array([feature.measure(snapshot) for feature in features], np.float32)
+            return _Measured(places[kept], values.reshape(len(features), len(places)).compress(kept, axis=1))
+
+        return measured(self._of_peers, present), measured(self._of_their_own, present & np.isin(places, wanted))
+
+    def _compared(self, parts: Sequence[tuple[_Measured, _Measured]], wanted: Ints) -> _Measured:
         """From the features of a whole intake on one date, the columns of the wanted enrolments."""
-        present = np.concatenate([part.enrolments for part in parts])
-        names = [feature.name for feature in self._features]
-        values = dict(zip(names, np.concatenate([part.values for part in parts], axis=1), strict=True))
-        traits = [values[feature.name] for feature in self._features if feature.likens]
+        present, of_peers = _by_name([part for part, _ in parts], self._of_peers)
+        kept, own = _by_name([part for _, part in parts], self._of_their_own)
+        traits = [of_peers[feature.name] for feature in self._of_peers if feature.likens]
         among = peers.Peers.of(self.enrolments["peer_group"].to_numpy()[present], traits)
-        places = places_in(wanted, present)
-        places = places[places >= 0]
-        columns = [
-            among.rank(values[name]) if way is Feeds.RANK else values[name] for name, way in self._columns.values()
-        ]
-        return _Measured(present[places], np.array(columns, np.float32).take(places, axis=1))
+        in_present, in_kept = places_in(wanted, present), places_in(wanted, kept)
+        in_present, in_kept = in_present[in_present >= 0], in_kept[in_kept >= 0]
+
+        def column(name: str, way: Feeds) -> Floats:
+            if name in own:
+                return own[name].take(in_kept)
+            return (among.rank(of_peers[name]) if way is Feeds.RANK else of_peers[name]).take(in_present)
+
+        return _Measured(kept[in_kept], np.array([column(*each) for each in self._columns.values()], np.float32))
 
     def _built(self, of_intake: Iterable[_Logs], wanted: dict[int, Ints]) -> list[tuple[int, _Measured]]:
         """`wanted` has the places in College.enrolments for each date."""
-        measured = [[self._measure(logs, date) for date in wanted] for logs in of_intake]
+        measured = [[self._measure(logs, date, places) for date, places in wanted.items()] for logs in of_intake]
         return [(date, self._compared([each.pop(0) for each in measured], places)) for date, places in wanted.items()]
 
     def _of_intake(self, wanted: pd.DataFrame) -> list[tuple[int, _Measured]]:

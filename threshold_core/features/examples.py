@@ -15,6 +15,7 @@ from threshold_core.features.building import Builder
 from threshold_core.features.own_columns import from_columns
 from threshold_core.features.peers import with_groups
 from threshold_core.features.term_building import TermBuilder
+from threshold_core.process import release_memory
 from threshold_core.questions import days
 from threshold_core.questions.tonight import Tonight
 
@@ -107,7 +108,9 @@ def _for_scores(
     tonight: Tonight, kinds: Sequence[str], wanted: list[Wanted], only: Collection[str] | None = None
 ) -> Examples:
     places, dates = map(np.concatenate, zip(*wanted, strict=True))
-    return builder(tonight, kinds, for_scores_only=True, only=only).on_dates(places, dates, "Building features")
+    built = builder(tonight, kinds, for_scores_only=True, only=only).on_dates(places, dates, "Building features")
+    release_memory()
+    return built
 
 
 def for_training(tonight: Tonight, kinds: Sequence[str]) -> Examples:
