@@ -3,6 +3,7 @@
 import os
 import pwd
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg2
@@ -75,3 +76,16 @@ def test_a_bad_setting_is_named(threshold):
     for text, name in [("first_dya = 3", "first_dya"), ("time_zone = 'Mars/Base'", "time_zone"), ("= 3", "line 1")]:
         threshold.configure(text)
         assert name in threshold("status", code=2).err
+
+
+@pytest.mark.skipif(os.geteuid(), reason="only root adds an account")
+def test_homes_that_start_together_on_a_new_machine_get_one_account(monkeypatch):
+    name = f"threshold-test-{os.getpid()}"
+    monkeypatch.setattr(server, "ACCOUNT", name)
+    try:
+        with ThreadPoolExecutor(6) as pool:
+            accounts = [pool.submit(server._account) for _ in range(6)]
+        assert {account.result().pw_uid for account in accounts} == {pwd.getpwnam(name).pw_uid}
+    finally:
+        subprocess.run(["/usr/sbin/userdel", name], check=False)
+        Path(f"/run/{name}.lock").unlink(missing_ok=True)

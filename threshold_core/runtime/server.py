@@ -14,6 +14,7 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
+import platformdirs
 from filelock import FileLock
 
 from threshold_core.domain.errors import ThresholdError
@@ -66,13 +67,24 @@ def _socket_folder(data: Path) -> Path:
     return link
 
 
+def _has_account() -> bool:
+    return any(account.pw_name == ACCOUNT for account in pwd.getpwall())
+
+
+def _add_account() -> None:
+    """One home at a time. Two `useradd`s at once both succeed, and the second gives the account another id."""
+    with FileLock(platformdirs.site_runtime_path() / f"{ACCOUNT}.lock"):
+        if not _has_account():
+            log.info("Adding the system account %s, because PostgreSQL does not run as root.", ACCOUNT)
+            useradd = shutil.which("useradd") or "/usr/sbin/useradd"
+            options = ["--system", "--user-group", "--no-create-home", "--home-dir=/", "--shell=/usr/sbin/nologin"]
+            subprocess.run([useradd, *options, ACCOUNT], capture_output=True, check=False)
+
+
 def _account() -> pwd.struct_passwd:
     """PostgreSQL refuses to run as root, and a shared account such as `nobody` would let others in."""
-    if all(account.pw_name != ACCOUNT for account in pwd.getpwall()):
-        log.info("Adding the system account %s, because PostgreSQL does not run as root.", ACCOUNT)
-        useradd = shutil.which("useradd") or "/usr/sbin/useradd"
-        options = ["--system", "--user-group", "--no-create-home", "--home-dir=/", "--shell=/usr/sbin/nologin"]
-        subprocess.run([useradd, *options, ACCOUNT], capture_output=True, check=False)
+    if not _has_account():
+        _add_account()
     try:
         return pwd.getpwnam(ACCOUNT)
     except KeyError:
